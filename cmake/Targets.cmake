@@ -1,0 +1,46 @@
+# How Keyhole's libraries and programs are declared.
+
+set(keyhole_warnings
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wold-style-cast
+  -Woverloaded-virtual -Wimplicit-fallthrough -Wformat=2
+  # Designated initializers that leave the other fields at their defaults are the house style.
+  -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  list(APPEND keyhole_warnings -Wno-restrict) # GCC bug 105651 reports "a" + std::string
+endif()
+if(KEYHOLE_WERROR)
+  list(APPEND keyhole_warnings -Werror)
+endif()
+
+function(keyhole_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE ${keyhole_warnings})
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    POSITION_INDEPENDENT_CODE ON
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin"
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
+    ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+  # Without this, position-independent code may not inline its own functions.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+endfunction()
+
+# Declares keyhole::<layer> for the top-level folder of that name. Its headers are included as
+# "keyhole/<layer>/...", through a link that only its dependents have on their include path, so an
+# include that points against the layers does not compile.
+function(keyhole_library layer)
+  set(root "${PROJECT_BINARY_DIR}/include/${layer}")
+  file(MAKE_DIRECTORY "${root}/keyhole")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${layer}" "${root}/keyhole/${layer}" SYMBOLIC)
+
+  add_library(keyhole_${layer} ${ARGN})
+  add_library(keyhole::${layer} ALIAS keyhole_${layer})
+  target_include_directories(keyhole_${layer} PUBLIC "$<BUILD_INTERFACE:${root}>")
+  keyhole_configure(keyhole_${layer})
+endfunction()
+
+function(keyhole_program name)
+  add_executable(${name} ${ARGN})
+  target_compile_definitions(${name} PRIVATE KEYHOLE_VERSION="${PROJECT_VERSION}")
+  keyhole_configure(${name})
+endfunction()

@@ -1,0 +1,25 @@
+keyhole_library(registration
+  buffer_pool.cpp
+  clock.cpp
+  counters.cpp
+  error.cpp
+  exposure.cpp
+  memory.cpp
+  memory_registry.cpp
+  pages.cpp
+  pin_budget.cpp
+  region.cpp
+  region_cache.cpp
+  staging.cpp
+  strategies/allphysical.cpp
+  strategies/bounce.cpp
+  strategies/fmr.cpp
+  strategies/fmr_pool.cpp
+  strategies/frwr.cpp
+  strategies/mw.cpp
+  strategies/mw_async.cpp
+  strategies/physical.cpp
+  strategies/windowed.cpp
+  strategy_registry.cpp
+  window.cpp)
+target_link_libraries(keyhole_registration PRIVATE fmt::fmt)

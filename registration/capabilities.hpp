@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace keyhole {
+
+/// When the pages of a registration are made resident.
+enum class Pinning : std::uint8_t {
+  pinned,     ///< at registration, charged to RLIMIT_MEMLOCK
+  on_demand,  ///< at first access
+};
+
+inline const char* to_string(Pinning pinning) noexcept {
+  return pinning == Pinning::pinned ? "pinned" : "on-demand";
+}
+
+/// What one device can do. Strategies ask this, and never which fabric they are on.
+struct Capabilities {
+  std::string device;
+
+  bool page_lists = false;            ///< one region may cover scattered memory
+  bool fast_registration = false;     ///< a work request can put a page list under a new key
+  bool wide_windows = false;          ///< type 1
+  bool narrow_windows = false;        ///< type 2
+  bool window_bounds = false;         ///< an access just outside a window is known to be refused
+  bool address_space_region = false;  ///< one region can cover all of the process's memory
+
+  bool sends_invalidation = false;    ///< Send with Invalidate can be posted
+  bool reports_invalidation = false;  ///< a receive tells which key the peer invalidated
+
+  /// The sink of an RDMA Read needs remote write rights, as on iWARP adapters.
+  bool exposes_read_sink = false;
+  /// The protocol is iWARP, whatever implements it.
+  bool iwarp = false;
+};
+
+}  // namespace keyhole

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+namespace keyhole {
+
+/// A ring that grows and never shrinks, so that unlike std::deque it stops allocating.
+template <class T>
+class Fifo {
+ public:
+  bool empty() const noexcept { return size_ == 0; }
+  std::size_t size() const noexcept { return size_; }
+
+  T& operator[](std::size_t index) noexcept { return ring_[(head_ + index) & mask_]; }
+  T& front() noexcept { return ring_[head_]; }
+
+  void push(T value) {
+    if (size_ == ring_.size()) grow();
+    (*this)[size_++] = std::move(value);
+  }
+
+  T pop() noexcept {
+    T value = std::move(front());
+    head_ = (head_ + 1) & mask_;
+    --size_;
+    return value;
+  }
+
+  void clear() noexcept {
+    while (!empty()) pop();
+  }
+
+ private:
+  void grow() {
+    std::vector<T> larger(std::max<std::size_t>(8, 2 * size_));
+    for (std::size_t index = 0; index < size_; ++index) larger[index] = std::move((*this)[index]);
+    ring_ = std::move(larger);
+    head_ = 0;
+    mask_ = ring_.size() - 1;
+  }
+
+  std::vector<T> ring_;
+  std::size_t mask_ = 0;
+  std::size_t head_ = 0;
+  std::size_t size_ = 0;
+};
+
+}  // namespace keyhole

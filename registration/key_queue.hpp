@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include "keyhole/registration/completion.hpp"
+#include "keyhole/registration/domain.hpp"
+
+namespace keyhole {
+
+/// A work request that opens or closes a key. All that it names must live until it has run.
+struct KeyRequest {
+  enum class Operation : std::uint8_t { bind, fast_register, invalidate };
+
+  Operation operation = Operation::invalidate;
+  ProtectionDomain::Key key;  ///< with its new value, unless it is being invalidated
+  Access access = Access::none;
+  RegionHandle parent{};      ///< bind
+  Extent extent;              ///< bind
+  Extents pages;              ///< fast_register
+  std::uint64_t address = 0;  ///< of the first byte, as the peer will name it
+  Completer* completer = nullptr;
+};
+
+/// The part of a queue pair that a strategy sees. Requests run in order, and before any Send that
+/// is posted after them, so such a Send may carry a new key at once.
+class KeyQueue : NonMovable {
+ public:
+  virtual void post(const KeyRequest& request) = 0;
+
+  /// Hands over what was posted. The event loop does this at the end of each pass.
+  virtual void flush() = 0;
+
+ protected:
+  ~KeyQueue() = default;
+};
+
+}  // namespace keyhole

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace keyhole {
+
+inline constexpr std::size_t KiB = 1024;        // NOLINT(readability-identifier-naming)
+inline constexpr std::size_t MiB = 1024 * KiB;  // NOLINT(readability-identifier-naming)
+
+/// A contiguous run of this process's memory.
+using Extent = std::span<std::byte>;
+/// Scattered memory, read or filled in order.
+using Extents = std::span<const Extent>;
+
+std::size_t page_size() noexcept;
+
+constexpr std::size_t round_up(std::size_t value, std::size_t unit) noexcept {
+  return (value + unit - 1) / unit * unit;
+}
+
+inline std::uintptr_t address_of(const std::byte* pointer) noexcept {
+  return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+inline bool contains(Extent outer, Extent inner) noexcept {
+  const std::uintptr_t offset = address_of(inner.data()) - address_of(outer.data());
+  return offset <= outer.size() && inner.size() <= outer.size() - offset;
+}
+
+/// For memory that will only be read, on its way through an interface that serves both directions.
+inline Extent as_source(std::span<const std::byte> bytes) noexcept {
+  return {const_cast<std::byte*>(bytes.data()), bytes.size()};  // NOLINT(*-const-cast)
+}
+
+/// The pages that `extent` touches.
+Extent whole_pages(Extent extent) noexcept;
+
+inline std::size_t total_size(Extents extents) noexcept {
+  std::size_t total = 0;
+  for (const Extent extent : extents) total += extent.size();
+  return total;
+}
+
+/// Appends `extent` to `runs`, unless it is empty, joining it to the last run if they touch.
+inline void append_run(std::vector<Extent>& runs, Extent extent) {
+  if (extent.empty()) return;
+  if (!runs.empty() && runs.back().data() + runs.back().size() == extent.data()) {
+    runs.back() = {runs.back().data(), runs.back().size() + extent.size()};
+  } else {
+    runs.push_back(extent);
+  }
+}
+
+/// Appends the runs that hold bytes [offset, offset + length) of `extents`.
+void append_range(std::vector<Extent>& runs, Extents extents, std::size_t offset,
+                  std::size_t length);
+
+/// Copies all of `from` to `to`, which must have room for it.
+void gather(Extents from, std::byte* to) noexcept;
+
+/// Copies `from` over the start of `to`, as far as that reaches.
+void scatter(std::span<const std::byte> from, Extents to) noexcept;
+
+}  // namespace keyhole

@@ -1,0 +1,16 @@
+#pragma once
+
+namespace keyhole {
+
+/// Base of objects that others point to: interfaces, callback targets and list nodes.
+class NonMovable {
+ public:
+  NonMovable(const NonMovable&) = delete;
+  NonMovable& operator=(const NonMovable&) = delete;
+
+ protected:
+  NonMovable() = default;
+  ~NonMovable() = default;
+};
+
+}  // namespace keyhole

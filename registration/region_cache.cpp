@@ -1,0 +1,60 @@
+#include "keyhole/registration/region_cache.hpp"
+
+#include <algorithm>
+
+namespace keyhole {
+
+RegionCache::Lease::~Lease() {
+  if (shared_ != nullptr && --shared_->leases == 0 && shared_->range.empty()) shared_->region = {};
+}
+
+RegionCache::RegionCache(ProtectionDomain& domain, MemoryRegistry& registry, Access access)
+    : domain_(domain),
+      registry_(registry),
+      access_(access),
+      subscription_(registry, [this](Extent range) { forget(range); }),
+      idle_pins_(domain.idle_pins(), [this] { release_idle(); }) {}
+
+RegionCache::Lease RegionCache::acquire(Extent extent, Access transient_access,
+                                        std::error_code& error) {
+  Lease lease;
+  lease.shared_ = entry_for(extent);
+  if (lease.shared_ != nullptr) {
+    ++lease.shared_->leases;
+  } else {
+    lease.own_ = Region(domain_, Extents(&extent, 1), transient_access, error);
+    if (!error) ++domain_.counters().transient_registrations;
+  }
+  return lease;
+}
+
+RegionCache::Entry* RegionCache::entry_for(Extent extent) {
+  const auto cached = std::ranges::find_if(
+      entries_, [&](const Entry& entry) { return contains(entry.range, extent); });
+  if (cached != entries_.end()) {
+    entries_.splice(entries_.begin(), entries_, cached);
+    return &*cached;
+  }
+
+  const std::optional<Extent> range = registry_.find(extent);
+  if (!range) return nullptr;
+  // A range that can never fit must not flush every other cache each time it is tried.
+  if (domain_.pinning() == Pinning::pinned && range->size() >= pin_budget::limit()) return nullptr;
+  std::error_code error;
+  Region region(domain_, Extents(&*range, 1), access_, error);
+  if (error) return nullptr;
+  return &entries_.emplace_front(Entry{.range = *range, .region = std::move(region)});
+}
+
+void RegionCache::forget(Extent range) {
+  for (Entry& entry : entries_) {
+    if (entry.range.data() == range.data()) entry.range = {};
+  }
+  entries_.remove_if([](const Entry& entry) { return entry.leases == 0 && entry.range.empty(); });
+}
+
+void RegionCache::release_idle() {
+  entries_.remove_if([](const Entry& entry) { return entry.leases == 0; });
+}
+
+}  // namespace keyhole

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <list>
+#include <system_error>
+#include <utility>
+
+#include "keyhole/registration/memory_registry.hpp"
+#include "keyhole/registration/region.hpp"
+
+namespace keyhole {
+
+/// One long-lived region for each known range of memory, made when it is first needed.
+class RegionCache : NonMovable {
+  struct Entry {
+    Extent range;  // empty once forgotten
+    Region region;
+    std::size_t leases = 0;
+  };
+
+ public:
+  /// Keeps some memory registered: through the cache, or else by a region of its own.
+  class Lease {
+   public:
+    Lease() = default;
+    Lease(Lease&& other) noexcept
+        : shared_(std::exchange(other.shared_, nullptr)), own_(std::move(other.own_)) {}
+    ~Lease();
+
+    const Region& region() const noexcept { return shared_ != nullptr ? shared_->region : own_; }
+    bool transient() const noexcept { return shared_ == nullptr; }
+
+   private:
+    friend class RegionCache;
+    Entry* shared_ = nullptr;
+    Region own_;
+  };
+
+  /// Long-lived regions get the rights `access`.
+  RegionCache(ProtectionDomain& domain, MemoryRegistry& registry, Access access);
+
+  /// Memory that is unknown, or whose range does not fit the pin budget, gets a region of exactly
+  /// `extent` with the rights `transient_access`.
+  Lease acquire(Extent extent, Access transient_access, std::error_code& error);
+
+ private:
+  Entry* entry_for(Extent extent);
+  void forget(Extent range);
+  void release_idle();
+
+  ProtectionDomain& domain_;
+  MemoryRegistry& registry_;
+  Access access_;
+  std::list<Entry> entries_;  // most recently used first
+  MemoryRegistry::Subscription subscription_;
+  IdlePins::Holder idle_pins_;
+};
+
+}  // namespace keyhole

@@ -1,0 +1,58 @@
+#include "keyhole/registration/staging.hpp"
+
+#include <algorithm>
+
+#include "keyhole/registration/error.hpp"
+
+namespace keyhole {
+namespace {
+constexpr std::size_t usual_slab_size = 256 * KiB;
+}
+
+Staging::Staging(ProtectionDomain& domain, Access access, std::size_t limit)
+    : domain_(domain),
+      access_(access),
+      limit_(limit),
+      idle_pins_(domain.idle_pins(), [this] { release_idle(); }) {}
+
+Staging::Block Staging::allocate(std::size_t size, std::error_code& error) {
+  for (Slab& slab : slabs_) {
+    if (Buffer buffer = slab.pool.try_allocate(size)) return {std::move(buffer), &slab.region};
+  }
+  if (size > limit_) {
+    error = make_error(Errc::message_too_large);
+    return {};
+  }
+  Slab* slab = add_slab(std::clamp(usual_slab_size, size, limit_), error);
+  if (slab == nullptr && size < usual_slab_size) slab = add_slab(size, error);
+  if (slab == nullptr) return {};
+  return {slab->pool.try_allocate(size), &slab->region};
+}
+
+Staging::Slab* Staging::add_slab(std::size_t size, std::error_code& error) {
+  if (capacity() + size > limit_) release_idle();
+  if (capacity() + size > limit_) {
+    error = make_error(Errc::busy);
+    return nullptr;
+  }
+  // Built apart from slabs_, because registering may call release_idle().
+  std::list<Slab> fresh;
+  Slab& slab = fresh.emplace_back(size);
+  const Extent memory = slab.pool.memory();
+  slab.region = Region(domain_, Extents(&memory, 1), access_, error);
+  if (error) return nullptr;
+  slabs_.splice(slabs_.end(), fresh);
+  return &slab;
+}
+
+std::size_t Staging::capacity() const noexcept {
+  std::size_t total = 0;
+  for (const Slab& slab : slabs_) total += slab.pool.memory().size();
+  return total;
+}
+
+void Staging::release_idle() {
+  slabs_.remove_if([](const Slab& slab) { return slab.pool.unused(); });
+}
+
+}  // namespace keyhole

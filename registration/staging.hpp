@@ -1,0 +1,43 @@
+#pragma once
+
+#include <list>
+#include <system_error>
+
+#include "keyhole/registration/buffer_pool.hpp"
+#include "keyhole/registration/region.hpp"
+
+namespace keyhole {
+
+/// Registered memory that belongs to one connection. It grows by slabs, so that a connection pins
+/// only as much as its traffic needs, and gives empty slabs back when the pin budget runs short.
+class Staging : NonMovable {
+ public:
+  struct Block {
+    Buffer buffer;
+    const Region* region = nullptr;
+  };
+
+  Staging(ProtectionDomain& domain, Access access, std::size_t limit);
+
+  /// Fails with Errc::busy at the limit, or Errc::pin_limit; returning blocks cures either.
+  Block allocate(std::size_t size, std::error_code& error);
+
+ private:
+  struct Slab {
+    explicit Slab(std::size_t size) : pool(size, HugePages::off, BufferPool::Sharing::one_thread) {}
+    BufferPool pool;
+    Region region;
+  };
+
+  Slab* add_slab(std::size_t size, std::error_code& error);
+  std::size_t capacity() const noexcept;
+  void release_idle();
+
+  ProtectionDomain& domain_;
+  Access access_;
+  std::size_t limit_;
+  std::list<Slab> slabs_;
+  IdlePins::Holder idle_pins_;
+};
+
+}  // namespace keyhole

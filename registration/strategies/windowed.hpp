@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+#include "keyhole/registration/strategy.hpp"
+#include "keyhole/registration/window.hpp"
+
+// What mw, mw-async and frwr share: for each I/O they post work requests that open keys over
+// long-lived regions, which have no remote rights of their own, and work requests that close them.
+namespace keyhole::strategies {
+
+enum class Revocation : std::uint8_t { awaited, posted };
+
+/// A strategy that binds a window to each run.
+std::unique_ptr<Strategy> create_windowed(const StrategyContext& context, WindowType type,
+                                          Revocation revocation);
+
+/// Its profile, or nothing if the device lacks windows of that type.
+std::optional<StrategyProfile> windowed_profile(const Capabilities& device, WindowType type,
+                                                Revocation revocation);
+
+/// A strategy that fast-registers all the runs under one key.
+std::unique_ptr<Strategy> create_fast_registered(const StrategyContext& context);
+
+}  // namespace keyhole::strategies

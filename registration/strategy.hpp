@@ -1,0 +1,108 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "keyhole/registration/clock.hpp"
+#include "keyhole/registration/exposure.hpp"
+#include "keyhole/registration/key_queue.hpp"
+#include "keyhole/registration/memory_registry.hpp"
+
+namespace keyhole {
+
+/// What the peer will do to the memory.
+enum class Direction : std::uint8_t { peer_reads, peer_writes };
+
+constexpr Access remote_access(Direction direction) noexcept {
+  return direction == Direction::peer_reads ? Access::remote_read : Access::remote_write;
+}
+
+/// What this side's device needs in order to serve that.
+constexpr Access local_access(Direction direction) noexcept {
+  return direction == Direction::peer_reads ? Access::none : Access::local_write;
+}
+
+struct MapRequest {
+  Extents runs;  ///< at least one, none empty; the list lives until the mapping is unmapped
+  Direction direction = Direction::peer_reads;
+  std::size_t max_segments = 1;
+};
+
+/// What the peer's reply said about a mapping.
+struct Outcome {
+  std::size_t bytes_written = 0;
+  std::optional<RemoteKey> invalidated;  ///< may belong to another mapping of the same call
+};
+
+/// The memory of one chunk, open to the peer. It belongs to the strategy that made it.
+class Mapping : NonMovable {
+ public:
+  enum class Fence : std::uint8_t {
+    passed,   ///< the caller may have its memory back
+    pending,  ///< not until the completer hears of success
+  };
+
+  virtual ~Mapping() = default;
+
+  /// How the peer addresses the memory, in order.
+  std::span<const RemoteSlice> segments() const noexcept { return segments_; }
+
+  /// Ends the mapping, once the peer has replied or if it never saw the keys. A call that is
+  /// abandoned unanswered is not unmapped: its connection is dropped, and the strategy destroyed.
+  virtual Fence unmap(const Outcome& outcome, Completer& fenced) = 0;
+
+ protected:
+  std::vector<RemoteSlice> segments_;
+};
+
+/// One way to open memory to the peer of one connection. It is destroyed after its queue pair has
+/// stopped, and that must kill every key it made.
+class Strategy : NonMovable {
+ public:
+  virtual ~Strategy() = default;
+
+  /// Returns null, having posted nothing, on failure. The transport recovers from Errc::pin_limit
+  /// and Errc::busy by waiting, and from Errc::too_many_segments and Errc::unpinnable by copying.
+  virtual Mapping* map(const MapRequest& request, std::error_code& error) = 0;
+};
+
+struct StrategyTuning {
+  std::size_t staging_limit = 16 * MiB;  ///< `bounce`: the most staging memory per connection
+  std::size_t fmr_pool_size = 128;       ///< `fmr`: mappings kept before an idle one is remapped
+  std::size_t fmr_watermark = 96;        ///< `fmr`: idle mappings at which all are unmapped
+  std::chrono::milliseconds fmr_linger{100};  ///< `fmr`: the longest that one stays idle
+};
+
+/// All that a strategy may use. Everything here outlives it.
+struct StrategyContext {
+  ProtectionDomain& domain;
+  KeyQueue& queue;
+  Clock& clock;
+  MemoryRegistry& memory;
+  StrategyTuning tuning;
+};
+
+/// What a strategy amounts to on one device.
+struct StrategyProfile {
+  std::string mechanism;
+  Exposure exposure;
+  bool remote_invalidation = false;  ///< the peer may invalidate every key that it hands out
+  bool page_lists = false;           ///< scattered memory makes one segment
+};
+
+struct StrategyType {
+  std::string name;
+  std::vector<std::string> aliases;
+  /// Whether naming it is not enough, and it must be asked for with safety=none as well.
+  bool needs_consent = false;
+  /// Returns nothing if the device cannot run it.
+  std::optional<StrategyProfile> (*profile)(const Capabilities&, const StrategyTuning&) = nullptr;
+  std::unique_ptr<Strategy> (*create)(const StrategyContext&) = nullptr;
+};
+
+}  // namespace keyhole

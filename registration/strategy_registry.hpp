@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "keyhole/registration/strategy.hpp"
+
+namespace keyhole {
+
+/// Makes a strategy available by name to the whole process. Throws std::system_error if a name of
+/// it is taken. Thread-safe, as are the functions below.
+void register_strategy(StrategyType type);
+
+/// The built-in strategies in the order of Linux's modes, then those that were added.
+std::vector<const StrategyType*> strategy_types();
+
+/// By name or alias; null if there is none.
+const StrategyType* find_strategy(std::string_view name);
+
+/// What the user asked for.
+struct StrategyRequest {
+  std::string name = "auto";
+  /// A floor. Without one, "auto" keeps to strict and a named strategy runs at its own level.
+  std::optional<Safety> safety;
+  StrategyTuning tuning;
+};
+
+struct StrategyChoice {
+  const StrategyType* type = nullptr;
+  StrategyProfile profile;
+  /// Set if the strategy exposes more on this device than its name suggests.
+  std::string warning;
+};
+
+/// Throws std::system_error, naming the alternatives, rather than choose anything less safe.
+StrategyChoice choose_strategy(const StrategyRequest& request, const Capabilities& device);
+
+}  // namespace keyhole
