@@ -24,3 +24,4 @@ pkg_check_modules(verbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
 include(cmake/Targets.cmake)
 
 add_subdirectory(registration)
+add_subdirectory(rpcrdma)

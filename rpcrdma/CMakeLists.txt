@@ -1,0 +1,55 @@
+keyhole_library(rpcrdma
+  fabric/driver.cpp
+  fabric/endpoint.cpp
+  fabric/fabric.cpp
+  fabric/iwarp/endpoint.cpp
+  fabric/iwarp/frame_reader.cpp
+  fabric/iwarp/mpa.cpp
+  fabric/iwarp/receiver.cpp
+  fabric/iwarp/segment.cpp
+  fabric/iwarp/sender.cpp
+  fabric/iwarp/startup.cpp
+  fabric/iwarp/terminate.cpp
+  fabric/loop/endpoint.cpp
+  fabric/pair.cpp
+  fabric/soft/domain.cpp
+  fabric/soft/endpoint.cpp
+  fabric/soft/key_table.cpp
+  fabric/soft/pinner.cpp
+  fabric/verbs/completion_queue.cpp
+  fabric/verbs/device.cpp
+  fabric/verbs/domain.cpp
+  fabric/verbs/endpoint.cpp
+  fabric/verbs/event_channel.cpp
+  fabric/verbs/listener.cpp
+  fabric/verbs/send_queue.cpp
+  fabric/window_probe.cpp
+  io/address.cpp
+  io/asio_loop.cpp
+  io/block_cache.cpp
+  io/event_loop.cpp
+  io/send_batch.cpp
+  io/socket.cpp
+  nfs3/status.cpp
+  rpc/call.cpp
+  rpc/call_table.cpp
+  rpc/client.cpp
+  rpc/message.cpp
+  rpc/record_reader.cpp
+  rpc/record_stream.cpp
+  rpc/service.cpp
+  rpc/tcp_client.cpp
+  rpc/tcp_server.cpp
+  transport/assembly.cpp
+  transport/chunk_plan.cpp
+  transport/exposed_chunk.cpp
+  transport/header.cpp
+  transport/incoming_call.cpp
+  transport/message_buffers.cpp
+  transport/outgoing_call.cpp
+  transport/private_data.cpp
+  transport/requester.cpp
+  transport/responder.cpp)
+target_link_libraries(keyhole_rpcrdma
+  PUBLIC keyhole::registration Boost::headers Threads::Threads
+  PRIVATE fmt::fmt PkgConfig::isal PkgConfig::uring PkgConfig::verbs)

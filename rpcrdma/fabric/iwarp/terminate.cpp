@@ -1,0 +1,112 @@
+#include "keyhole/rpcrdma/fabric/iwarp/terminate.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/fabric/iwarp/segment.hpp"
+#include "keyhole/rpcrdma/io/endian.hpp"
+
+namespace keyhole::fabric::iwarp {
+namespace {
+
+using soft::Refusal;
+
+constexpr std::size_t control_size = 4;
+constexpr std::byte has_length_and_header{0xC0};
+constexpr std::byte has_read_request{0x20};
+
+struct Meaning {
+  Errc kind;
+  const char* text;
+};
+
+Meaning meaning_of(Violation violation) {
+  constexpr Errc access = Errc::access_violation;
+  constexpr Errc protocol = Errc::protocol_violation;
+  switch (violation) {
+    using enum Violation;
+    case read_invalid_key: return {access, "an RDMA Read with an invalid key"};
+    case read_out_of_bounds: return {access, "an RDMA Read out of bounds"};
+    case no_right: return {access, "an access that its key does not allow"};
+    case read_wrong_connection: return {access, "an RDMA Read with another connection's key"};
+    case cannot_invalidate: return {access, "an invalidation that its key does not allow"};
+    case write_invalid_key: return {access, "an RDMA Write with an invalid key"};
+    case write_out_of_bounds: return {access, "an RDMA Write out of bounds"};
+    case write_wrong_connection: return {access, "an RDMA Write with another connection's key"};
+    case rdmap_version: return {protocol, "an unknown RDMAP version"};
+    case tagged_version:
+    case untagged_version: return {protocol, "an unknown DDP version"};
+    case unexpected_opcode: return {protocol, "an unexpected opcode"};
+    case malformed: return {protocol, "a malformed segment"};
+    case wrong_queue: return {protocol, "a message on the wrong queue"};
+    case no_buffer: return {protocol, "a message for which no buffer was posted"};
+    case wrong_sequence: return {protocol, "a message out of sequence"};
+    case wrong_offset: return {protocol, "a segment at the wrong offset"};
+    case too_long: return {protocol, "a message too long for its buffer"};
+    case bad_crc: return {protocol, "a frame with a bad CRC"};
+    case none: break;
+  }
+  return {Errc::connection_lost, "an error"};
+}
+
+}  // namespace
+
+Violation write_violation(Refusal refusal) noexcept {
+  switch (refusal) {
+    case Refusal::none: return Violation::none;
+    case Refusal::invalid_key: return Violation::write_invalid_key;
+    case Refusal::wrong_connection: return Violation::write_wrong_connection;
+    case Refusal::no_right: return Violation::no_right;
+    case Refusal::out_of_bounds: return Violation::write_out_of_bounds;
+  }
+  return Violation::malformed;
+}
+
+Violation read_violation(Refusal refusal) noexcept {
+  switch (refusal) {
+    case Refusal::none: return Violation::none;
+    case Refusal::invalid_key: return Violation::read_invalid_key;
+    case Refusal::wrong_connection: return Violation::read_wrong_connection;
+    case Refusal::no_right: return Violation::no_right;
+    case Refusal::out_of_bounds: return Violation::read_out_of_bounds;
+  }
+  return Violation::malformed;
+}
+
+std::vector<std::byte> encode_terminate(Violation violation, std::span<const std::byte> segment) {
+  std::vector<std::byte> body(control_size);
+  io::store_big(body.data(), static_cast<std::uint16_t>(violation));
+  if (segment.empty()) return body;
+
+  const bool tagged = SegmentHeader::is_tagged(segment.front());
+  std::size_t attached = tagged ? tagged_header_size : untagged_header_size;
+  if (segment.size() < attached) return body;
+  body[2] = has_length_and_header;
+  if (!tagged && SegmentHeader::decode(segment.data()).opcode == Opcode::read_request &&
+      segment.size() >= attached + ReadRequest::size) {
+    body[2] |= has_read_request;
+    attached += ReadRequest::size;
+  }
+  body.resize(control_size + 2 + attached);
+  io::store_big(&body[control_size], static_cast<std::uint16_t>(segment.size()));
+  std::ranges::copy(segment.first(attached), &body[control_size + 2]);
+  return body;
+}
+
+std::error_code violation_error(Violation violation) {
+  const Meaning meaning = meaning_of(violation);
+  return make_error(meaning.kind, fmt::format("the peer sent {}", meaning.text));
+}
+
+// The raw code is shown because siw on little-endian hosts swaps the halves of its first byte.
+std::error_code terminated_error(std::span<const std::byte> body) {
+  const auto code = body.size() >= control_size ? io::load_big<std::uint16_t>(body.data()) : 0;
+  const Meaning meaning = meaning_of(static_cast<Violation>(code));
+  return make_error(meaning.kind,
+                    fmt::format("the peer ended the connection over {} (iWARP Terminate {:04x})",
+                                meaning.text, code));
+}
+
+}  // namespace keyhole::fabric::iwarp

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "keyhole/registration/capabilities.hpp"
+#include "keyhole/rpcrdma/io/address.hpp"
+
+namespace keyhole::fabric::verbs {
+
+/// An open RDMA device and what it says of itself.
+struct Device {
+  /// Throws std::system_error.
+  explicit Device(ibv_context* opened);
+
+  ibv_context* context;
+  ibv_device_attr limits{};
+  bool on_demand_paging = false;
+  /// Without what only probe_windows() can tell.
+  Capabilities capabilities;
+};
+
+/// Finds out by trying what the device's windows enforce and report, and records that in
+/// `capabilities`. What is inconclusive counts as no. The first call for a device blocks for some
+/// milliseconds, while it connects `local` to itself.
+void probe_windows(Capabilities& capabilities, const io::Address& local, Pinning pinning);
+
+}  // namespace keyhole::fabric::verbs

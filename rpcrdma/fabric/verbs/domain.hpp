@@ -1,0 +1,45 @@
+#pragma once
+
+#include "keyhole/registration/domain.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/handles.hpp"
+
+namespace keyhole::fabric::verbs {
+
+/// What a KeyHandle of this fabric points to.
+struct WindowState {
+  WindowHandle window;
+  /// The key that the window will have once all that was posted for it has run.
+  std::uint32_t planned_key = 0;
+  /// The region it was last bound to. rxe's provider reads one even for an unbind.
+  ibv_mr* parent = nullptr;
+};
+
+inline WindowState& window_of(KeyHandle handle) noexcept {
+  return *reinterpret_cast<WindowState*>(handle);  // NOLINT(*-no-int-to-ptr)
+}
+
+inline ibv_mr* region_of(RegionHandle handle) noexcept {
+  return reinterpret_cast<ibv_mr*>(handle);  // NOLINT(*-no-int-to-ptr)
+}
+
+unsigned access_flags(Access access) noexcept;
+
+class Domain final : public ProtectionDomain {
+ public:
+  /// Throws std::system_error.
+  Domain(ibv_context* context, Capabilities capabilities, Pinning pinning, Counters& counters,
+         IdlePins& idle_pins);
+
+  ibv_pd* native() const noexcept { return pd_.get(); }
+
+  Registration register_memory(Extents extents, Access access, std::error_code& error) override;
+  void deregister(RegionHandle region) noexcept override;
+  Key allocate_key(KeyKind kind, std::error_code& error) override;
+  RemoteKey next_value(const Key& key) noexcept override;
+  void free_key(KeyHandle key) noexcept override;
+
+ private:
+  PdHandle pd_;
+};
+
+}  // namespace keyhole::fabric::verbs

@@ -1,0 +1,329 @@
+#include "keyhole/rpcrdma/fabric/verbs/endpoint.hpp"
+
+#include <algorithm>
+
+#include "keyhole/rpcrdma/fabric/verbs/completion_queue.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/device.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/domain.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/event_channel.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/receive_queue.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/send_queue.hpp"
+#include "keyhole/rpcrdma/io/socket.hpp"
+
+namespace keyhole::fabric::verbs {
+namespace {
+
+using Status = Completion::Status;
+
+constexpr int resolve_timeout_ms = 5000;
+constexpr int usual_send_depth = 512;
+constexpr std::uint8_t transport_retries = 6;
+// A request that raced with the failure may never be flushed; destroying the queue pair ends it.
+constexpr Duration drain_patience = std::chrono::seconds(1);
+
+// rxe reports an invalidation with the kernel's value of the flag, which here means a good IP
+// checksum. No connected queue pair sets that for its own meaning.
+constexpr unsigned invalidation_flags = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK;
+
+std::error_code completion_error(ibv_wc_status status) {
+  if (status == IBV_WC_WR_FLUSH_ERR) {
+    return make_error(Errc::connection_lost, "the RDMA connection was lost");
+  }
+  const bool access = status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_LOC_PROT_ERR ||
+                      status == IBV_WC_LOC_ACCESS_ERR || status == IBV_WC_MW_BIND_ERR;
+  return make_error(access ? Errc::access_violation : Errc::connection_lost,
+                    std::string("an RDMA work request failed: ") + ibv_wc_status_str(status));
+}
+
+struct Queues {
+  Queues(io::EventLoop& loop, rdma_cm_id* id, ibv_pd* pd, ibv_qp_cap size, Counters& counters,
+         std::function<void()> on_ready)
+      : completions(loop, id->verbs, static_cast<int>(size.max_send_wr + size.max_recv_wr),
+                    std::move(on_ready)),
+        qp(create(id, pd, size)),
+        sends(id->qp, size.max_send_wr, counters),
+        receives(id->qp) {}
+
+  QpHandle create(rdma_cm_id* id, ibv_pd* pd, ibv_qp_cap size) const {
+    ibv_qp_init_attr attributes{.send_cq = completions.native(),
+                                .recv_cq = completions.native(),
+                                .cap = size,
+                                .qp_type = IBV_QPT_RC};
+    require_queue(rdma_create_qp(id, pd, &attributes) == 0, "create a queue pair");
+    return QpHandle(id);
+  }
+
+  CompletionQueue completions;
+  QpHandle qp;
+  SendQueue sends;
+  ReceiveQueue receives;
+};
+
+class VerbsEndpoint final : public Endpoint {
+ public:
+  // The side that connects.
+  VerbsEndpoint(io::EventLoop& loop, const io::Address& peer, const EndpointOptions& options)
+      : VerbsEndpoint(loop, peer, options, false) {
+    id_ = channel_.create_id(options.tos);
+    io::Address target = peer;
+    if (rdma_resolve_addr(id_.get(), nullptr,
+                          const_cast<sockaddr*>(target.data()),  // NOLINT(*-const-cast)
+                          resolve_timeout_ms) != 0) {
+      throw_if(connect_failure(RDMA_CM_EVENT_ADDR_ERROR, -errno));
+    }
+  }
+
+  // The side that accepts.
+  VerbsEndpoint(io::EventLoop& loop, Event& request, const EndpointOptions& options)
+      : VerbsEndpoint(loop, io::Address(*rdma_get_peer_addr(request.new_id.get())), options, true) {
+    require(rdma_migrate_id(request.new_id.get(), channel_.native()) == 0, "adopt a connection");
+    id_ = std::move(request.new_id);
+    set_peer_private_data(request.private_data);
+    inbound_reads_ = std::min<int>(inbound_reads_, request.peer_outbound_reads);
+    outbound_reads_ = std::min<int>(outbound_reads_, request.peer_inbound_reads);
+    guarded([this] { become_ready(); });
+  }
+
+  void establish(std::span<const std::byte> private_data) override {
+    flush();
+    if (failed()) return;
+    rdma_conn_param offer{.private_data = private_data.data(),
+                          .private_data_len = static_cast<std::uint8_t>(private_data.size()),
+                          .responder_resources = static_cast<std::uint8_t>(inbound_reads_),
+                          .initiator_depth = static_cast<std::uint8_t>(outbound_reads_),
+                          .retry_count = transport_retries};
+    set_state(State::connecting);
+    if ((accepts_ ? rdma_accept(id_.get(), &offer) : rdma_connect(id_.get(), &offer)) != 0) {
+      disconnect(io::connect_error(peer(), errno_error(errno)));
+    }
+  }
+
+  void post(const KeyRequest& request) override { add(request); }
+  void post(const Transfer& transfer) override { add(transfer); }
+
+  void post_receive(LocalSlice buffer, Completer& completer) override {
+    if (failed()) return complete({&completer, Status::flushed});
+    queues_->receives.add(buffer, completer);
+    wake();
+  }
+
+  void flush() override {
+    if (!queues_ || failed()) return;
+    // Receives go first, since a Send may grant them as credits.
+    int failure = queues_->receives.flush();
+    if (failure == 0 && state() == State::established) failure = queues_->sends.flush();
+    if (failure == 0) return;
+    disconnect(make_error(Errc::connection_lost,
+                          "cannot post to the RDMA device: " + errno_error(failure).message()));
+  }
+
+  void disconnect(std::error_code reason) override {
+    const State before = state();
+    if (!begin_draining(reason)) return;
+    if (before >= State::connecting) {
+      rdma_disconnect(id_.get());
+    } else if (accepts_) {
+      rdma_reject(id_.get(), nullptr, 0);
+    }
+    if (queues_) {
+      ibv_qp_attr error_state{.qp_state = IBV_QPS_ERR};
+      ibv_modify_qp(id_->qp, &error_state, IBV_QP_STATE);
+    }
+    // A queue pair that never ran has nothing in flight, and not every driver flushes it.
+    if (before == State::established) {
+      drain_deadline_.expire_after(drain_patience);
+    } else {
+      finish_draining();
+    }
+  }
+
+  void arm() override {
+    if (!queues_ || state() == State::closed) return;
+    queues_->completions.arm();
+    progress();
+  }
+
+  std::optional<std::uint8_t> tos() const override {
+    ibv_qp_attr attributes{};
+    ibv_qp_init_attr initial{};
+    if (!queues_ || ibv_query_qp(id_->qp, &attributes, IBV_QP_AV, &initial) != 0 ||
+        attributes.ah_attr.is_global == 0) {
+      return std::nullopt;
+    }
+    return attributes.ah_attr.grh.traffic_class;
+  }
+
+ private:
+  VerbsEndpoint(io::EventLoop& loop, const io::Address& peer, const EndpointOptions& options,
+                bool accepts)
+      : Endpoint(peer, options),
+        loop_(loop),
+        accepts_(accepts),
+        inbound_reads_(options.inbound_reads),
+        outbound_reads_(options.outbound_reads),
+        channel_(loop, [this](Event& event) { guarded([&] { on_event(event); }); }),
+        drain_deadline_(loop, [this] { finish_draining(); }) {}
+
+  template <class Step>
+  void guarded(const Step& step) {
+    try {
+      step();
+    } catch (const std::system_error& failure) {
+      disconnect(failure.code());
+    }
+  }
+
+  template <class Request>
+  void add(const Request& request) {
+    if (!failed() && queues_->sends.size() >= options().max_transfers + usual_send_depth) {
+      disconnect(make_error(Errc::connection_lost, "the send queue overflowed"));
+    }
+    if (failed()) return complete({request.completer, Status::flushed});
+    ++counters().work_requests;
+    queues_->sends.add(request);
+    wake();
+  }
+
+  void on_event(const Event& event) {
+    if (failed()) return;
+    switch (event.type) {
+      case RDMA_CM_EVENT_ADDR_RESOLVED:
+        require(rdma_resolve_route(id_.get(), resolve_timeout_ms) == 0, "resolve an RDMA route");
+        return;
+      case RDMA_CM_EVENT_ROUTE_RESOLVED: return become_ready();
+      case RDMA_CM_EVENT_ESTABLISHED:
+        if (!accepts_) set_peer_private_data(event.private_data);
+        return set_state(State::established);
+      case RDMA_CM_EVENT_ADDR_ERROR:
+      case RDMA_CM_EVENT_ROUTE_ERROR:
+      case RDMA_CM_EVENT_CONNECT_ERROR:
+      case RDMA_CM_EVENT_UNREACHABLE:
+      case RDMA_CM_EVENT_REJECTED: return disconnect(connect_failure(event.type, event.status));
+      case RDMA_CM_EVENT_DISCONNECTED:
+        progress();  // a failed completion says more
+        return disconnect(make_error(Errc::connection_lost, "the peer closed the connection"));
+      case RDMA_CM_EVENT_DEVICE_REMOVAL:
+      case RDMA_CM_EVENT_ADDR_CHANGE:
+        return disconnect(
+            make_error(Errc::connection_lost, "the RDMA device or its address is gone"));
+      default: return;
+    }
+  }
+
+  // A negative status is an errno; a positive one is InfiniBand's reason for a rejection.
+  std::error_code connect_failure(rdma_cm_event_type type, int status) const {
+    if (type == RDMA_CM_EVENT_ADDR_ERROR && (status == -ENODEV || status == -EADDRNOTAVAIL)) {
+      return no_device_error("no RDMA device reaches " + peer().host());
+    }
+    const int fallback = type == RDMA_CM_EVENT_REJECTED ? ECONNREFUSED : EHOSTUNREACH;
+    return io::connect_error(peer(), errno_error(status < 0 ? -status : fallback));
+  }
+
+  void become_ready() {
+    const Device device(id_->verbs);
+    const std::shared_ptr<Domain> domain = open_domain(device);
+    set_domain(domain);
+
+    const ibv_device_attr& limits = device.limits;
+    inbound_reads_ = std::min({inbound_reads_, limits.max_qp_rd_atom, RDMA_MAX_RESP_RES - 1});
+    outbound_reads_ =
+        std::min({outbound_reads_, limits.max_qp_init_rd_atom, RDMA_MAX_INIT_DEPTH - 1});
+    const ibv_qp_cap size{
+        .max_send_wr = static_cast<std::uint32_t>(std::min(usual_send_depth, limits.max_qp_wr)),
+        .max_recv_wr = options().max_receives,
+        .max_send_sge = 1,
+        .max_recv_sge = 1};
+    queues_ = std::make_unique<Queues>(loop_, id_.get(), domain->native(), size, counters(),
+                                       [this] { wake(); });
+    set_state(State::ready);
+  }
+
+  std::shared_ptr<Domain> open_domain(const Device& device) const {
+    if (options().domain) {
+      auto shared = std::dynamic_pointer_cast<Domain>(options().domain);
+      if (shared && shared->native()->context == device.context) return shared;
+      throw_error(Errc::invalid_option, "that domain belongs to another device");
+    }
+    const Pinning pinning = options().pinning.value_or(Pinning::pinned);
+    Capabilities capabilities = device.capabilities;
+    if (pinning == Pinning::on_demand && !device.on_demand_paging) {
+      throw_error(Errc::unsupported,
+                  capabilities.device + " has no on-demand paging; use pinning=pinned");
+    }
+    if (options().probe_windows) {
+      probe_windows(capabilities, io::Address(*rdma_get_local_addr(id_.get())), pinning);
+    }
+    return std::make_shared<Domain>(device.context, std::move(capabilities), pinning, counters(),
+                                    loop_.local<IdlePins>());
+  }
+
+  void progress() override {
+    // The first message may overtake the event that says the connection is established.
+    if (state() != State::established && state() != State::draining) return;
+    std::error_code error;
+    for (const ibv_wc& completion : queues_->completions.poll(error)) {
+      if (completion.status != IBV_WC_SUCCESS && !error)
+        error = completion_error(completion.status);
+      retire(completion);
+      wake();
+    }
+    if (error) disconnect(error);
+    if (failed() && !queues_->sends.awaits_completion() && !queues_->receives.awaits_completion()) {
+      finish_draining();
+    }
+  }
+
+  void retire(const ibv_wc& native) {
+    Status status = Status::success;
+    if (native.status != IBV_WC_SUCCESS) {
+      status = native.status == IBV_WC_WR_FLUSH_ERR ? Status::flushed : Status::failed;
+    }
+    if (native.wr_id != ReceiveQueue::id) {
+      queues_->sends.retire(native.wr_id, [&](Completer* completer, bool is_last) {
+        complete({completer, is_last ? status : Status::flushed});
+      });
+      return;
+    }
+    Completion completion{.completer = queues_->receives.retire(), .status = status};
+    if (completion.ok()) {
+      completion.length = native.byte_len;
+      if ((native.wc_flags & invalidation_flags) != 0) {
+        completion.invalidated = RemoteKey{native.invalidated_rkey};
+      }
+    }
+    complete(completion);
+  }
+
+  void finish_draining() {
+    drain_deadline_.cancel();
+    if (queues_) {
+      const auto flush = [this](Completer* completer) { complete({completer, Status::flushed}); };
+      queues_->sends.abandon(flush);
+      while (Completer* completer = queues_->receives.retire()) flush(completer);
+    }
+    set_state(State::closed);
+  }
+
+  io::EventLoop& loop_;
+  bool accepts_;
+  int inbound_reads_;
+  int outbound_reads_;
+  EventChannel channel_;
+  IdHandle id_;
+  std::unique_ptr<Queues> queues_;
+  Timer drain_deadline_;
+};
+
+}  // namespace
+
+std::unique_ptr<Endpoint> connect(io::EventLoop& loop, const io::Address& peer,
+                                  const EndpointOptions& options) {
+  return std::make_unique<VerbsEndpoint>(loop, peer, options);
+}
+
+std::unique_ptr<Endpoint> accept(io::EventLoop& loop, Event& request,
+                                 const EndpointOptions& options) {
+  return std::make_unique<VerbsEndpoint>(loop, request, options);
+}
+
+}  // namespace keyhole::fabric::verbs

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <fcntl.h>
+#include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
+
+#include <memory>
+#include <string>
+
+#include "keyhole/registration/error.hpp"
+#include "keyhole/registration/pin_budget.hpp"
+
+namespace keyhole::fabric::verbs {
+
+template <auto destroy>
+struct Destroy {
+  template <class T>
+  void operator()(T* object) const noexcept {
+    destroy(object);
+  }
+};
+
+template <class T, auto destroy>
+using Handle = std::unique_ptr<T, Destroy<destroy>>;
+
+// The library's own function is static, so it cannot be part of a type that files share.
+inline void free_window(ibv_mw* window) noexcept { ibv_dealloc_mw(window); }
+
+using WindowHandle = Handle<ibv_mw, free_window>;
+using PdHandle = Handle<ibv_pd, ibv_dealloc_pd>;
+using CqHandle = Handle<ibv_cq, ibv_destroy_cq>;
+using CompletionChannelHandle = Handle<ibv_comp_channel, ibv_destroy_comp_channel>;
+using EventChannelHandle = Handle<rdma_event_channel, rdma_destroy_event_channel>;
+using IdHandle = Handle<rdma_cm_id, rdma_destroy_id>;
+/// The queue pair of an id, which it does not own.
+using QpHandle = Handle<rdma_cm_id, rdma_destroy_qp>;
+
+/// For calls that report failure through errno.
+inline void require(bool succeeded, const char* action) {
+  if (!succeeded) throw_errno(std::string("cannot ") + action);
+}
+
+/// The same, for calls whose queues are pinned memory on most adapters.
+inline void require_queue(bool succeeded, const char* action) {
+  if (!succeeded && errno == ENOMEM) throw_if(pin_budget::exhausted_error());
+  require(succeeded, action);
+}
+
+inline void make_nonblocking(int descriptor) {
+  require(::fcntl(descriptor, F_SETFL, O_NONBLOCK) == 0, "configure an RDMA event channel");
+}
+
+}  // namespace keyhole::fabric::verbs

@@ -1,0 +1,59 @@
+#include "keyhole/rpcrdma/fabric/verbs/endpoint.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/event_channel.hpp"
+#include "keyhole/rpcrdma/io/socket.hpp"
+
+namespace keyhole::fabric::verbs {
+namespace {
+
+class VerbsListener final : public Listener {
+ public:
+  VerbsListener(io::EventLoop& loop, io::Address address, EndpointOptions options,
+                OnEndpoint on_endpoint)
+      : loop_(loop),
+        options_(std::move(options)),
+        on_endpoint_(std::move(on_endpoint)),
+        channel_(loop, [this](Event& event) { on_event(event); }),
+        id_(channel_.create_id(options_.tos)) {
+    int both_families = 0;
+    rdma_set_option(id_.get(), RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &both_families,
+                    sizeof both_families);
+    const bool bound = rdma_bind_addr(id_.get(), const_cast<sockaddr*>(address.data())) ==
+                       0;  // NOLINT(*-const-cast)
+    // Binding to loopback succeeds, without a device, and then hears nothing.
+    if (bound ? id_->verbs == nullptr && !address.is_wildcard() : errno == ENODEV) {
+      throw_if(no_device_error("no RDMA device has the address " + address.host()));
+    }
+    if (!bound || rdma_listen(id_.get(), SOMAXCONN) != 0) {
+      throw_if(io::listen_error(address, errno_error(errno)));
+    }
+  }
+
+  io::Address address() const override { return io::Address(*rdma_get_local_addr(id_.get())); }
+
+ private:
+  void on_event(Event& event) {
+    if (event.type != RDMA_CM_EVENT_CONNECT_REQUEST) return;
+    std::unique_ptr<Endpoint> endpoint;
+    try {
+      endpoint = accept(loop_, event, options_);
+    } catch (const std::system_error&) {
+      return;  // out of descriptors; destroying the request's id refuses it
+    }
+    on_endpoint_(std::move(endpoint));
+  }
+
+  io::EventLoop& loop_;
+  EndpointOptions options_;
+  OnEndpoint on_endpoint_;
+  EventChannel channel_;
+  IdHandle id_;
+};
+
+}  // namespace
+
+std::unique_ptr<Listener> listen(io::EventLoop& loop, const io::Address& address,
+                                 const EndpointOptions& options, Listener::OnEndpoint on_endpoint) {
+  return std::make_unique<VerbsListener>(loop, address, options, std::move(on_endpoint));
+}
+
+}  // namespace keyhole::fabric::verbs

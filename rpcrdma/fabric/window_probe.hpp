@@ -1,0 +1,22 @@
+#pragma once
+
+#include "keyhole/registration/capabilities.hpp"
+#include "keyhole/rpcrdma/fabric/kind.hpp"
+#include "keyhole/rpcrdma/io/address.hpp"
+
+namespace keyhole::fabric {
+
+struct WindowFindings {
+  /// For each type of window that the device has, a write inside one landed, and writes to the
+  /// bytes on either side of it did not.
+  bool bounds_enforced = false;
+  /// A Send with Invalidate closed a type 2 window, and the receive said so.
+  bool invalidation_reported = false;
+};
+
+/// Connects `local` to itself and oversteps windows over memory of its own. A device's word is not
+/// enough: rxe advertises windows, and checks only the bounds of their parent region.
+/// Throws std::system_error if it cannot run.
+WindowFindings probe_windows(Kind kind, const io::Address& local, Pinning pinning);
+
+}  // namespace keyhole::fabric

@@ -1,0 +1,216 @@
+#include "keyhole/rpcrdma/io/asio_loop.hpp"
+
+#include <boost/asio/bind_allocator.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/posix/basic_stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/block_cache.hpp"
+
+namespace keyhole::io {
+namespace {
+
+namespace asio = boost::asio;
+using Executor = asio::io_context::executor_type;
+using std::chrono::steady_clock;
+
+// How long passes run back to back before the context's other handlers get a turn. A turn costs an
+// epoll_wait, which is why it does not come after every pass.
+constexpr Duration slice = std::chrono::microseconds(100);
+
+// Asio's own cache holds two operations per thread, which a few connections exhaust.
+template <class Handler>
+auto recycled(Handler handler) {
+  return asio::bind_allocator(BlockAllocator<void>(), std::move(handler));
+}
+
+class AsioLoop final : public asio::execution_context::service, public EventLoop {
+ public:
+  static inline asio::execution_context::id id;
+
+  explicit AsioLoop(asio::io_context& context)
+      : service(context), context_(context), alarm_(std::in_place, context.get_executor()) {}
+
+  TimePoint now() const override { return pass_time_ ? *pass_time_ : steady_clock::now(); }
+
+  std::unique_ptr<Watch> watch(int descriptor, std::function<void()> on_ready) override {
+    return std::make_unique<DescriptorWatch>(*this, descriptor, std::move(on_ready));
+  }
+
+  void resolve(const std::string& host, Resolved on_resolved) override {
+    using Resolver = asio::ip::basic_resolver<asio::ip::tcp, Executor>;
+    auto resolver = std::make_shared<Resolver>(context_.get_executor());
+    // No AI_ADDRCONFIG: where loopback is the only interface, it hides even localhost.
+    resolver->async_resolve(
+        host, "0", Resolver::numeric_service,
+        [this, resolver, host, on_resolved = std::move(on_resolved)](
+            boost::system::error_code failure, const Resolver::results_type& results) {
+          std::vector<Address> addresses;
+          for (const auto& result : results) addresses.emplace_back(*result.endpoint().data());
+          std::error_code error;
+          if (failure) {
+            error = make_error(Errc::unknown_host, "cannot resolve '" + host +
+                                                       "': " + failure.message() +
+                                                       "; check the name, or use an IP address");
+          }
+          on_event([&] { on_resolved(error, std::move(addresses)); });
+        });
+  }
+
+ private:
+  class DescriptorWatch final : public Watch {
+   public:
+    DescriptorWatch(AsioLoop& loop, int descriptor, std::function<void()> on_ready)
+        : loop_(loop),
+          descriptor_(loop.context_.get_executor(), descriptor),
+          state_(std::make_shared<State>(std::move(on_ready))) {}
+
+    ~DescriptorWatch() override {
+      state_->on_ready = nullptr;
+      descriptor_.release();
+    }
+
+    void await_readable() override { await(asio::posix::descriptor_base::wait_read, &State::read); }
+    void await_writable() override {
+      await(asio::posix::descriptor_base::wait_write, &State::write);
+    }
+
+   private:
+    struct State {
+      explicit State(std::function<void()> callback) : on_ready(std::move(callback)) {}
+      std::function<void()> on_ready;
+      bool read = false;
+      bool write = false;
+    };
+
+    void await(asio::posix::descriptor_base::wait_type event, bool State::* waiting) {
+      if (std::exchange((*state_).*waiting, true)) return;
+      descriptor_.async_wait(
+          event, recycled([&loop = loop_, state = state_, waiting](boost::system::error_code) {
+            loop.on_event([&] {
+              (*state).*waiting = false;
+              if (state->on_ready) state->on_ready();
+            });
+          }));
+    }
+
+    AsioLoop& loop_;
+    asio::posix::basic_stream_descriptor<Executor> descriptor_;
+    std::shared_ptr<State> state_;  // outlives the watch until its waits have ended
+  };
+
+  void shutdown() override {
+    scheduled_ = true;
+    discard_jobs();
+    alarm_.reset();
+  }
+
+  void schedule() override {
+    if (!scheduled_.load() && !scheduled_.exchange(true)) post_slice();
+  }
+
+  void post_slice() {
+    asio::post(context_, recycled([this] {
+                 const Entry entry(*this);
+                 run_slice();
+               }));
+  }
+
+  // Runs passes straight after the event, which saves a second trip through the reactor.
+  template <class Handle>
+  void on_event(const Handle& handle) {
+    const Entry entry(*this);
+    if (scheduled_.exchange(true)) {
+      handle();
+    } else {
+      run_slice(handle);
+    }
+  }
+
+  template <class Prelude = void (*)()>
+  void run_slice(const Prelude& prelude = [] {}) {
+    bool busy = true;
+    try {
+      prelude();
+      pass_time_ = steady_clock::now();
+      const TimePoint end = *pass_time_ + slice;
+      while ((busy = run_pass()) && *pass_time_ < end && !has_visitors()) {
+        pass_time_ = steady_clock::now();
+      }
+    } catch (...) {
+      // A handler's exception leaves io_context::run(), which may then be called again.
+      pass_time_.reset();
+      post_slice();
+      throw;
+    }
+    pass_time_.reset();
+    if (busy) {
+      post_slice();
+      return;
+    }
+    set_alarm();
+    scheduled_ = false;
+    if (has_posted_jobs()) schedule();
+  }
+
+  // An alarm that is too early is left alone: one needless wake-up costs less than resetting it.
+  void set_alarm() {
+    const std::optional<TimePoint> deadline = next_deadline();
+    if (deadline ? alarm_time_ && *alarm_time_ <= *deadline : !alarm_time_) return;
+    alarm_time_ = deadline;
+    if (!deadline) {
+      alarm_->cancel();
+      return;
+    }
+    alarm_->expires_at(*deadline);
+    alarm_->async_wait(recycled([this](boost::system::error_code cancelled) {
+      if (!cancelled) on_event([this] { alarm_time_.reset(); });
+    }));
+  }
+
+  asio::io_context& context_;
+  std::optional<asio::steady_timer::rebind_executor<Executor>::other> alarm_;
+  std::optional<TimePoint> alarm_time_;
+  std::optional<TimePoint> pass_time_;
+  std::atomic<bool> scheduled_ = false;  // a slice is running, or posted
+};
+
+}  // namespace
+
+EventLoop& event_loop(asio::io_context& context) { return asio::use_service<AsioLoop>(context); }
+
+OwnedLoop::OwnedLoop()
+    : context_(std::make_unique<asio::io_context>(1)), loop_(event_loop(*context_)) {}
+
+OwnedLoop::~OwnedLoop() = default;
+
+void OwnedLoop::run() {
+  const auto work = asio::make_work_guard(*context_);
+  context_->run();
+}
+
+void OwnedLoop::stop() { context_->stop(); }
+
+bool OwnedLoop::run_until(const std::function<bool()>& done, Duration limit) {
+  const TimePoint now = steady_clock::now();
+  const TimePoint end = limit < TimePoint::max() - now ? now + limit : TimePoint::max();
+  context_->get_executor().on_work_started();
+  const std::unique_ptr<asio::io_context, void (*)(asio::io_context*)> work(
+      context_.get(), [](asio::io_context* context) {
+        // Running out of work stops a context, but this one is to be run again.
+        context->get_executor().on_work_finished();
+        context->restart();
+      });
+  while (!done()) {
+    if (end == TimePoint::max() ? context_->run_one() == 0 : context_->run_one_until(end) == 0) {
+      return done();
+    }
+  }
+  return true;
+}
+
+}  // namespace keyhole::io

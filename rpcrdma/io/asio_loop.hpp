@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "keyhole/rpcrdma/io/event_loop.hpp"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace keyhole::io {
+
+/// The event loop that `context` runs. It lives as long as the context, and sleeps in its reactor.
+EventLoop& event_loop(boost::asio::io_context& context);
+
+/// An io_context and its event loop, for code that has no other use for Asio.
+class OwnedLoop : NonMovable {
+ public:
+  OwnedLoop();
+  ~OwnedLoop();
+
+  boost::asio::io_context& context() noexcept { return *context_; }
+  EventLoop& loop() noexcept { return loop_; }
+
+  /// Runs until stop() is called, from any thread.
+  void run();
+  void stop();
+
+  /// Runs until `done` returns true, or for `limit`. Returns what `done` last returned.
+  bool run_until(const std::function<bool()>& done, Duration limit);
+
+ private:
+  std::unique_ptr<boost::asio::io_context> context_;
+  EventLoop& loop_;
+};
+
+}  // namespace keyhole::io

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstring>
+
+#include <boost/endian/conversion.hpp>
+
+namespace keyhole::io {
+
+template <std::unsigned_integral T>
+T load_big(const std::byte* from) noexcept {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return boost::endian::big_to_native(value);
+}
+
+template <std::unsigned_integral T>
+void store_big(std::byte* to, T value) noexcept {
+  value = boost::endian::native_to_big(value);
+  std::memcpy(to, &value, sizeof value);
+}
+
+}  // namespace keyhole::io

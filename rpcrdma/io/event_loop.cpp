@@ -1,0 +1,143 @@
+#include "keyhole/rpcrdma/io/event_loop.hpp"
+
+#include <thread>
+#include <utility>
+
+namespace keyhole::io {
+namespace {
+
+thread_local const EventLoop* current_loop = nullptr;
+
+class FunctionJob final : public Job {
+ public:
+  explicit FunctionJob(std::function<void()> work) : work_(std::move(work)) {}
+
+  void run() override {
+    const std::unique_ptr<FunctionJob> self(this);
+    work_();
+  }
+  void discard() noexcept override { delete this; }
+
+ private:
+  std::function<void()> work_;
+};
+
+}  // namespace
+
+void Poller::wake() {
+  woken_ = true;
+  if (position_ != asleep) return;
+  position_ = loop_.awake_.size();
+  loop_.awake_.push_back(this);
+  loop_.schedule();
+}
+
+Poller::~Poller() {
+  if (position_ != asleep) loop_.awake_[position_] = nullptr;
+}
+
+EventLoop::Entry::Entry(EventLoop& loop) : outer_(std::exchange(current_loop, &loop)) {
+  if (outer_ == &loop) return;
+  // A mutex is not fair, and a spinning loop would always win it back.
+  while (loop.has_visitors()) std::this_thread::yield();
+  lock_ = std::unique_lock(loop.mutex_, std::try_to_lock);
+  if (lock_) return;
+  ++loop.visitors_;
+  lock_.lock();
+  --loop.visitors_;
+}
+
+EventLoop::Entry::~Entry() { current_loop = outer_; }
+
+bool EventLoop::running_in_this_thread() const noexcept { return current_loop == this; }
+
+void EventLoop::exclusively(const std::function<void()>& work) {
+  const Entry entry(*this);
+  work();
+}
+
+void EventLoop::post(Job& job) {
+  if (running_in_this_thread()) {
+    collect_inbox();  // what was posted before must run before
+    enqueue(job);
+  } else {
+    job.next_ = inbox_.load(std::memory_order_relaxed);
+    while (!inbox_.compare_exchange_weak(job.next_, &job)) {
+    }
+  }
+  schedule();
+}
+
+void EventLoop::post(std::function<void()> work) { post(*new FunctionJob(std::move(work))); }
+
+void EventLoop::withdraw(Job& job) noexcept {
+  collect_inbox();
+  for (std::size_t left = job_count_; left > 0; --left) {
+    Job& next = dequeue();
+    if (&next != &job) enqueue(next);
+  }
+}
+
+bool EventLoop::run_pass() {
+  const TimePoint time = now();
+  ring_timers(time);
+
+  for (std::size_t index = 0; index < awake_.size(); ++index) {  // NOLINT(*-loop-convert): it grows
+    Poller* poller = awake_[index];
+    if (poller == nullptr) continue;
+    if (std::exchange(poller->woken_, false)) poller->last_work_ = time;
+    poller->poll();
+  }
+
+  collect_inbox();
+  for (std::size_t left = job_count_; left > 0 && job_count_ > 0; --left) dequeue().run();
+
+  flush_pollers(time);
+  return !awake_.empty() || job_count_ > 0;
+}
+
+void EventLoop::flush_pollers(TimePoint time) {
+  for (std::size_t index = 0; index < awake_.size(); ++index) {  // NOLINT(*-loop-convert): it grows
+    Poller* poller = awake_[index];
+    if (poller == nullptr) continue;
+    poller->flush();
+    if (poller->woken_ || time - poller->last_work_ < poller->spin_) continue;
+    poller->arm();
+    if (poller->woken_) continue;
+    poller->position_ = Poller::asleep;
+    awake_[index] = nullptr;
+  }
+  if (std::erase(awake_, nullptr) == 0) return;
+  for (std::size_t index = 0; index < awake_.size(); ++index) awake_[index]->position_ = index;
+}
+
+void EventLoop::discard_jobs() noexcept {
+  collect_inbox();
+  while (job_count_ > 0) dequeue().discard();
+}
+
+void EventLoop::enqueue(Job& job) noexcept {
+  job.next_ = nullptr;
+  *last_link_ = &job;
+  last_link_ = &job.next_;
+  ++job_count_;
+}
+
+Job& EventLoop::dequeue() noexcept {
+  Job& job = *first_job_;
+  first_job_ = job.next_;
+  if (--job_count_ == 0) last_link_ = &first_job_;
+  return job;
+}
+
+void EventLoop::collect_inbox() noexcept {
+  if (inbox_.load(std::memory_order_relaxed) == nullptr) return;
+  Job* oldest = nullptr;
+  for (Job* job = inbox_.exchange(nullptr); job != nullptr;) {
+    Job* older = std::exchange(job->next_, oldest);
+    oldest = std::exchange(job, older);
+  }
+  while (oldest != nullptr) enqueue(*std::exchange(oldest, oldest->next_));
+}
+
+}  // namespace keyhole::io

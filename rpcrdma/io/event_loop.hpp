@@ -1,0 +1,142 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <system_error>
+#include <typeindex>
+#include <vector>
+
+#include "keyhole/registration/clock.hpp"
+#include "keyhole/rpcrdma/io/address.hpp"
+
+namespace keyhole::io {
+
+class EventLoop;
+
+/// Work that runs once on a loop. Posting it allocates nothing.
+class Job : NonMovable {
+ public:
+  virtual void run() = 0;
+  /// Called instead of run() if the loop is destroyed first.
+  virtual void discard() noexcept {}
+
+ protected:
+  ~Job() = default;
+
+ private:
+  friend class EventLoop;
+  Job* next_ = nullptr;
+};
+
+/// Something that the loop polls in every pass while it has work, and for `spin` afterwards.
+class Poller : NonMovable {
+ public:
+  /// Has the poller polled again. Only for code that runs on the loop.
+  void wake();
+
+ protected:
+  Poller(EventLoop& loop, Duration spin) : loop_(loop), spin_(spin) {}
+  ~Poller();
+
+  /// Takes in what has arrived, and calls wake() if there was anything. May destroy the poller.
+  virtual void poll() = 0;
+  /// Sends, in one batch, what this pass has produced.
+  virtual void flush() = 0;
+  /// Arranges a call of wake() for when there is more to do.
+  virtual void arm() = 0;
+
+ private:
+  friend class EventLoop;
+  static constexpr std::size_t asleep = SIZE_MAX;
+
+  EventLoop& loop_;
+  Duration spin_;
+  TimePoint last_work_;
+  std::size_t position_ = asleep;
+  bool woken_ = false;
+};
+
+/// Waits for a descriptor, which must outlive it. Each wait ends in one call of its callback.
+class Watch : NonMovable {
+ public:
+  virtual ~Watch() = default;
+  virtual void await_readable() = 0;
+  virtual void await_writable() = 0;
+};
+
+/// The pollers, timers and jobs of one thread. Code "runs on the loop" when the loop called it, or
+/// through exclusively(); everything that belongs to a loop may be touched only by such code.
+class EventLoop : public Clock {
+ public:
+  using Resolved = std::function<void(std::error_code, std::vector<Address>)>;
+
+  /// From any thread. Jobs run between the polling and the flushing of a pass.
+  void post(Job& job);
+  void post(std::function<void()> work);
+  /// Takes back a job that may have been posted, and has not run.
+  void withdraw(Job& job) noexcept;
+
+  /// From any thread, whether or not the loop is running: calls `work` between two passes.
+  void exclusively(const std::function<void()>& work);
+  bool running_in_this_thread() const noexcept;
+
+  /// `on_ready` must not destroy the watch.
+  virtual std::unique_ptr<Watch> watch(int descriptor, std::function<void()> on_ready) = 0;
+  /// Looks a host up without blocking the loop.
+  virtual void resolve(const std::string& host, Resolved on_resolved) = 0;
+
+  /// This loop's one instance of T.
+  template <class T>
+  T& local() {
+    std::shared_ptr<void>& instance = locals_[typeid(T)];
+    if (!instance) instance = std::make_shared<T>();
+    return *static_cast<T*>(instance.get());
+  }
+
+ protected:
+  /// Makes the current thread the one that runs the loop.
+  class Entry : keyhole::NonMovable {
+   public:
+    explicit Entry(EventLoop& loop);
+    ~Entry();
+
+   private:
+    std::unique_lock<std::mutex> lock_;
+    const EventLoop* outer_;
+  };
+
+  /// From any thread: passes must be run.
+  virtual void schedule() = 0;
+
+  /// Returns whether another pass is wanted.
+  bool run_pass();
+  bool has_posted_jobs() const noexcept { return inbox_.load() != nullptr; }
+  bool has_visitors() const noexcept { return visitors_.load(std::memory_order_relaxed) != 0; }
+  void discard_jobs() noexcept;
+
+  void on_deadlines_changed() override { schedule(); }
+
+ private:
+  friend class Poller;
+
+  void enqueue(Job& job) noexcept;
+  void collect_inbox() noexcept;
+  Job& dequeue() noexcept;
+  void flush_pollers(TimePoint time);
+
+  std::vector<Poller*> awake_;  // null where one was destroyed or fell asleep in this pass
+  Job* first_job_ = nullptr;
+  Job** last_link_ = &first_job_;
+  std::size_t job_count_ = 0;
+  std::atomic<Job*> inbox_ = nullptr;  // from other threads, newest first
+  std::mutex mutex_;                   // taken once for many passes
+  std::atomic<int> visitors_ = 0;      // threads waiting in exclusively()
+  std::map<std::type_index, std::shared_ptr<void>> locals_;
+};
+
+}  // namespace keyhole::io

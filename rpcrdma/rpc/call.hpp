@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <system_error>
+#include <vector>
+
+#include <boost/intrusive/list_hook.hpp>
+
+#include "keyhole/registration/clock.hpp"
+#include "keyhole/registration/counters.hpp"
+#include "keyhole/rpcrdma/io/operation_id.hpp"
+#include "keyhole/rpcrdma/rpc/message.hpp"
+
+namespace keyhole::rpc {
+
+/// The results of a call. They are valid only during Call::on_reply().
+class Reply {
+ public:
+  /// `placed` is what the server wrote to the call's Write chunk, if it was offered one.
+  Reply(xdr::Reader results, Extents payload, std::optional<std::size_t> placed, Counters& counters)
+      : results_(results), payload_(payload), placed_(placed), counters_(counters) {}
+
+  xdr::Reader& results() noexcept { return results_; }
+
+  /// Decodes the opaque that Call::result_payload was given for, leaving its bytes there whichever
+  /// way they came. Returns their number. Fails results() if they do not add up.
+  std::size_t take_payload() noexcept;
+
+ private:
+  xdr::Reader results_;
+  Extents payload_;
+  std::optional<std::size_t> placed_;
+  Counters& counters_;
+};
+
+/// One remote procedure call. Its owner fills it in, submits it, and must then leave it and its
+/// payloads alone until exactly one of its two functions is called. After that it may be reused.
+///
+/// A payload is the bytes of a variable-length opaque that is eligible for direct placement.
+class Call : NonMovable, public boost::intrusive::list_base_hook<> {
+ public:
+  Procedure procedure;
+
+  /// Encoded. They include the length of the argument payload, but not its bytes or padding.
+  std::vector<std::byte> arguments;
+  Extents argument_payload;
+  /// Where in `arguments` the payload belongs, if not at the end.
+  std::optional<std::size_t> payload_position;
+
+  /// The most that the encoded results can take, without the result payload's bytes.
+  std::size_t max_results = 0;
+  Extents result_payload;
+
+  /// What Client::cancel() knows it by.
+  io::OperationId operation{};
+
+  virtual void on_reply(Reply& reply) = 0;
+  virtual void on_failure(std::error_code error) = 0;
+
+  Xid xid() const noexcept { return xid_; }
+
+  xdr::Bytes arguments_before_payload() const noexcept {
+    return xdr::Bytes(arguments).first(payload_position.value_or(arguments.size()));
+  }
+  xdr::Bytes arguments_after_payload() const noexcept {
+    return xdr::Bytes(arguments).subspan(arguments_before_payload().size());
+  }
+
+ protected:
+  ~Call() = default;
+
+ private:
+  friend class CallTable;
+
+  Xid xid_{};
+  TimePoint deadline_;
+  bool cancelled_ = false;
+  Call* next_in_bucket_ = nullptr;
+  std::size_t slot_ = 0;
+};
+
+}  // namespace keyhole::rpc

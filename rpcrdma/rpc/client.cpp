@@ -1,0 +1,63 @@
+#include "keyhole/rpcrdma/rpc/client.hpp"
+
+#include "keyhole/registration/error.hpp"
+
+namespace keyhole::rpc {
+
+Client::Client(io::EventLoop& loop, Counters& counters, Connector connector, ClientOptions options)
+    : connector_(std::move(connector)),
+      timeout_(options.timeout),
+      calls_(loop, counters, std::move(options.credential), options.timeout,
+             [this](std::error_code reason) { connection_->drop(reason); }),
+      start_(loop, [this] { connect(); }),
+      connect_deadline_(loop, [this] {
+        connection_->drop(explain(errno_error(ETIMEDOUT),
+                                  "timed out while connecting; check the address, the port and "
+                                  "any firewall, or raise timeo"));
+      }) {}
+
+Client::~Client() { close(); }
+
+void Client::submit(Call& call) {
+  calls_.add(call);
+  if (connection_) {
+    connection_->on_calls_waiting();
+  } else if (!start_.running()) {
+    start_.expire_after(Duration::zero());
+  }
+}
+
+void Client::hang_up() {
+  if (connection_) connection_->drop(errno_error(ECANCELED));
+}
+
+void Client::close() {
+  do {
+    on_closed(errno_error(ECANCELED));
+  } while (calls_.has_waiting());
+}
+
+void Client::connect() {
+  if (!calls_.has_waiting()) return;
+  try {
+    connection_ = connector_(*this);
+  } catch (const std::system_error& failure) {
+    return on_closed(failure.code());
+  }
+  connect_deadline_.expire_after(timeout_);
+}
+
+void Client::on_connected(ConnectionInfo info) {
+  connect_deadline_.cancel();
+  info_ = std::move(info);
+  ++calls_.counters().connections;
+}
+
+void Client::on_closed(std::error_code reason) {
+  start_.cancel();
+  connect_deadline_.cancel();
+  connection_.reset();  // the fence
+  calls_.fail_all(reason);
+}
+
+}  // namespace keyhole::rpc

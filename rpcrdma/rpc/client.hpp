@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "keyhole/rpcrdma/io/event_loop.hpp"
+#include "keyhole/rpcrdma/rpc/call_table.hpp"
+#include "keyhole/rpcrdma/rpc/connection_info.hpp"
+
+namespace keyhole::rpc {
+
+/// One connection of a client, on some transport. It takes calls from the table as it is able to.
+/// Once it is destroyed, neither it nor its peer can touch their memory.
+class ClientConnection : NonMovable {
+ public:
+  class Owner {
+   public:
+    virtual CallTable& calls() noexcept = 0;
+    virtual void on_connected(ConnectionInfo info) = 0;
+    /// Destroys the connection.
+    virtual void on_closed(std::error_code reason) = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  virtual ~ClientConnection() = default;
+
+  virtual void on_calls_waiting() = 0;
+  /// Leads to on_closed(), but not before it returns.
+  virtual void drop(std::error_code reason) = 0;
+};
+
+/// Starts a connection. May throw std::system_error.
+using Connector = std::function<std::unique_ptr<ClientConnection>(ClientConnection::Owner&)>;
+
+struct ClientOptions {
+  Credential credential;
+  /// For connecting, and for each reply.
+  Duration timeout = std::chrono::seconds(60);
+};
+
+/// Makes calls to any ONC RPC program, over any transport. It connects when it has a call to send.
+/// If the connection is lost, the calls on it fail, and the next call connects again.
+///
+/// It belongs to its event loop, and must not be closed or destroyed from within a call's ending.
+class Client final : ClientConnection::Owner, NonMovable {
+ public:
+  Client(io::EventLoop& loop, Counters& counters, Connector connector, ClientOptions options);
+  ~Client();
+
+  /// The call never ends before this returns.
+  void submit(Call& call);
+  /// The operation's calls fail with ECANCELED, each as soon as its memory is safe.
+  void cancel(io::OperationId operation) { calls_.cancel(operation); }
+  /// Starts to drop the connection. Unlike close(), it may be called from within a call's ending.
+  void hang_up();
+  /// Drops the connection at once, and fails every call with ECANCELED.
+  void close();
+
+  /// Of the latest connection; nothing until there has been one.
+  const std::optional<ConnectionInfo>& info() const noexcept { return info_; }
+
+ private:
+  CallTable& calls() noexcept override { return calls_; }
+  void on_connected(ConnectionInfo info) override;
+  void on_closed(std::error_code reason) override;
+  void connect();
+
+  Connector connector_;
+  Duration timeout_;
+  CallTable calls_;
+  std::unique_ptr<ClientConnection> connection_;
+  std::optional<ConnectionInfo> info_;
+  Timer start_;
+  Timer connect_deadline_;
+};
+
+}  // namespace keyhole::rpc

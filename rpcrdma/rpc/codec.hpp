@@ -1,0 +1,144 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include <boost/pfr/core.hpp>
+
+#include "keyhole/rpcrdma/rpc/xdr.hpp"
+
+/// XDR for C++ types, with no generated code and no allocation but a vector's.
+///
+///   bool, 32- and 64-bit unsigned, enums   themselves
+///   std::string_view                       string<> or opaque<>; decoding points into the message
+///   std::array<std::byte, N>               opaque[N]
+///   std::optional<T>                       a boolean, then the value if there is one
+///   std::vector<T>                         T<>
+///   a specialisation of Codec              whatever that does
+///   any other aggregate                    its fields, in the order declared
+namespace keyhole::xdr {
+
+template <class T>
+struct Codec;
+
+/// `out` is a Writer or a Sizer.
+template <class Out, class... T>
+void encode(Out& out, const T&... values) {
+  (Codec<T>::encode(out, values), ...);
+}
+
+template <class... T>
+void decode(Reader& in, T&... values) {
+  (Codec<T>::decode(in, values), ...);
+}
+
+template <class T>
+T decode(Reader& in) {
+  T value{};
+  decode(in, value);
+  return value;
+}
+
+template <class... T>
+std::size_t size_of(const T&... values) {
+  Sizer sizer;
+  encode(sizer, values...);
+  return sizer.size();
+}
+
+/// Replaces the contents of `bytes`, keeping its capacity.
+template <class... T>
+void encode_into(std::vector<std::byte>& bytes, const T&... values) {
+  bytes.resize(size_of(values...));
+  Writer out(bytes);
+  encode(out, values...);
+}
+
+template <class T>
+struct Codec {
+  static_assert(std::is_enum_v<T> || std::is_unsigned_v<T> || std::is_aggregate_v<T>);
+
+  template <class Out>
+  static void encode(Out& out, const T& value) {
+    if constexpr (std::is_class_v<T>) {
+      boost::pfr::for_each_field(value, [&](const auto& field) { xdr::encode(out, field); });
+    } else if constexpr (sizeof(T) == sizeof(std::uint64_t)) {
+      out.u64(static_cast<std::uint64_t>(value));
+    } else {
+      out.u32(static_cast<std::uint32_t>(value));
+    }
+  }
+
+  static void decode(Reader& in, T& value) {
+    if constexpr (std::is_class_v<T>) {
+      boost::pfr::for_each_field(value, [&](auto& field) { xdr::decode(in, field); });
+    } else if constexpr (std::is_same_v<T, bool>) {
+      value = in.boolean();
+    } else if constexpr (sizeof(T) == sizeof(std::uint64_t)) {
+      value = static_cast<T>(in.u64());
+    } else {
+      static_assert(sizeof(T) == sizeof(std::uint32_t), "a narrower type would drop bits");
+      value = static_cast<T>(in.u32());
+    }
+  }
+};
+
+template <>
+struct Codec<std::string_view> {
+  template <class Out>
+  static void encode(Out& out, std::string_view text) {
+    out.opaque(std::as_bytes(std::span(text)));
+  }
+  static void decode(Reader& in, std::string_view& text) {
+    const Bytes bytes = in.opaque();
+    text = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  }
+};
+
+template <std::size_t size>
+struct Codec<std::array<std::byte, size>> {
+  template <class Out>
+  static void encode(Out& out, const std::array<std::byte, size>& bytes) {
+    out.fixed_opaque(bytes);
+  }
+  static void decode(Reader& in, std::array<std::byte, size>& bytes) {
+    std::ranges::copy(in.fixed_opaque(size), bytes.begin());
+  }
+};
+
+template <class T>
+struct Codec<std::optional<T>> {
+  template <class Out>
+  static void encode(Out& out, const std::optional<T>& value) {
+    xdr::encode(out, value.has_value());
+    if (value) xdr::encode(out, *value);
+  }
+  static void decode(Reader& in, std::optional<T>& value) {
+    if (in.boolean()) {
+      xdr::decode(in, value.emplace(T{}));
+    } else {
+      value.reset();
+    }
+  }
+};
+
+template <class T>
+struct Codec<std::vector<T>> {
+  template <class Out>
+  static void encode(Out& out, const std::vector<T>& values) {
+    out.u32(static_cast<std::uint32_t>(values.size()));
+    for (const T& value : values) xdr::encode(out, value);
+  }
+  // It grows only as elements are really read, so a false count allocates nothing.
+  static void decode(Reader& in, std::vector<T>& values) {
+    values.clear();
+    for (std::uint32_t left = in.u32(); left > 0 && in.ok(); --left) {
+      xdr::decode(in, values.emplace_back());
+    }
+  }
+};
+
+}  // namespace keyhole::xdr

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <system_error>
+#include <vector>
+
+#include "keyhole/rpcrdma/io/event_loop.hpp"
+#include "keyhole/rpcrdma/rpc/service.hpp"
+
+namespace keyhole::rpc {
+
+/// What servers have in common, whatever their transport.
+struct ServerOptions {
+  /// The longest RPC message, with its payloads.
+  std::size_t max_message = MiB + (4 * KiB);
+  /// How long a connection is polled after its last work, before it sleeps.
+  Duration poll = std::chrono::microseconds(50);
+  /// Whether to take a connection. By default, all are taken.
+  std::function<bool(const io::Address& peer)> admit;
+  /// Told why each connection ended.
+  std::function<void(const io::Address& peer, std::error_code reason)> on_closed;
+};
+
+class ServerConnection : NonMovable {
+ public:
+  virtual ~ServerConnection() = default;
+};
+
+/// Owns a server's connections. Each lives until it has closed, and no service holds a call of it.
+class ConnectionSet : NonMovable {
+ public:
+  explicit ConnectionSet(io::EventLoop& loop) : sweep_(loop, [this] { finished_.clear(); }) {}
+
+  void add(std::unique_ptr<ServerConnection> connection) {
+    const ServerConnection* key = connection.get();
+    live_.emplace(key, std::move(connection));
+  }
+
+  /// Destroys the connection, once its code is no longer running.
+  void retire(const ServerConnection& connection) {
+    auto node = live_.extract(&connection);
+    if (node.empty()) return;
+    finished_.push_back(std::move(node.mapped()));
+    sweep_.expire_after(Duration::zero());
+  }
+
+  std::size_t size() const noexcept { return live_.size(); }
+
+ private:
+  std::map<const ServerConnection*, std::unique_ptr<ServerConnection>> live_;
+  std::vector<std::unique_ptr<ServerConnection>> finished_;
+  Timer sweep_;
+};
+
+}  // namespace keyhole::rpc

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "keyhole/rpcrdma/rpc/xdr.hpp"
+
+/// The headers of ONC RPC messages (RFC 5531).
+namespace keyhole::rpc {
+
+enum class Xid : std::uint32_t {};
+
+struct Procedure {
+  std::uint32_t program = 0;
+  std::uint32_t version = 0;
+  std::uint32_t number = 0;
+};
+
+enum class AuthFlavor : std::uint32_t { none = 0, sys = 1 };
+
+/// Who a caller says it is, under AUTH_SYS.
+struct Identity {
+  static constexpr std::size_t max_groups = 16;
+
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  std::uint32_t group_count = 0;
+  std::array<std::uint32_t, max_groups> group_slots{};
+
+  /// The effective user and groups of this process, as far as they fit.
+  static Identity of_this_process();
+
+  std::span<const std::uint32_t> groups() const noexcept {
+    return std::span(group_slots).first(group_count);
+  }
+
+  friend bool operator==(const Identity&, const Identity&) = default;
+};
+
+/// A credential and its verifier, encoded once for many calls.
+class Credential {
+ public:
+  /// AUTH_NONE.
+  Credential();
+  /// AUTH_SYS.
+  Credential(const Identity& identity, std::string_view machine_name);
+
+  xdr::Bytes encoded() const noexcept { return encoded_; }
+
+ private:
+  std::vector<std::byte> encoded_;
+};
+
+/// Why a server did not run a call. An error condition, like Errc.
+enum class Rejection : std::uint8_t {
+  program_unavailable = 1,
+  program_mismatch = 2,
+  procedure_unavailable = 3,
+  garbage_arguments = 4,
+  system_error = 5,
+  rpc_mismatch,
+  bad_credential,
+};
+
+std::error_condition make_error_condition(Rejection rejection) noexcept;
+
+struct CallHeader {
+  Xid xid{};
+  Procedure procedure;
+  AuthFlavor flavor = AuthFlavor::none;
+  Identity identity;  ///< if the flavor is sys
+};
+
+std::size_t call_header_size(const Credential& credential) noexcept;
+void encode_call_header(xdr::Writer& out, Xid xid, Procedure procedure,
+                        const Credential& credential) noexcept;
+
+enum class CallVerdict : std::uint8_t { good, not_a_call, rpc_mismatch, bad_credential };
+CallVerdict decode_call_header(xdr::Reader& in, CallHeader& header) noexcept;
+
+/// The header of a successful reply as this side sends it.
+inline constexpr std::size_t reply_header_size = 24;
+/// What to allow for one from a peer, which may carry a short verifier or a range of versions.
+inline constexpr std::size_t max_reply_header_size = 64;
+
+struct VersionRange {
+  std::uint32_t lowest = 0;
+  std::uint32_t highest = 0;
+};
+
+void encode_success(xdr::Writer& out, Xid xid) noexcept;
+/// `versions` is for Rejection::program_mismatch.
+void encode_rejection(xdr::Writer& out, Xid xid, Rejection rejection,
+                      VersionRange versions = {}) noexcept;
+
+/// On success, leaves `in` at the results.
+std::error_code decode_reply_header(xdr::Reader& in, Xid expected);
+
+}  // namespace keyhole::rpc
+
+template <>
+struct std::is_error_condition_enum<keyhole::rpc::Rejection> : std::true_type {};

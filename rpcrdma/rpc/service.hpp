@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "keyhole/registration/counters.hpp"
+#include "keyhole/registration/non_movable.hpp"
+#include "keyhole/rpcrdma/io/address.hpp"
+#include "keyhole/rpcrdma/rpc/message.hpp"
+
+namespace keyhole::rpc {
+
+/// A call as a service sees it, whatever carried it. Any one thread at a time may decode its
+/// arguments and encode its results. It stays valid until reply(), which belongs on the event loop.
+class ServerCall : NonMovable {
+ public:
+  const CallHeader& header() const noexcept { return header_; }
+  virtual const io::Address& peer() const noexcept = 0;
+
+  /// Whole and contiguous, even if parts of them came in chunks.
+  xdr::Reader& arguments() noexcept { return arguments_; }
+
+  /// Starts a successful reply, or starts it afresh. `most` bounds the results, payloads included.
+  /// The writer may have less room than that, and overflowing it is reported to the caller.
+  xdr::Writer& begin_results(std::size_t most);
+
+  /// Where to produce the next payload so that it need not be copied, given that `lead` bytes of
+  /// results will come before it. Fails the results, and returns nothing, if `size` will not fit.
+  Extent payload_room(std::size_t size, std::size_t lead) noexcept;
+  /// Appends a variable-length opaque that is eligible for direct placement.
+  void put_payload(xdr::Bytes payload) noexcept;
+
+  /// Makes the reply a rejection, in place of any results.
+  void reject(Rejection rejection, VersionRange versions = {});
+
+  void reply() { send(results_.ok() ? std::optional(results_.written()) : std::nullopt); }
+
+ protected:
+  ~ServerCall() = default;
+
+  /// Also forgets any payloads.
+  virtual Extent reply_buffer(std::size_t wanted) = 0;
+  /// The memory behind the next Write chunk, if the caller offered one for the next payload.
+  virtual std::optional<Extent> write_chunk_room() const noexcept { return std::nullopt; }
+  /// The next payload has `size` bytes in its Write chunk: none, if it went inline.
+  virtual void on_payload(std::size_t /*size*/) noexcept {}
+  /// Nothing means that no RPC reply is possible.
+  virtual void send(std::optional<Extent> reply) = 0;
+
+ private:
+  friend class Dispatcher;
+
+  CallHeader header_;
+  xdr::Reader arguments_;
+  xdr::Writer results_;
+};
+
+/// One version of an RPC program.
+class Service : NonMovable {
+ public:
+  /// On the event loop. Must lead to one call of reply(), at once or later.
+  virtual void serve(ServerCall& call) = 0;
+
+  /// Whether the procedure has an argument that is eligible for direct placement.
+  virtual bool takes_payload(std::uint32_t /*procedure*/) const noexcept { return true; }
+
+ protected:
+  ~Service() = default;
+};
+
+/// Finds the service for each call, and answers those that have none.
+class Dispatcher {
+ public:
+  /// `service` must outlive the servers that use this dispatcher.
+  void add(std::uint32_t program, std::uint32_t version, Service& service);
+
+  /// `reduced` says that an argument came in a Read chunk.
+  void dispatch(ServerCall& call, xdr::Bytes message, bool reduced) const;
+
+ private:
+  std::map<std::uint32_t, std::map<std::uint32_t, Service*>> programs_;
+};
+
+}  // namespace keyhole::rpc

@@ -1,0 +1,121 @@
+#include "keyhole/rpcrdma/rpc/tcp_client.hpp"
+
+#include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/rpc/outgoing_message.hpp"
+#include "keyhole/rpcrdma/rpc/record_stream.hpp"
+
+namespace keyhole::rpc {
+namespace {
+
+constexpr std::size_t max_in_flight = 128;
+constexpr std::size_t max_runs = 256;
+
+class TcpConnection final : public ClientConnection, io::Poller {
+ public:
+  TcpConnection(io::EventLoop& loop, const io::Address& server, const TcpOptions& options,
+                Owner& owner)
+      : Poller(loop, options.poll),
+        server_(server),
+        owner_(owner),
+        calls_(owner.calls()),
+        slots_(max_in_flight),
+        stream_(loop, io::Socket::start_connecting(server, options.tos), options.max_message,
+                *this) {
+    for (std::size_t index = max_in_flight; index > 0; --index) free_slots_.push_back(index - 1);
+    wake();
+  }
+
+  void on_calls_waiting() override { wake(); }
+  void drop(std::error_code reason) override { stream_.fail(reason); }
+
+ private:
+  struct Slot {
+    Call* call = nullptr;
+    std::vector<std::byte> framing;  // all of the message but its payload, if that is lent
+    std::uint64_t end = 0;           // in the stream
+  };
+
+  void poll() override {
+    if (!connected_ && !stream_.failure()) finish_connecting();
+    if (connected_) {
+      for (auto record = stream_.receive(); record && !stream_.failure();
+           record = stream_.next_buffered()) {
+        on_reply(*record);
+      }
+    }
+    if (stream_.failure()) owner_.on_closed(stream_.failure());
+  }
+
+  void flush() override {
+    if (!connected_) return;
+    while (has_call_to_send() && stream_.can_send(max_runs + 2)) send_next();
+    if (stream_.flush() && has_call_to_send()) wake();
+  }
+
+  void arm() override {
+    if (connected_) return stream_.arm(true);
+    if (!stream_.failure()) stream_.socket().await_writable();
+  }
+
+  void finish_connecting() {
+    std::error_code error;
+    connected_ = stream_.socket().finish_connecting(server_, error);
+    if (error) stream_.fail(error);
+    if (!connected_) return;
+    owner_.on_connected({.peer = server_, .tos = stream_.socket().tos(), .max_runs = max_runs});
+  }
+
+  bool has_call_to_send() const { return calls_.has_waiting() && !free_slots_.empty(); }
+
+  void send_next() {
+    Slot& slot = slots_[free_slots_.back()];
+    slot.call = &calls_.take(free_slots_.back());
+    free_slots_.pop_back();
+
+    const OutgoingMessage message(*slot.call, calls_.credential());
+    pieces_.clear();
+    if (slot.call->argument_payload.size() <= max_runs) {
+      slot.framing.resize(message.size() - message.payload_size());
+      message.lay_out_around_payload(slot.framing, pieces_);
+    } else {
+      slot.framing.resize(message.size());
+      xdr::Writer out(slot.framing);
+      message.encode_whole(out);
+      pieces_.emplace_back(slot.framing);
+      calls_.counters().bytes_copied += message.payload_size();
+    }
+    slot.end = stream_.add_record(pieces_);
+  }
+
+  void on_reply(xdr::Bytes record) {
+    const std::optional<std::size_t> index = calls_.find(Xid{xdr::Reader(record).u32()});
+    if (!index) {
+      ++calls_.counters().discarded_messages;
+    } else if (slots_[*index].end > stream_.sent()) {
+      // Completing it would hand back memory that the socket has yet to read.
+      drop(make_error(Errc::protocol_violation, "the server answered a call before receiving it"));
+    } else {
+      free_slots_.push_back(*index);
+      calls_.deliver(*slots_[*index].call, record, std::nullopt);
+    }
+  }
+
+  io::Address server_;
+  Owner& owner_;
+  CallTable& calls_;
+  std::vector<Slot> slots_;
+  std::vector<std::size_t> free_slots_;
+  std::vector<Extent> pieces_;
+  RecordStream stream_;
+  bool connected_ = false;
+};
+
+}  // namespace
+
+Connector tcp_connector(io::EventLoop& loop, const io::Address& server, const TcpOptions& options) {
+  return [&loop, server, options](ClientConnection::Owner& owner) {
+    return std::make_unique<TcpConnection>(loop, server, options, owner);
+  };
+}
+
+}  // namespace keyhole::rpc

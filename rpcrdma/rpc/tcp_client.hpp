@@ -1,0 +1,18 @@
+#pragma once
+
+#include "keyhole/rpcrdma/rpc/client.hpp"
+
+namespace keyhole::rpc {
+
+struct TcpOptions {
+  std::optional<std::uint8_t> tos;
+  /// How long the connection is polled after its last work, before it sleeps.
+  Duration poll = std::chrono::microseconds(50);
+  /// The longest reply, with its payload.
+  std::size_t max_message = MiB + (4 * KiB);
+};
+
+/// ONC RPC over TCP.
+Connector tcp_connector(io::EventLoop& loop, const io::Address& server, const TcpOptions& options);
+
+}  // namespace keyhole::rpc

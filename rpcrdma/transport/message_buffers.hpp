@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+#include "keyhole/registration/pages.hpp"
+#include "keyhole/registration/region.hpp"
+
+namespace keyhole::transport {
+
+/// Receives beyond the credits, so that a stray message does not take a buffer that was promised.
+inline constexpr std::uint32_t spare_receives = 2;
+
+/// A connection's inline buffers, under one local key: one to send and one to receive per credit.
+class MessageBuffers {
+ public:
+  /// Provides for fewer credits than `wanted` if the pin budget is short. Throws std::system_error
+  /// if it cannot provide for one.
+  MessageBuffers(ProtectionDomain& domain, std::uint32_t wanted, std::uint32_t inline_size);
+
+  std::uint32_t credits() const noexcept { return credits_; }
+  std::uint32_t receive_count() const noexcept { return credits_ + spare_receives; }
+
+  LocalSlice send_buffer(std::size_t index) const noexcept { return buffer(index); }
+  LocalSlice receive_buffer(std::size_t index) const noexcept { return buffer(credits_ + index); }
+
+ private:
+  std::size_t total_size() const noexcept {
+    return std::size_t{credits_ + receive_count()} * size_;
+  }
+  LocalSlice buffer(std::size_t index) const noexcept {
+    return region_.local(pages_.bytes().subspan(index * size_, size_));
+  }
+
+  std::uint32_t credits_;
+  std::uint32_t size_;
+  Pages pages_;
+  Region region_;
+};
+
+}  // namespace keyhole::transport

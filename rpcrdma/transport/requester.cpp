@@ -1,0 +1,283 @@
+#include "keyhole/rpcrdma/transport/requester.hpp"
+
+#include <deque>
+
+#include <fmt/format.h>
+
+#include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/fabric/driver.hpp"
+#include "keyhole/rpcrdma/fabric/fabric.hpp"
+#include "keyhole/rpcrdma/transport/credits.hpp"
+#include "keyhole/rpcrdma/transport/inbox.hpp"
+#include "keyhole/rpcrdma/transport/outgoing_call.hpp"
+#include "keyhole/rpcrdma/transport/private_data.hpp"
+#include "keyhole/rpcrdma/transport/shortage.hpp"
+
+namespace keyhole::transport {
+namespace {
+
+// A Send, and a request to open and one to close each segment of three chunks.
+constexpr std::uint32_t requests_per_call = 1 + (2 * 3 * max_segments);
+
+std::error_code peer_error(const Header& header) {
+  if (header.error == ErrorCode::version) {
+    return make_error(Errc::unsupported,
+                      fmt::format("the server speaks RPC-over-RDMA versions {} to {}, not 1",
+                                  header.versions.lowest, header.versions.highest));
+  }
+  return make_error(Errc::message_too_large,
+                    "the server could not use the call's chunks, or its reply did not fit "
+                    "(ERR_CHUNK); try a smaller rsize and wsize");
+}
+
+class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inbox::Listener {
+ public:
+  Requester(io::EventLoop& loop, const io::Address& server, MemoryRegistry& memory,
+            RequesterOptions options, rpc::ClientConnection::Owner& owner)
+      : loop_(loop),
+        server_(server),
+        memory_(memory),
+        options_(std::move(options)),
+        owner_(owner),
+        calls_(owner.calls()),
+        scratch_(memory),
+        shortage_(loop, [this] { driver_->wake(); }),
+        wake_up_(loop, [this] { endpoint().post(fabric::wake_up_frame); }) {
+    if (options_.fabric || server.is_loopback()) {
+      open(options_.fabric.value_or(fabric::Kind::iwarp));
+      return;
+    }
+    try {
+      open(fabric::Kind::verbs);
+      may_fall_back_ = true;
+    } catch (const std::system_error&) {
+      open(fabric::Kind::iwarp);
+    }
+  }
+
+  ~Requester() override {
+    if (driver_) endpoint().disconnect(errno_error(ECANCELED));
+  }
+
+  void on_calls_waiting() override { driver_->wake(); }
+
+  void drop(std::error_code reason) override {
+    may_fall_back_ = false;
+    endpoint().disconnect(reason);
+  }
+
+ private:
+  // One credit's worth of state.
+  struct Slot final : Completer {
+    Slot(Requester& requester, std::size_t position) : owner(requester), index(position) {}
+
+    // A fence that fails leaves the call in flight, to end when the connection has been destroyed.
+    void on_completion(const Completion& completion) override {
+      if (completion.ok() && --pending_fences == 0) owner.finish(*this);
+    }
+
+    Requester& owner;
+    std::size_t index;
+    OutgoingCall call;
+    bool awaits_reply = false;
+    int pending_fences = 0;
+    Inbox::Message* reply = nullptr;
+  };
+
+  fabric::Endpoint& endpoint() const { return driver_->endpoint(); }
+
+  void open(fabric::Kind kind) {
+    kind_ = kind;
+    driver_.reset();
+    auto endpoint = fabric::connect(kind, loop_, server_,
+                                    {.counters = &calls_.counters(),
+                                     .pinning = options_.pinning,
+                                     .tos = options_.tos,
+                                     .max_receives = options_.credits + spare_receives,
+                                     .max_transfers = options_.credits * requests_per_call,
+                                     .outbound_reads = 0,
+                                     .crc = options_.crc});
+    driver_ = std::make_unique<fabric::Driver>(loop_, std::move(endpoint), options_.poll,
+                                               static_cast<fabric::Driver::Owner&>(*this));
+  }
+
+  void on_ready() override {
+    ProtectionDomain& domain = *endpoint().domain();
+    choice_ = choose_strategy(options_.strategy, domain.capabilities());
+    offer_ = {options_.remote_invalidation && choice_.profile.remote_invalidation,
+              options_.inline_size, options_.inline_size};
+    buffers_ = std::make_unique<MessageBuffers>(domain, options_.credits, options_.inline_size);
+    credits_ = Credits(buffers_->credits());
+    strategy_ =
+        choice_.type->create({domain, endpoint(), loop_, memory_, options_.strategy.tuning});
+    inbox_ = std::make_unique<Inbox>(endpoint(), *buffers_, static_cast<Listener&>(*this));
+    endpoint().establish(offer_.encode());
+  }
+
+  void on_established() override {
+    const PrivateData peer = PrivateData::decode(endpoint().peer_private_data());
+    resources_ = std::make_unique<RequesterResources>(
+        RequesterResources{.calls = calls_,
+                           .strategy = *strategy_,
+                           .scratch = scratch_,
+                           .call_inline = std::min(offer_.send_size, peer.receive_size),
+                           .reply_inline = std::min(offer_.receive_size, peer.send_size),
+                           .always_chunk = options_.always_chunk});
+    const ProtectionDomain& domain = *endpoint().domain();
+    if (domain.capabilities().iwarp) wake_up_.expire_after(fabric::first_frame_patience);
+    owner_.on_connected({.peer = server_,
+                         .tos = endpoint().tos(),
+                         .max_runs = choice_.profile.page_lists ? max_page_list : max_segments,
+                         .rdma = {{.fabric = kind_,
+                                   .device = domain.capabilities().device,
+                                   .pinning = domain.pinning(),
+                                   .strategy = choice_.type->name,
+                                   .profile = choice_.profile,
+                                   .warning = choice_.warning,
+                                   .remote_invalidation = offer_.remote_invalidation,
+                                   .call_inline = resources_->call_inline,
+                                   .reply_inline = resources_->reply_inline,
+                                   .credits = credits_.requested()}}});
+  }
+
+  void on_closed(std::error_code reason) override {
+    // Only for want of a device: once one is found, its failures are the user's to see.
+    if (std::exchange(may_fall_back_, false) && !endpoint().domain() &&
+        (reason == Errc::no_device ||
+         reason.default_error_condition().category() == std::generic_category())) {
+      try {
+        return open(fabric::Kind::iwarp);
+      } catch (const std::system_error& failure) {
+        reason = failure.code();
+      }
+    }
+    owner_.on_closed(reason);
+  }
+
+  void before_flush() override {
+    if (stalled_ != nullptr && shortage_.may_retry()) send(*std::exchange(stalled_, nullptr));
+    while (stalled_ == nullptr && credits_.available() && calls_.has_waiting()) {
+      if (free_slots_.empty()) free_slots_.push_back(&slots_.emplace_back(*this, slots_.size()));
+      Slot& slot = *free_slots_.back();
+      free_slots_.pop_back();
+      credits_.take();
+      slot.call.begin(calls_.take(slot.index));
+      send(slot);
+    }
+  }
+
+  void send(Slot& slot) {
+    if (const std::error_code error = slot.call.expose(*resources_))
+      return on_unexposed(slot, error);
+    shortage_.end();
+
+    const LocalSlice buffer = buffers_->send_buffer(slot.index);
+    xdr::Writer out(buffer.bytes());
+    header_.version = protocol_version;
+    header_.credits = credits_.requested();
+    slot.call.encode(*resources_, header_, out);
+    slot.awaits_reply = true;
+    if (slot.call.expects_bulk() && bulk_calls_++ == 0) endpoint().expect_bulk(true);
+    // Unsignalled: the reply shows that the buffer has been sent.
+    endpoint().post({.local = buffer.subslice(0, out.written().size())});
+  }
+
+  void on_unexposed(Slot& slot, std::error_code error) {
+    if (shortage_.worth_waiting(error, credits_.in_use() > 1)) {
+      if (error == Errc::pin_limit) {
+        ++calls_.counters().pin_waits;
+        credits_.lower_depth();
+      }
+      stalled_ = &slot;
+      return;
+    }
+    slot.call.set_error(error);
+    withdraw(slot, std::nullopt);
+  }
+
+  void on_message(Inbox::Message& message) override {
+    wake_up_.cancel();
+    xdr::Reader in(message.bytes());
+    const bool decoded = header_.decode(in) == Header::Verdict::good;
+    const std::optional<std::size_t> index = decoded ? calls_.find(header_.xid) : std::nullopt;
+    Slot* slot = index && slots_[*index].awaits_reply ? &slots_[*index] : nullptr;
+
+    // Going on would mean invalidating that key a second time, when its own call ends.
+    const std::optional<RemoteKey> invalidated = message.invalidated();
+    if (invalidated &&
+        (!offer_.remote_invalidation || slot == nullptr || !slot->call.has_key(*invalidated))) {
+      return on_violation("the server invalidated a key that was not its to invalidate");
+    }
+    if (slot == nullptr) {
+      ++calls_.counters().discarded_messages;
+      return message.release();
+    }
+    if (header_.type == MessageType::error) {
+      slot->call.set_error(peer_error(header_));
+    } else if (!slot->call.accept_reply(header_, in.rest())) {
+      return on_violation("the server's reply does not match the chunks that it was offered");
+    }
+
+    credits_.on_grant(header_.credits);
+    slot->awaits_reply = false;
+    slot->reply = &message;
+    if (slot->call.expects_bulk() && --bulk_calls_ == 0) endpoint().expect_bulk(false);
+    withdraw(*slot, invalidated);
+  }
+
+  void on_violation(const char* what) { drop(make_error(Errc::protocol_violation, what)); }
+
+  void withdraw(Slot& slot, std::optional<RemoteKey> invalidated) {
+    slot.pending_fences = slot.call.withdraw(invalidated, slot);
+    if (slot.pending_fences == 0) finish(slot);
+  }
+
+  void finish(Slot& slot) {
+    slot.call.end(*resources_);
+    if (slot.reply != nullptr) std::exchange(slot.reply, nullptr)->release();
+    free_slots_.push_back(&slot);
+    credits_.release();
+    shortage_.on_memory_returned();
+  }
+
+  io::EventLoop& loop_;
+  io::Address server_;
+  MemoryRegistry& memory_;
+  RequesterOptions options_;
+  rpc::ClientConnection::Owner& owner_;
+  rpc::CallTable& calls_;
+  fabric::Kind kind_ = fabric::Kind::iwarp;
+  bool may_fall_back_ = false;
+  StrategyChoice choice_;
+  PrivateData offer_;
+
+  // Destroyed from the bottom up: keys, then the endpoint, then the memory that they opened.
+  ScratchPool scratch_;
+  std::deque<Slot> slots_;
+  std::unique_ptr<fabric::Driver> driver_;
+  std::unique_ptr<MessageBuffers> buffers_;
+  std::unique_ptr<Inbox> inbox_;
+  std::unique_ptr<Strategy> strategy_;
+  std::unique_ptr<RequesterResources> resources_;
+
+  Credits credits_{1};
+  Header header_;
+  std::vector<Slot*> free_slots_;
+  Slot* stalled_ = nullptr;  // waits for memory, and holds up the calls behind it
+  std::size_t bulk_calls_ = 0;
+  Shortage shortage_;
+  Timer wake_up_;
+};
+
+}  // namespace
+
+rpc::Connector rdma_connector(io::EventLoop& loop, const io::Address& server,
+                              MemoryRegistry& memory, const RequesterOptions& options) {
+  check_inline_size(options.inline_size);
+  check_credits(options.credits);
+  return [&loop, server, &memory, options](rpc::ClientConnection::Owner& owner) {
+    return std::make_unique<Requester>(loop, server, memory, options, owner);
+  };
+}
+
+}  // namespace keyhole::transport

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+#include "keyhole/registration/strategy_registry.hpp"
+#include "keyhole/rpcrdma/fabric/kind.hpp"
+
+namespace keyhole::transport {
+
+struct RequesterOptions {
+  /// By default `verbs` if the address is not loopback and an RDMA device reaches it, else `iwarp`.
+  std::optional<fabric::Kind> fabric;
+  StrategyRequest strategy;
+  std::optional<Pinning> pinning;
+  /// Offered only if the strategy allows it.
+  bool remote_invalidation = true;
+  /// The largest inline message in each direction, if the server agrees.
+  std::uint32_t inline_size = 4 * KiB;
+  /// Puts payloads in chunks even when they would fit inline.
+  bool always_chunk = false;
+  std::uint32_t credits = 64;
+  /// How long the connection is polled after its last work, before it sleeps.
+  Duration poll = std::chrono::microseconds(50);
+  std::optional<std::uint8_t> tos;
+  bool crc = true;
+};
+
+}  // namespace keyhole::transport

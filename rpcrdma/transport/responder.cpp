@@ -1,0 +1,181 @@
+#include "keyhole/rpcrdma/transport/responder.hpp"
+
+#include <deque>
+
+#include "keyhole/rpcrdma/fabric/driver.hpp"
+#include "keyhole/rpcrdma/transport/credits.hpp"
+#include "keyhole/rpcrdma/transport/incoming_call.hpp"
+#include "keyhole/rpcrdma/transport/private_data.hpp"
+#include "keyhole/rpcrdma/transport/shortage.hpp"
+
+namespace keyhole::transport {
+
+class RdmaServer::Responder final : public rpc::ServerConnection,
+                                    fabric::Driver::Owner,
+                                    Inbox::Listener,
+                                    ResponderResources {
+ public:
+  Responder(RdmaServer& server, std::unique_ptr<fabric::Endpoint> accepted)
+      : server_(server),
+        options_(server.responder_options_),
+        driver_(server.loop_, std::move(accepted), server.options_.poll, *this),
+        shortage_(server.loop_, [this] { driver_.wake(); }),
+        handshake_(server.loop_, [this] {
+          endpoint->disconnect(
+              explain(errno_error(ETIMEDOUT), "the client did not finish connecting"));
+        }) {
+    endpoint = &driver_.endpoint();
+    dispatcher = &server.dispatcher_;
+    max_message = server.options_.max_message;
+    handshake_.expire_after(options_.handshake_timeout);
+  }
+
+  ~Responder() override { endpoint->disconnect(errno_error(ECANCELED)); }
+
+ private:
+  void on_ready() override {
+    ProtectionDomain& domain = *endpoint->domain();
+    const PrivateData peer = PrivateData::decode(endpoint->peer_private_data());
+    const PrivateData offer{
+        options_.remote_invalidation && domain.capabilities().sends_invalidation,
+        options_.inline_size, options_.inline_size};
+    remote_invalidation = offer.remote_invalidation && peer.remote_invalidation;
+    reply_inline = std::min(offer.send_size, peer.receive_size);
+
+    buffers_ = std::make_unique<MessageBuffers>(domain, options_.credits, options_.inline_size);
+    grant = buffers_->credits();
+    staging_ = std::make_unique<Staging>(domain, Access::local_write, options_.staging_limit);
+    staging = staging_.get();
+    inbox_ = std::make_unique<Inbox>(*endpoint, *buffers_, static_cast<Listener&>(*this));
+    endpoint->establish(offer.encode());
+  }
+
+  void on_established() override {
+    handshake_.cancel();
+    ++server_.counters_.connections;
+  }
+
+  void on_closed(std::error_code reason) override {
+    closed_ = true;
+    if (server_.options_.on_closed) server_.options_.on_closed(endpoint->peer(), reason);
+    retire_if_unused();
+  }
+
+  // A client may send its next call before this side has learnt that the reply to its last has
+  // gone.
+  void on_message(Inbox::Message& message) override {
+    unstarted_.push(&message);
+    start_calls();
+  }
+
+  void before_flush() override {
+    while (!short_of_memory_.empty() && shortage_.may_retry() &&
+           reserve(*short_of_memory_.front())) {
+      short_of_memory_.pop();
+    }
+    start_calls();
+  }
+
+  void start_calls() {
+    while (!unstarted_.empty() && !endpoint->failed()) {
+      if (idle_.empty()) {
+        if (calls_.size() == buffers_->credits()) return;
+        idle_.push_back(&calls_.emplace_back(static_cast<ResponderResources&>(*this),
+                                             buffers_->send_buffer(calls_.size())));
+      }
+      IncomingCall& call = *idle_.back();
+      idle_.pop_back();
+      ++server_.counters_.calls;
+      if (!call.begin(*unstarted_.pop())) continue;
+      if (!call.needs_memory()) {
+        call.start();
+      } else if (!short_of_memory_.empty() || !reserve(call)) {
+        short_of_memory_.push(&call);
+      }
+    }
+  }
+
+  // Returns false if the call must wait.
+  bool reserve(IncomingCall& call) {
+    const std::error_code error = call.reserve_memory();
+    if (!error) {
+      shortage_.end();
+      grant = std::min(grant + 1, buffers_->credits());
+      call.start();
+      return true;
+    }
+    const std::size_t running =
+        calls_.size() - idle_.size() - std::max<std::size_t>(short_of_memory_.size(), 1);
+    if (shortage_.worth_waiting(error, running > 0)) {
+      if (error == Errc::pin_limit) {
+        ++server_.counters_.pin_waits;
+        grant = static_cast<std::uint32_t>(std::max<std::size_t>(running, 1));
+      }
+      return false;
+    }
+    // ERR_CHUNK is final, so it is kept for what can never work. After a disconnect a client
+    // retries.
+    if (error == Errc::message_too_large) {
+      call.refuse();
+    } else {
+      endpoint->disconnect(error);
+    }
+    return true;
+  }
+
+  void on_finished(IncomingCall& call) override {
+    idle_.push_back(&call);
+    shortage_.on_memory_returned();
+    retire_if_unused();
+  }
+
+  void retire_if_unused() {
+    if (closed_ && calls_with_services == 0) server_.connections_.retire(*this);
+  }
+
+  RdmaServer& server_;
+  const ResponderOptions& options_;
+
+  // Destroyed from the bottom up: regions before the endpoint that their domain belongs to.
+  fabric::Driver driver_;
+  std::unique_ptr<MessageBuffers> buffers_;
+  std::unique_ptr<Staging> staging_;
+  std::unique_ptr<Inbox> inbox_;
+  std::deque<IncomingCall> calls_;
+
+  std::vector<IncomingCall*> idle_;
+  Fifo<Inbox::Message*> unstarted_;      // wait for an idle call
+  Fifo<IncomingCall*> short_of_memory_;  // wait for staging memory, in order
+  Shortage shortage_;
+  Timer handshake_;
+  bool closed_ = false;
+};
+
+RdmaServer::RdmaServer(io::EventLoop& loop, fabric::Kind kind, const io::Address& address,
+                       const rpc::Dispatcher& dispatcher, rpc::ServerOptions options,
+                       const ResponderOptions& responder_options)
+    : loop_(loop),
+      dispatcher_(dispatcher),
+      options_(std::move(options)),
+      responder_options_(responder_options),
+      connections_(loop) {
+  check_inline_size(responder_options.inline_size);
+  check_credits(responder_options.credits);
+  // A call causes at most one transfer for each segment that its header has room for, and a Send.
+  const auto transfers_per_call = static_cast<std::uint32_t>(responder_options.inline_size / 8);
+  listener_ =
+      fabric::listen(kind, loop, address,
+                     {.counters = &counters_,
+                      .pinning = responder_options.pinning,
+                      .max_receives = responder_options.credits + spare_receives,
+                      .max_transfers = responder_options.credits * transfers_per_call,
+                      .inbound_reads = 0,
+                      .probe_windows = false,
+                      .crc = responder_options.crc},
+                     [this](std::unique_ptr<fabric::Endpoint> endpoint) {
+                       if (options_.admit && !options_.admit(endpoint->peer())) return;
+                       connections_.add(std::make_unique<Responder>(*this, std::move(endpoint)));
+                     });
+}
+
+}  // namespace keyhole::transport

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "keyhole/registration/capabilities.hpp"
+#include "keyhole/registration/clock.hpp"
+#include "keyhole/registration/memory.hpp"
+
+namespace keyhole::transport {
+
+struct ResponderOptions {
+  std::optional<Pinning> pinning;
+  bool remote_invalidation = true;
+  /// The largest inline message in each direction, if the client agrees.
+  std::uint32_t inline_size = 8 * KiB;
+  std::uint32_t credits = 64;
+  /// The most memory that one connection's chunks may hold. Calls beyond it wait their turn.
+  std::size_t staging_limit = 16 * MiB;
+  Duration handshake_timeout = std::chrono::seconds(10);
+  /// Whether to ask for CRCs on `iwarp`. They are used anyway if the client asks.
+  bool crc = false;
+};
+
+}  // namespace keyhole::transport
