@@ -25,3 +25,4 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(registration)
 add_subdirectory(rpcrdma)
+add_subdirectory(client)

@@ -1,0 +1,181 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "keyhole/client/launch.hpp"
+
+namespace keyhole {
+
+/// The completion token that makes an operation block, return its result and throw
+/// std::system_error. It is the default. Any thread may use it but the one that runs the client.
+struct Blocking {};
+
+/// An NFSv3 client for one export. All its functions may be called from any thread.
+///
+/// Every operation ends in a completion token. With one of Asio's, it completes with
+/// `(boost::system::error_code)` or `(boost::system::error_code, Result)`, and honours terminal
+/// cancellation. The memory given to a read or write must stay until then. However the operation
+/// ends, the server cannot reach that memory afterwards, beyond what the strategy's Exposure says.
+class Client : NonMovable {
+ public:
+  /// Runs on a thread of its own, and must not be destroyed from one of its handlers.
+  explicit Client(Url url);
+  /// Runs on `context`, which must outlive it.
+  Client(boost::asio::io_context& context, Url url);
+  /// Drops the connection. Operations in flight fail with ECANCELED.
+  ~Client();
+
+  /// Memory that strategies register once. Buffers and handles must not outlive the client.
+  BufferPool& buffers() const noexcept { return session_->buffers(); }
+  RegisteredMemory register_memory(Extent memory) const { return {session_->memory(), memory}; }
+
+  ClientStatistics statistics() const;
+
+  /// One round trip to the NFS service. It needs no mount.
+  template <class Token = Blocking>
+  auto ping(Token&& token = {}) {
+    return launch(session_->ping(), std::forward<Token>(token));
+  }
+
+  /// Connects, and mounts the export that holds the URL's path. The operations below need it.
+  template <class Token = Blocking>
+  auto mount(Token&& token = {}) {
+    return launch(session_->mount(), std::forward<Token>(token));
+  }
+
+  /// Gives a File. `path` is absolute on the server, or else starts at the URL's path. Symbolic
+  /// links are followed as long as they stay within the export.
+  template <class Token = Blocking>
+  auto open(std::string path, Token&& token = {}) {
+    return launch(session_->open(std::move(path), FollowLink::yes), std::forward<Token>(token));
+  }
+
+  /// Gives the File that has one name in `directory`, even if it is a symbolic link.
+  template <class Token = Blocking>
+  auto lookup(File directory, std::string name, Token&& token = {}) {
+    return launch(session_->lookup(std::move(directory), std::move(name)),
+                  std::forward<Token>(token));
+  }
+
+  /// Gives a std::vector<DirectoryEntry>, in the server's order.
+  template <class Token = Blocking>
+  auto list(File directory, Token&& token = {}) {
+    return launch(session_->list(std::move(directory)), std::forward<Token>(token));
+  }
+
+  /// Gives the current nfs3::Attributes.
+  template <class Token = Blocking>
+  auto stat(File file, Token&& token = {}) {
+    return launch(session_->stat(std::move(file)), std::forward<Token>(token));
+  }
+
+  template <class Token = Blocking>
+  auto set_attributes(File file, const nfs3::NewAttributes& attributes, Token&& token = {}) {
+    return launch(session_->set_attributes(std::move(file), attributes),
+                  std::forward<Token>(token));
+  }
+
+  /// These give the new File, and fail with EEXIST if the name is taken. No umask applies.
+  template <class Token = Blocking>
+  auto create(File directory, std::string name, std::uint32_t mode, Token&& token = {}) {
+    return launch(session_->create(std::move(directory), std::move(name), mode),
+                  std::forward<Token>(token));
+  }
+  template <class Token = Blocking>
+  auto make_directory(File directory, std::string name, std::uint32_t mode, Token&& token = {}) {
+    return launch(session_->make_directory(std::move(directory), std::move(name), mode),
+                  std::forward<Token>(token));
+  }
+  template <class Token = Blocking>
+  auto make_symlink(File directory, std::string name, std::string target, Token&& token = {}) {
+    return launch(session_->make_symlink(std::move(directory), std::move(name), std::move(target)),
+                  std::forward<Token>(token));
+  }
+
+  /// Gives the target, as a std::string.
+  template <class Token = Blocking>
+  auto read_link(File link, Token&& token = {}) {
+    return launch(session_->read_link(std::move(link)), std::forward<Token>(token));
+  }
+
+  template <class Token = Blocking>
+  auto remove(File directory, std::string name, Token&& token = {}) {
+    return launch(session_->remove(std::move(directory), std::move(name)),
+                  std::forward<Token>(token));
+  }
+  template <class Token = Blocking>
+  auto remove_directory(File directory, std::string name, Token&& token = {}) {
+    return launch(session_->remove_directory(std::move(directory), std::move(name)),
+                  std::forward<Token>(token));
+  }
+
+  /// Replaces whatever has the new name.
+  template <class Token = Blocking>
+  auto rename(File from_directory, std::string from, File to_directory, std::string to,
+              Token&& token = {}) {
+    return launch(session_->rename(std::move(from_directory), std::move(from),
+                                   std::move(to_directory), std::move(to)),
+                  std::forward<Token>(token));
+  }
+
+  /// These give the number of bytes read, which is short only at the end of the file. What the rest
+  /// of the memory then holds is unspecified. A list of extents must stay, like the memory.
+  template <class Token = Blocking>
+  auto read(File file, std::uint64_t offset, Extent memory, Token&& token = {}) {
+    return launch(session_->read(std::move(file), offset, memory), std::forward<Token>(token));
+  }
+  template <class Token = Blocking>
+  auto read(File file, std::uint64_t offset, Extents memory, Token&& token = {}) {
+    return launch(session_->read(std::move(file), offset, memory), std::forward<Token>(token));
+  }
+
+  /// These write everything or fail, and give the number of bytes.
+  template <class Token = Blocking>
+  auto write(File file, std::uint64_t offset, std::span<const std::byte> data,
+             Durability durability = Durability::stable, Token&& token = {}) {
+    return launch(session_->write(std::move(file), offset, as_source(data), durability),
+                  std::forward<Token>(token));
+  }
+  template <class Token = Blocking>
+  auto write(File file, std::uint64_t offset, Extents data,
+             Durability durability = Durability::stable, Token&& token = {}) {
+    return launch(session_->write(std::move(file), offset, data, durability),
+                  std::forward<Token>(token));
+  }
+
+  /// Makes the completed unstable writes of `file` stable. Fails with Errc::writes_lost if the
+  /// server has restarted since the first of them.
+  template <class Token = Blocking>
+  auto sync(File file, Token&& token = {}) {
+    return launch(session_->sync(std::move(file)), std::forward<Token>(token));
+  }
+
+ private:
+  class OwnThread;
+
+  template <class T, class Token>
+  auto launch(io::Task<T> task, Token&& token) {
+    if constexpr (std::is_same_v<std::remove_cvref_t<Token>, Blocking>) {
+      check_may_block();
+      return client::BlockingOperation<T>(std::move(task)).run_on(session_->loop());
+    } else {
+      return boost::asio::async_initiate<Token, typename client::SignatureOf<T>::type>(
+          [context = &context_]<class Handler>(Handler&& handler,
+                                               const std::shared_ptr<client::Session>& session,
+                                               io::Task<T> work) {
+            client::AsyncOperation<T, std::decay_t<Handler>>::launch(
+                *context, session, std::move(work), std::forward<Handler>(handler));
+          },
+          token, session_, std::move(task));
+    }
+  }
+
+  void check_may_block() const;
+
+  std::unique_ptr<OwnThread> thread_;
+  boost::asio::io_context& context_;
+  std::shared_ptr<client::Session> session_;  // shared with operations, which may outlive this
+};
+
+}  // namespace keyhole

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <coroutine>
+#include <list>
+#include <map>
+#include <string>
+
+#include "keyhole/client/url.hpp"
+#include "keyhole/rpcrdma/io/task.hpp"
+#include "keyhole/rpcrdma/rpc/client.hpp"
+
+namespace keyhole::client {
+
+/// A session's ways to its server: the NFS connection, and TCP ones to the server's other ports.
+class Connections : NonMovable {
+ public:
+  Connections(io::EventLoop& loop, const Url& url, MemoryRegistry& memory);
+
+  /// Tries each address of the host until one answers NFS's NULL procedure.
+  io::Task<> connect();
+
+  bool connected() const noexcept { return nfs_ != nullptr; }
+  /// These throw std::system_error unless connect() has succeeded.
+  rpc::Client& nfs() const;
+  rpc::Client& tcp(std::uint16_t port);
+
+  const Counters& counters() const noexcept { return counters_; }
+
+  void cancel(io::OperationId operation);
+  /// For good: every call fails, now and from now on.
+  void close();
+
+ private:
+  class Resolution;
+
+  io::Task<std::vector<io::Address>> resolve();
+  io::Task<std::error_code> with_tcp_hint(io::Address address, std::error_code failure);
+  rpc::Client& client_for(Protocol protocol, const io::Address& address, Duration timeout);
+  void check_open() const;
+
+  io::EventLoop& loop_;
+  const Url& url_;
+  MemoryRegistry& memory_;
+  Counters counters_;
+  rpc::Credential credential_;
+  bool closed_ = false;
+  // Kept to the end, because a coroutine that is done with one is still inside its callback.
+  std::map<std::tuple<Protocol, std::string, Duration>, rpc::Client> clients_;
+  rpc::Client* nfs_ = nullptr;
+  io::Address address_;
+  std::list<Resolution*> resolutions_;
+};
+
+}  // namespace keyhole::client

@@ -1,0 +1,150 @@
+// Setting a session up, and what concerns one file at a time. Names are in session_names.cpp.
+
+#include <bit>
+
+#include "keyhole/client/mounting.hpp"
+#include "keyhole/client/remote_call.hpp"
+#include "keyhole/client/session_state.hpp"
+#include "keyhole/registration/pin_budget.hpp"
+
+namespace keyhole::client {
+namespace {
+
+// The pool is pinned as a whole, so it leaves half of the budget for all else.
+std::size_t default_pool_size(const ClientOptions& options) {
+  const bool may_use_verbs =
+      options.rdma.fabric.value_or(fabric::Kind::verbs) == fabric::Kind::verbs;
+  const Pinning pinning =
+      options.rdma.pinning.value_or(may_use_verbs ? Pinning::pinned : Pinning::on_demand);
+  const bool may_pin = options.protocol == Protocol::rdma && pinning == Pinning::pinned;
+  return std::clamp(may_pin ? pin_budget::limit() / 2 : SIZE_MAX, 64 * KiB, 16 * MiB);
+}
+
+std::uint32_t transfer_size(std::optional<std::uint32_t> asked, std::uint32_t server_limit,
+                            const std::optional<rpc::ConnectionInfo>& connection) {
+  std::size_t size = asked.value_or(nfs3::max_transfer);
+  if (!asked && connection && connection->rdma && connection->rdma->pinning == Pinning::pinned) {
+    size = std::clamp(std::bit_floor(pin_budget::limit() / 8), page_size(), size);
+  }
+  return std::clamp<std::uint32_t>(
+      server_limit, 1,
+      static_cast<std::uint32_t>(std::clamp<std::size_t>(size, 1, nfs3::max_transfer)));
+}
+
+Transfer::Kind kind_of(Durability durability) {
+  return durability == Durability::stable ? Transfer::Kind::stable_write
+                                          : Transfer::Kind::unstable_write;
+}
+
+}  // namespace
+
+Session::State::State(io::EventLoop& event_loop, Url target)
+    : loop(event_loop),
+      url(std::move(target)),
+      memory([this](const std::function<void()>& change) { loop.exclusively(change); }),
+      pool(url.options.pool_size.value_or(default_pool_size(url.options)), url.options.huge_pages),
+      known_pool(memory, pool.memory()),
+      connections(loop, url, memory) {}
+
+rpc::Client& Session::State::nfs() const {
+  rpc::Client& client = connections.nfs();
+  if (!root) throw_if(explain(errno_error(ENOTCONN), "the client must be mounted first"));
+  return client;
+}
+
+Session::Session(io::EventLoop& loop, Url url)
+    : state_(std::make_unique<State>(loop, std::move(url))) {}
+
+Session::~Session() { close(); }
+
+io::EventLoop& Session::loop() const noexcept { return state_->loop; }
+const Url& Session::url() const noexcept { return state_->url; }
+BufferPool& Session::buffers() const noexcept { return state_->pool; }
+MemoryRegistry& Session::memory() const noexcept { return state_->memory; }
+
+ClientStatistics Session::statistics() const {
+  const Connections& connections = state_->connections;
+  return {connections.connected() ? connections.nfs().info() : std::nullopt, state_->read_size,
+          state_->write_size, connections.counters()};
+}
+
+std::size_t Session::read_size() const noexcept { return state_->read_size; }
+std::size_t Session::write_size() const noexcept { return state_->write_size; }
+
+void Session::cancel(io::OperationId operation) { state_->connections.cancel(operation); }
+
+void Session::close() {
+  state_->connections.close();
+  state_->known_pool = {};
+}
+
+io::Task<> Session::ping() {
+  if (!state_->connections.connected()) {
+    co_await state_->connections.connect();
+    co_return;
+  }
+  RemoteCall null(state_->connections.nfs(), nfs3::Null::procedure);
+  co_await null.perform();
+}
+
+io::Task<> Session::mount() {
+  State& state = *state_;
+  co_await state.connections.connect();
+  MountedExport mounted = co_await mount_export(state.connections, state.url);
+  rpc::Client& nfs = state.connections.nfs();
+  const auto limits = co_await call<nfs3::FileSystemInfo>(nfs, {mounted.root});
+  const auto attributes = co_await call<nfs3::GetAttr>(nfs, {mounted.root});
+
+  state.read_size = transfer_size(state.url.options.read_size, limits.read.most, nfs.info());
+  state.write_size = transfer_size(state.url.options.write_size, limits.write.most, nfs.info());
+  state.export_path = std::move(mounted.path);
+  state.root = File(mounted.root, attributes);
+}
+
+io::Task<nfs3::Attributes> Session::stat(File file) {
+  co_return co_await call<nfs3::GetAttr>(state_->nfs(), {file.handle()});
+}
+
+io::Task<> Session::set_attributes(File file, nfs3::NewAttributes attributes) {
+  co_await call<nfs3::SetAttr>(state_->nfs(), {file.handle(), attributes});
+}
+
+io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extent memory) {
+  co_return co_await read(std::move(file), offset, Extents(&memory, 1));
+}
+
+io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extents memory) {
+  Transfer transfer({state_->nfs(), state_->pieces, state_->read_size}, Transfer::Kind::read, file,
+                    offset, memory);
+  if (!transfer.empty()) co_await io::suspend(transfer);
+  co_return transfer.result();
+}
+
+io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extent memory,
+                                     Durability durability) {
+  co_return co_await write(std::move(file), offset, Extents(&memory, 1), durability);
+}
+
+io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extents memory,
+                                     Durability durability) {
+  Transfer transfer({state_->nfs(), state_->pieces, state_->write_size}, kind_of(durability), file,
+                    offset, memory);
+  if (!transfer.empty()) co_await io::suspend(transfer);
+  co_return transfer.result();
+}
+
+io::Task<> Session::sync(File file) {
+  File::State& writes = file.state();
+  const std::uint64_t covered = writes.unstable_writes;
+  const std::optional<nfs3::Verifier> expected = writes.verifier;
+  const auto committed = co_await call<nfs3::Commit>(state_->nfs(), {file.handle()});
+
+  // Writes that were answered meanwhile may not be covered, so their verifier stays for next time.
+  if (writes.unstable_writes == covered) writes.verifier.reset();
+  if (std::exchange(writes.writes_lost, false) || (expected && *expected != committed.verifier)) {
+    throw_error(Errc::writes_lost,
+                "the server restarted, and may have lost unstable writes; write them again");
+  }
+}
+
+}  // namespace keyhole::client

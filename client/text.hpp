@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace keyhole::client {
+
+/// Leaves out empty parts.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+std::string lower_case(std::string_view text);
+
+/// The candidate that `word` is most likely a misspelling of; empty if none is close.
+std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates);
+
+/// Escapes control characters and invalid UTF-8, so that a name cannot drive a terminal.
+std::string printable(std::string_view bytes);
+
+}  // namespace keyhole::client

@@ -1,0 +1,45 @@
+#include "keyhole/client/tools/remote.hpp"
+
+#include "keyhole/client/tools/report.hpp"
+#include "keyhole/registration/error.hpp"
+
+namespace keyhole::tools {
+namespace {
+
+Url url_with_options(const std::string& text, const Flags& flags) {
+  Url url = Url::parse(text);
+  url.options.set_all(flags.options);
+  if (url.options.rdma.fabric == fabric::Kind::loop) {
+    throw UsageError("fabric=loop reaches only a server in the same process; use fabric=iwarp");
+  }
+  return url;
+}
+
+}  // namespace
+
+Remote::Remote(const Flags& flags, const std::string& url)
+    : flags_(flags), session_(loop_.loop(), url_with_options(url, flags)) {
+  run(session_.ping());
+  const auto connection = session_.statistics().connection;
+  if (connection && connection->rdma && !connection->rdma->warning.empty()) {
+    print_error("warning: " + connection->rdma->warning);
+  }
+}
+
+Remote::~Remote() {
+  if (flags_.stats) print_statistics(session_.statistics(), flags_.json);
+}
+
+File Remote::open(FollowLink follow) {
+  run(session_.mount());
+  try {
+    File file = run(session_.open("", url().names_folder ? FollowLink::yes : follow));
+    if (url().names_folder && file.type() != nfs3::FileType::directory)
+      throw_if(errno_error(ENOTDIR));
+    return file;
+  } catch (const std::system_error& failure) {
+    throw std::system_error(in_context(url().path, failure.code()));
+  }
+}
+
+}  // namespace keyhole::tools

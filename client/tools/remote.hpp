@@ -1,0 +1,34 @@
+#pragma once
+
+#include "keyhole/client/session.hpp"
+#include "keyhole/client/tools/commands.hpp"
+#include "keyhole/rpcrdma/io/run_task.hpp"
+
+namespace keyhole::tools {
+
+/// A command's connection to the server that its URL names.
+class Remote : NonMovable {
+ public:
+  /// Connects, and prints any warning about the strategy.
+  Remote(const Flags& flags, const std::string& url);
+  /// Prints the statistics, if they were asked for.
+  ~Remote();
+
+  client::Session& session() noexcept { return session_; }
+  const Url& url() const noexcept { return session_.url(); }
+
+  template <class T>
+  T run(io::Task<T> task) {
+    return io::run_task(loop_, std::move(task));
+  }
+
+  /// Mounts, and finds what the URL names.
+  File open(FollowLink follow);
+
+ private:
+  const Flags& flags_;
+  io::OwnedLoop loop_;
+  client::Session session_;
+};
+
+}  // namespace keyhole::tools

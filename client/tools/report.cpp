@@ -1,0 +1,93 @@
+#include "keyhole/client/tools/report.hpp"
+
+#include <iostream>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "keyhole/client/text.hpp"
+#include "keyhole/client/tools/local_io.hpp"
+
+namespace keyhole::tools {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// File names are bytes, and JSON must be UTF-8.
+std::string dump(const Json& value) {
+  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+void print_fields(const Json& object, const std::string& prefix) {
+  for (const auto& [name, value] : object.items()) {
+    if (value.is_object()) {
+      print_fields(value, name == "counters" ? prefix : prefix + name + ".");
+    } else {
+      std::cerr << fmt::format("{:<26}{}\n", prefix + name,
+                               value.is_string() ? value.get<std::string>() : value.dump());
+    }
+  }
+}
+
+}  // namespace
+
+void print_error(std::string_view message) {
+  std::cerr << "keyhole: " + client::printable(message) + "\n";
+}
+
+void print(std::string_view text) {
+  write_all(STDOUT_FILENO, std::as_bytes(std::span(text)), std::nullopt);
+}
+
+void print_json(const Json& value) { print(dump(value)); }
+
+std::string summary(const rpc::ConnectionInfo& connection) {
+  if (!connection.rdma) return "tcp";
+  const rpc::ConnectionInfo::Rdma& rdma = *connection.rdma;
+  const std::string device = rdma.fabric == fabric::Kind::verbs ? " on " + rdma.device : "";
+  return fmt::format("{}{}, registration={} ({})", to_string(rdma.fabric), device, rdma.strategy,
+                     to_string(rdma.profile.exposure.safety()));
+}
+
+Json to_json(const rpc::ConnectionInfo& connection) {
+  Json json{{"server", connection.peer.to_string()}, {"proto", connection.rdma ? "rdma" : "tcp"}};
+  if (connection.tos) json["tos"] = *connection.tos;
+  if (!connection.rdma) return json;
+
+  const rpc::ConnectionInfo::Rdma& rdma = *connection.rdma;
+  const Exposure& exposure = rdma.profile.exposure;
+  json.update({{"fabric", to_string(rdma.fabric)},
+               {"device", rdma.device},
+               {"pinning", to_string(rdma.pinning)},
+               {"registration", rdma.strategy},
+               {"mechanism", rdma.profile.mechanism},
+               {"safety", to_string(exposure.safety())},
+               {"exposure",
+                {{"summary", describe(exposure)},
+                 {"reach", to_string(exposure.reach)},
+                 {"both_directions", exposure.both_directions},
+                 {"until", to_string(exposure.until)},
+                 {"linger_ms", exposure.linger.count()},
+                 {"scope", to_string(exposure.scope)}}},
+               {"remote_invalidation", rdma.remote_invalidation},
+               {"call_inline", rdma.call_inline},
+               {"reply_inline", rdma.reply_inline},
+               {"credits", rdma.credits}});
+  return json;
+}
+
+void print_statistics(const ClientStatistics& statistics, bool json) {
+  Json all = statistics.connection ? to_json(*statistics.connection) : Json::object();
+  all["rsize"] = statistics.read_size;
+  all["wsize"] = statistics.write_size;
+  for (const auto& [name, value] : named_values(statistics.counters)) {
+    all["counters"][std::string(name)] = value;
+  }
+  if (json) {
+    std::cerr << dump(all);
+  } else {
+    print_fields(all, "");
+  }
+}
+
+}  // namespace keyhole::tools

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "keyhole/client/session.hpp"
+
+namespace keyhole::tools {
+
+/// One line on standard error.
+void print_error(std::string_view message);
+
+/// On standard output. Throws std::system_error if that cannot be written.
+void print(std::string_view text);
+void print_json(const nlohmann::ordered_json& value);
+
+/// "iwarp, registration=frwr" and the like.
+std::string summary(const rpc::ConnectionInfo& connection);
+nlohmann::ordered_json to_json(const rpc::ConnectionInfo& connection);
+
+/// On standard error, because standard output may be carrying a file.
+void print_statistics(const ClientStatistics& statistics, bool json);
+
+}  // namespace keyhole::tools

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "keyhole/client/options.hpp"
+
+namespace keyhole {
+
+/// A file or folder on a server, and how to reach it.
+struct Url {
+  std::string host;  ///< a name or an address, without brackets
+  /// Absolute on the server, with no empty, "." or ".." parts. It may go below the export.
+  std::string path = "/";
+  /// Whether it was written with a slash at the end, which says that it is a folder.
+  bool names_folder = false;
+  ClientOptions options;
+
+  /// Takes "nfs://host[:port]/path?option=value&...", with percent escapes, or "host:/path", as it
+  /// stands. Throws std::system_error with Errc::invalid_url or Errc::invalid_option.
+  static Url parse(std::string_view text);
+
+  /// Whether `text` is meant as a URL, however wrong, rather than as a local path.
+  static bool resembles(std::string_view text);
+};
+
+}  // namespace keyhole
