@@ -1,0 +1,35 @@
+find_package(GTest REQUIRED)
+
+add_library(keyhole_test_support STATIC support/data.cpp support/matrix.cpp)
+target_include_directories(keyhole_test_support PUBLIC .)
+target_link_libraries(keyhole_test_support PUBLIC
+  keyhole::client keyhole::server GTest::gmock GTest::gtest_main)
+keyhole_configure(keyhole_test_support)
+
+function(keyhole_test name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE keyhole_test_support)
+  keyhole_configure(${name})
+  # GoogleTest's own comparisons mix signs, and tests spend longer compiling than running.
+  target_compile_options(${name} PRIVATE -Wno-sign-compare -Og)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+keyhole_test(unit-tests
+  client/api_test.cpp
+  client/io_matrix_test.cpp
+  client/url_test.cpp
+  registration/choice_test.cpp
+  registration/memory_test.cpp
+  registration/strategy_test.cpp
+  registration/window_test.cpp
+  rpcrdma/fabric_test.cpp
+  rpcrdma/foreign_peer_test.cpp
+  rpcrdma/iwarp_test.cpp
+  rpcrdma/protocol_test.cpp
+  rpcrdma/transport_test.cpp
+  server/access_test.cpp
+  server/containment_test.cpp)
+
+keyhole_test(steady-state-tests client/steady_state_test.cpp)

@@ -1,0 +1,155 @@
+// A program of its own, because it replaces malloc for the whole process: client and server alike.
+
+#include <sys/resource.h>
+
+#include <atomic>
+
+#include "keyhole/client/client.hpp"
+#include "support/served.hpp"
+
+namespace {
+std::atomic<std::size_t> allocations = 0;
+}
+
+// NOLINTBEGIN(*-reserved-identifier, *-identifier-naming,
+// *-inconsistent-declaration-parameter-name)
+extern "C" {
+void* __libc_malloc(std::size_t size);
+void* __libc_calloc(std::size_t count, std::size_t size);
+void* __libc_realloc(void* block, std::size_t size);
+void* __libc_memalign(std::size_t alignment, std::size_t size);
+
+void* malloc(std::size_t size) noexcept { return ++allocations, __libc_malloc(size); }
+void* calloc(std::size_t count, std::size_t size) noexcept {
+  return ++allocations, __libc_calloc(count, size);
+}
+void* realloc(void* block, std::size_t size) noexcept {
+  return ++allocations, __libc_realloc(block, size);
+}
+void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+  return ++allocations, __libc_memalign(alignment, size);
+}
+}
+// NOLINTEND(*-reserved-identifier, *-identifier-naming, *-inconsistent-declaration-parameter-name)
+
+namespace keyhole::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Keeps `depth` reads or writes in flight through the public API, on the server's loop.
+class Load {
+ public:
+  Load(const FabricAndStrategy& pair, std::size_t size, bool writes)
+      : served_(pair.fabric),
+        client_(served_.loop.context(), served_.url("safety=none,registration=" + pair.strategy)),
+        size_(size),
+        writes_(writes),
+        memory_(client_.buffers().allocate(depth * size)) {
+    write_file(served_.folder() / "file", pattern(depth * size));
+    client_.mount([this](boost::system::error_code /*error*/) {
+      client_.open("file", [this](boost::system::error_code /*error*/, File file) {
+        file_ = std::move(file);
+      });
+    });
+    served_.loop.run_until([this] { return static_cast<bool>(file_); }, 60s);
+    for (std::size_t lane = 0; lane < depth; ++lane) start(lane);
+  }
+
+  ~Load() {
+    stopping_ = true;
+    served_.loop.run_until([this] { return in_flight_ == 0; }, 60s);
+  }
+
+  std::size_t allocations_during(std::size_t operations) {
+    const std::size_t goal = completed_ + operations;
+    const std::function<bool()> done = [this, goal] {
+      return completed_ >= goal || in_flight_ == 0;
+    };
+    const std::size_t before = allocations;
+    served_.loop.run_until(done, 60s);
+    const std::size_t after = allocations;
+    EXPECT_GE(completed_, goal);
+    return after - before;
+  }
+
+ private:
+  static constexpr std::size_t depth = 8;
+
+  void start(std::size_t lane) {
+    ++in_flight_;
+    const auto next = [this, lane](boost::system::error_code error, std::size_t size) {
+      --in_flight_;
+      if (error || size != size_ || stopping_) return;
+      ++completed_;
+      start(lane);
+    };
+    const Extent bytes = memory_.bytes().subspan(lane * size_, size_);
+    if (writes_) return client_.write(file_, lane * size_, bytes, Durability::unstable, next);
+    client_.read(file_, lane * size_, bytes, next);
+  }
+
+  Served served_;
+  Client client_;
+  std::size_t size_;
+  bool writes_;
+  Buffer memory_;
+  File file_;
+  std::size_t in_flight_ = 0;
+  std::size_t completed_ = 0;
+  bool stopping_ = false;
+};
+
+class SteadyState : public testing::TestWithParam<FabricAndStrategy> {};
+
+// Queues and caches grow until they have met their longest, and that takes an uncertain time. So
+// the state is steady once a whole stretch has allocated nothing, which no allocation per I/O could
+// allow.
+TEST_P(SteadyState, AllocatesNothing) {
+  for (const auto& [size, writes] :
+       {std::pair(512U, false), {4096U, false}, {131072U, false}, {4096U, true}}) {
+    Load load(GetParam(), size, writes);
+    EXPECT_GT(load.allocations_during(100), 0) << "allocations are not being counted";
+    std::size_t count = 1;
+    for (int stretch = 0; stretch < 10 && count > 0; ++stretch)
+      count = load.allocations_during(2000);
+    EXPECT_EQ(count, 0) << size << (writes ? "-byte writes" : "-byte reads");
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(All, SteadyState, testing::ValuesIn(fabrics_and_strategies()),
+                         by_parameter);
+
+class Idle : public testing::TestWithParam<Fabric> {};
+
+TEST_P(Idle, ClientAndServerNeitherWakeNorSpin) {
+  Served served(GetParam());
+  Client client(served.loop.context(), served.url("registration=fmr"));
+  const Background background(served.loop);
+  write_file(served.folder() / "file", pattern(MiB));
+  client.mount();
+  client.read(client.open("file"), 0, client.buffers().allocate(MiB).bytes());
+
+  const auto work_of_other_threads = [] {
+    rusage all{};
+    rusage own{};
+    ::getrusage(RUSAGE_THREAD, &own);
+    ::getrusage(RUSAGE_SELF, &all);
+    return std::pair(all.ru_nvcsw - own.ru_nvcsw, std::clock());
+  };
+  // The timers that close files and unmap pages run out first.
+  bool quiet = false;
+  for (int second = 0; second < 10 && !quiet; ++second) {
+    const auto [wakes_before, cpu_before] = work_of_other_threads();
+    std::this_thread::sleep_for(1100ms);
+    const auto [wakes, cpu] = work_of_other_threads();
+    quiet = wakes == wakes_before && cpu - cpu_before < CLOCKS_PER_SEC / 100;
+  }
+  EXPECT_TRUE(quiet);
+  client.ping();
+}
+
+INSTANTIATE_TEST_SUITE_P(All, Idle, testing::ValuesIn(fabrics()), by_parameter);
+
+}  // namespace
+}  // namespace keyhole::test

@@ -1,0 +1,99 @@
+#include "keyhole/client/url.hpp"
+
+#include <gmock/gmock.h>
+
+#include "keyhole/client/text.hpp"
+#include "keyhole/registration/error.hpp"
+#include "support/data.hpp"
+
+namespace keyhole::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+std::string parts(std::string_view text) {
+  const Url url = Url::parse(text);
+  return url.host + " " + std::to_string(url.options.port.value_or(0)) + " " + url.path;
+}
+
+TEST(Url, TakesBothForms) {
+  EXPECT_EQ(parts("nfs://server/a/b"), "server 0 /a/b");
+  EXPECT_EQ(parts("NFS://server:99"), "server 99 /");
+  EXPECT_EQ(parts("nfs://[::1]:99//a/./b/../c d/?tos=4"), "::1 99 /a/c d");
+  EXPECT_EQ(parts("nfs://[fe80::1%25eth0]/a%20b%3F/../../.."), "fe80::1%eth0 0 /");
+  EXPECT_EQ(parts("server:/100%/what?"), "server 0 /100%/what?");
+  EXPECT_EQ(parts("[::1]:/a"), "::1 0 /a");
+  EXPECT_TRUE(Url::parse("server:/a/").names_folder);
+}
+
+TEST(Url, SaysWhatIsWrongWithIt) {
+  const std::vector<std::pair<const char*, const char*>> cases{
+      {"http://server/a", "scheme"},       {"nfs:///a", "no server"},
+      {"/local/path", "no server"},        {"nfs://::1/a", "brackets"},
+      {"nfs://2001:db8::1/a", "brackets"}, {"nfs://[::1/a", "not closed"},
+      {"nfs://me@server/a", "user name"},  {"nfs://server/100%", "%25"},
+      {"nfs://server/a%00", "NUL"},        {"server:2049:/a", "port is an option"},
+  };
+  for (const auto& [text, cause] : cases) {
+    const std::error_code error = error_of([url = text] { Url::parse(url); });
+    EXPECT_EQ(error, Errc::invalid_url) << text;
+    EXPECT_THAT(error.message(), HasSubstr(cause));
+  }
+}
+
+TEST(Url, IsToldFromALocalPath) {
+  EXPECT_TRUE(Url::resembles("server:/a"));
+  EXPECT_TRUE(Url::resembles("nsf://server/a"));
+  EXPECT_FALSE(Url::resembles("./odd:/name"));
+  EXPECT_FALSE(Url::resembles("12:30.txt"));
+}
+
+TEST(Options, AreReadInAnyCase) {
+  const ClientOptions options =
+      Url::parse(
+          "nfs://s/a?Registration=FRMR&safety=Lazy&rsize=64K&inline=8k&crc=off&tos=0x68&timeo=15"
+          "&poll=0&fabric=iwarp&pinning=on-demand&uid=7&remote-invalidate=no&pool=1MiB")
+          .options;
+  EXPECT_EQ(options.rdma.strategy.name, "frwr");
+  EXPECT_EQ(options.rdma.strategy.safety, Safety::lazy);
+  EXPECT_EQ(options.read_size, 64 * KiB);
+  EXPECT_EQ(options.rdma.inline_size, 8 * KiB);
+  EXPECT_FALSE(options.rdma.crc);
+  EXPECT_EQ(options.rdma.tos, 0x68);
+  EXPECT_EQ(options.timeout, 1500ms);
+  EXPECT_EQ(options.rdma.poll, 0s);
+  EXPECT_EQ(options.rdma.fabric, fabric::Kind::iwarp);
+  EXPECT_EQ(options.rdma.pinning, Pinning::on_demand);
+  EXPECT_EQ(options.uid, 7);
+  EXPECT_FALSE(options.rdma.remote_invalidation);
+  EXPECT_EQ(options.pool_size, MiB);
+}
+
+TEST(Options, SayWhatWouldDo) {
+  const std::vector<std::pair<const char*, const char*>> cases{
+      {"registraton=frwr", "did you mean 'registration'?"},
+      {"colour=red", "use one of: proto, port"},
+      {"registration=fast", "use one of: auto, bounce, physical"},
+      {"port=65536", "a number from 1 to 65535"},
+      {"uid=-1", "a number from 0"},
+      {"rsize=2M", "a size from 1K to 1024K"},
+      {"rsize=18014398509481985K", "a size"},
+      {"inline=1500", "a multiple of 1K"},
+      {"safety", "needs a value"},
+      {"crc=maybe", "on or off"},
+  };
+  for (const auto& [text, remedy] : cases) {
+    const std::error_code error = error_of([list = text] { ClientOptions().set_all(list); });
+    EXPECT_EQ(error, Errc::invalid_option) << text;
+    EXPECT_THAT(error.message(), HasSubstr(remedy));
+  }
+}
+
+TEST(Text, ANameCannotDriveATerminal) {
+  EXPECT_EQ(client::printable("caf\xc3\xa9 \x1b[2J\n\xff\xc2\x9b"),
+            "caf\xc3\xa9 \\x1b[2J\\x0a\\xff\\xc2\\x9b");
+}
+
+}  // namespace
+}  // namespace keyhole::test
