@@ -158,7 +158,8 @@ class Client : NonMovable {
   auto launch(io::Task<T> task, Token&& token) {
     if constexpr (std::is_same_v<std::remove_cvref_t<Token>, Blocking>) {
       check_may_block();
-      return client::BlockingOperation<T>(std::move(task)).run_on(session_->loop());
+      const auto session = session_;  // another thread may destroy the client to end the wait
+      return client::BlockingOperation<T>(std::move(task)).run_on(session->loop());
     } else {
       return boost::asio::async_initiate<Token, typename client::SignatureOf<T>::type>(
           [context = &context_]<class Handler>(Handler&& handler,

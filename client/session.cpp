@@ -43,7 +43,7 @@ Session::State::State(io::EventLoop& event_loop, Url target)
       url(std::move(target)),
       memory([this](const std::function<void()>& change) { loop.exclusively(change); }),
       pool(url.options.pool_size.value_or(default_pool_size(url.options)), url.options.huge_pages),
-      known_pool(memory, pool.memory()),
+      known_pool(memory, pool),
       connections(loop, url, memory) {}
 
 rpc::Client& Session::State::nfs() const {

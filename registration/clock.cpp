@@ -7,15 +7,16 @@ std::optional<TimePoint> Clock::next_deadline() const {
   return schedule_.begin()->first;
 }
 
-bool Clock::ring_timers(TimePoint time) {
-  bool rang = false;
-  while (!schedule_.empty() && schedule_.begin()->first <= time) {
+void Clock::ring_timers(TimePoint time) {
+  const auto due = [&] { return !schedule_.empty() && schedule_.begin()->first <= time; };
+  if (!due()) return;
+  // Counted first, or a timer that restarts itself with no delay would ring for ever.
+  for (auto left = std::distance(schedule_.begin(), schedule_.upper_bound(time)); left > 0 && due();
+       --left) {
     Timer& timer = *schedule_.begin()->second;
     timer.cancel();
     timer.on_expiry_();
-    rang = true;
   }
-  return rang;
 }
 
 void Timer::expire_at(TimePoint deadline) {

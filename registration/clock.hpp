@@ -25,8 +25,8 @@ class Clock : NonMovable {
  protected:
   std::optional<TimePoint> next_deadline() const;
 
-  /// Runs the timers that are due at `time`. Returns whether there were any.
-  bool ring_timers(TimePoint time);
+  /// Runs the timers that are due at `time`.
+  void ring_timers(TimePoint time);
 
   /// A timer was started or cancelled.
   virtual void on_deadlines_changed() = 0;

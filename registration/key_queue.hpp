@@ -30,6 +30,10 @@ class KeyQueue : NonMovable {
   /// Hands over what was posted. The event loop does this at the end of each pass.
   virtual void flush() = 0;
 
+  /// Blocks until the signalled invalidations have run, or the queue pair has failed. Their
+  /// completions are delivered later, as usual.
+  virtual void settle_invalidations() { flush(); }
+
  protected:
   ~KeyQueue() = default;
 };

@@ -1,11 +1,28 @@
 #include "keyhole/registration/memory_registry.hpp"
 
+#include <fstream>
+#include <limits>
+
 #include "keyhole/registration/error.hpp"
 
 namespace keyhole {
 namespace {
 
 std::uintptr_t end_of(Extent extent) noexcept { return address_of(extent.data()) + extent.size(); }
+
+// Only the map can tell without touching the memory. Where there is none, the caller is believed.
+bool is_partly_read_only(Extent memory) {
+  std::ifstream map("/proc/self/maps");
+  std::uintptr_t start = 0;
+  std::uintptr_t end = 0;
+  char dash = 0;
+  std::string rights;
+  while (map >> std::hex >> start >> dash >> end >> rights && start < end_of(memory)) {
+    if (end > address_of(memory.data()) && !rights.starts_with("rw")) return true;
+    map.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -45,8 +62,14 @@ void MemoryRegistry::guarded(const std::function<void()>& change) const {
   }
 }
 
-RegisteredMemory::RegisteredMemory(MemoryRegistry& registry, Extent memory)
-    : registry_(&registry), memory_(memory) {
+RegisteredMemory::RegisteredMemory(MemoryRegistry& registry, Extent memory) : memory_(memory) {
+  if (!memory.empty() && is_partly_read_only(memory)) return;
+  registry.guarded([&] { registry.add(memory); });
+  registry_ = &registry;
+}
+
+RegisteredMemory::RegisteredMemory(MemoryRegistry& registry, const BufferPool& pool)
+    : registry_(&registry), memory_(pool.memory()) {
   registry.guarded([this] { registry_->add(memory_); });
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "keyhole/registration/buffer_pool.hpp"
 #include "keyhole/registration/memory.hpp"
 #include "keyhole/registration/non_movable.hpp"
 
@@ -56,7 +57,9 @@ class RegisteredMemory {
  public:
   RegisteredMemory() = default;
   /// Throws std::system_error if `memory` is empty or overlaps a range that is already known.
+  /// A mapping that is read-only stays unknown, because long-lived regions are writable.
   RegisteredMemory(MemoryRegistry& registry, Extent memory);
+  RegisteredMemory(MemoryRegistry& registry, const BufferPool& pool);
   RegisteredMemory(RegisteredMemory&& other) noexcept
       : registry_(std::exchange(other.registry_, nullptr)), memory_(other.memory_) {}
   RegisteredMemory& operator=(RegisteredMemory other) noexcept {

@@ -10,6 +10,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <string>
 
 #include "keyhole/registration/error.hpp"
@@ -40,11 +41,14 @@ std::size_t system_limit() noexcept {
 struct Budget {
   std::atomic<std::size_t> limit = system_limit();
   std::atomic<std::size_t> used = 0;
+  std::mutex mutex;
+  std::vector<IdlePins::Listener*> listeners;
 };
 
 Budget& budget() noexcept {
-  static Budget instance;
-  return instance;
+  // Never destroyed, since a static event loop may outlive it.
+  static auto* const instance = new Budget;  // NOLINT(*-unhandled-exception-at-new)
+  return *instance;
 }
 
 }  // namespace
@@ -93,8 +97,27 @@ IdlePins::Holder::Holder(IdlePins& pins, std::function<void()> release)
 
 IdlePins::Holder::~Holder() { std::erase(pins_.holders_, this); }
 
+IdlePins::Listener::Listener(IdlePins& pins, std::function<void()> on_asked)
+    : pins_(pins), on_asked_(std::move(on_asked)) {
+  const std::scoped_lock lock(budget().mutex);
+  budget().listeners.push_back(this);
+}
+
+IdlePins::Listener::~Listener() {
+  const std::scoped_lock lock(budget().mutex);
+  std::erase(budget().listeners, this);
+}
+
 void IdlePins::release_all() {
+  asked_ = false;
   for (Holder* holder : holders_) holder->release_();
+}
+
+void IdlePins::ask_others() const {
+  const std::scoped_lock lock(budget().mutex);
+  for (Listener* other : budget().listeners) {
+    if (&other->pins_ != this && !other->pins_.asked_.exchange(true)) other->on_asked_();
+  }
 }
 
 }  // namespace keyhole

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <system_error>
@@ -60,10 +61,26 @@ class IdlePins : NonMovable {
     std::function<void()> release_;
   };
 
+  /// Lets other loops ask for these pins. `on_asked` runs on the asker's thread, at most once
+  /// between two calls of release_all(), and should arrange the next one.
+  class Listener : NonMovable {
+   public:
+    Listener(IdlePins& pins, std::function<void()> on_asked);
+    ~Listener();
+
+   private:
+    friend class IdlePins;
+    IdlePins& pins_;
+    std::function<void()> on_asked_;
+  };
+
   void release_all();
+  /// Asks every other loop of the process to do the same, and does not wait for them.
+  void ask_others() const;
 
  private:
   std::vector<Holder*> holders_;
+  std::atomic<bool> asked_ = false;
 };
 
 }  // namespace keyhole

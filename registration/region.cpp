@@ -28,6 +28,7 @@ Region::Region(ProtectionDomain& domain, Extents extents, Access access, std::er
   if (error && error == Errc::pin_limit) {
     domain.idle_pins().release_all();
     error = try_register(domain, extents, access);
+    if (error) domain.idle_pins().ask_others();  // for the next attempt
   }
 }
 

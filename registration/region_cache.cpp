@@ -38,8 +38,11 @@ RegionCache::Entry* RegionCache::entry_for(Extent extent) {
 
   const std::optional<Extent> range = registry_.find(extent);
   if (!range) return nullptr;
-  // A range that can never fit must not flush every other cache each time it is tried.
-  if (domain_.pinning() == Pinning::pinned && range->size() >= pin_budget::limit()) return nullptr;
+  // Evicting for it would only lead the next I/O, on other memory, to evict this range in turn.
+  if (domain_.pinning() == Pinning::pinned &&
+      whole_pages(*range).size() > pin_budget::available()) {
+    return nullptr;
+  }
   std::error_code error;
   Region region(domain_, Extents(&*range, 1), access_, error);
   if (error) return nullptr;

@@ -49,7 +49,8 @@ keyhole_library(rpcrdma
   transport/outgoing_call.cpp
   transport/private_data.cpp
   transport/requester.cpp
-  transport/responder.cpp)
+  transport/responder.cpp
+  transport/shortage.cpp)
 target_link_libraries(keyhole_rpcrdma
   PUBLIC keyhole::registration Boost::headers Threads::Threads
   PRIVATE fmt::fmt PkgConfig::isal PkgConfig::uring PkgConfig::verbs)

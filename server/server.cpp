@@ -22,6 +22,12 @@ io::Address listening_address(const ServerConfig& config) {
                                           " would open the export to a network; say who may "
                                           "connect, with --allow CIDR");
   }
+  const auto& clients = config.exported.clients;
+  const auto covers = [&](const Network& network) { return network.contains(address); };
+  if (address.is_loopback() && !clients.empty() && std::ranges::none_of(clients, covers)) {
+    throw_error(Errc::invalid_option, "no client that is allowed can reach " + address.host() +
+                                          "; give an address that they can, with --listen ADDR");
+  }
   return address;
 }
 

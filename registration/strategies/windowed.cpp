@@ -49,7 +49,8 @@ class Windowed final : public Strategy {
         revocation_(revocation),
         parents_(context.domain, context.memory, Access::bind | Access::local_write),
         // An unbind that nobody awaits must not still be queued when its memory is freed.
-        subscription_(context.memory, [this](Extent /*range*/) { queue_.flush(); }) {}
+        subscription_(context.memory, [this](Extent /*range*/) { queue_.settle_invalidations(); }) {
+  }
 
   Mapping* map(const MapRequest& request, std::error_code& error) override {
     if (Opener::keys_for(request) > 1 && !each_run_fits(request, error)) return nullptr;

@@ -33,7 +33,9 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
   static inline asio::execution_context::id id;
 
   explicit AsioLoop(asio::io_context& context)
-      : service(context), context_(context), alarm_(std::in_place, context.get_executor()) {}
+      : service(context), context_(context), alarm_(std::in_place, context.get_executor()) {
+    pin_requests_.emplace(idle_pins(), [this] { post([this] { idle_pins().release_all(); }); });
+  }
 
   TimePoint now() const override { return pass_time_ ? *pass_time_ : steady_clock::now(); }
 
@@ -104,6 +106,7 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
   };
 
   void shutdown() override {
+    pin_requests_.reset();
     scheduled_ = true;
     discard_jobs();
     alarm_.reset();
@@ -174,6 +177,7 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
 
   asio::io_context& context_;
   std::optional<asio::steady_timer::rebind_executor<Executor>::other> alarm_;
+  std::optional<IdlePins::Listener> pin_requests_;
   std::optional<TimePoint> alarm_time_;
   std::optional<TimePoint> pass_time_;
   std::atomic<bool> scheduled_ = false;  // a slice is running, or posted

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "keyhole/registration/clock.hpp"
+#include "keyhole/registration/pin_budget.hpp"
 #include "keyhole/rpcrdma/io/address.hpp"
 
 namespace keyhole::io {
@@ -90,6 +91,8 @@ class EventLoop : public Clock {
   /// Looks a host up without blocking the loop.
   virtual void resolve(const std::string& host, Resolved on_resolved) = 0;
 
+  IdlePins& idle_pins() noexcept { return idle_pins_; }
+
   /// This loop's one instance of T.
   template <class T>
   T& local() {
@@ -136,6 +139,7 @@ class EventLoop : public Clock {
   std::atomic<Job*> inbox_ = nullptr;  // from other threads, newest first
   std::mutex mutex_;                   // taken once for many passes
   std::atomic<int> visitors_ = 0;      // threads waiting in exclusively()
+  IdlePins idle_pins_;
   std::map<std::type_index, std::shared_ptr<void>> locals_;
 };
 

@@ -44,10 +44,15 @@ void CallTable::cancel(io::OperationId operation) {
 }
 
 void CallTable::fail_all(std::error_code error) {
+  in_flight_.splice(in_flight_.end(), waiting_);
+  fail_in_flight(error);
+}
+
+void CallTable::fail_in_flight(std::error_code error) {
   // Moved aside first, because what the calls submit as they fail is for the next connection.
   List doomed;
   doomed.splice(doomed.end(), in_flight_);
-  doomed.splice(doomed.end(), waiting_);
+
   buckets_ = {};
   timer_.cancel();
   fail_each(doomed, error);
@@ -61,6 +66,7 @@ Call& CallTable::take(std::size_t slot) {
   call.slot_ = slot;
   call.deadline_ = clock_.now() + timeout_;
   if (!timer_.running()) timer_.expire_at(call.deadline_);
+  ++taken_;
   ++counters_.calls;
   return call;
 }

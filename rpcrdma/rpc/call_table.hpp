@@ -22,8 +22,11 @@ class CallTable : NonMovable {
   void add(Call& call);
   /// Waiting calls fail at once. Those in flight fail at their reply, which is now due soon.
   void cancel(io::OperationId operation);
-  /// The connection must be gone.
+  /// For these the connection must be gone.
+  void fail_in_flight(std::error_code error);
   void fail_all(std::error_code error);
+  /// How many calls connections have taken so far.
+  std::uint64_t taken() const noexcept { return taken_; }
 
   // For its connection.
 
@@ -57,6 +60,7 @@ class CallTable : NonMovable {
   Duration timeout_;
   std::function<void(std::error_code)> on_overdue_;
   std::uint32_t next_xid_;
+  std::uint64_t taken_ = 0;
   List waiting_;
   List in_flight_;
   std::array<Call*, bucket_count> buckets_{};

@@ -39,6 +39,7 @@ void Client::close() {
 
 void Client::connect() {
   if (!calls_.has_waiting()) return;
+  taken_before_ = calls_.taken();
   try {
     connection_ = connector_(*this);
   } catch (const std::system_error& failure) {
@@ -57,7 +58,13 @@ void Client::on_closed(std::error_code reason) {
   start_.cancel();
   connect_deadline_.cancel();
   connection_.reset();  // the fence
-  calls_.fail_all(reason);
+  // Calls that it never saw get a connection of their own, unless that would end the same way.
+  const bool worked = calls_.taken() != taken_before_;
+  if (!worked || reason == std::errc::timed_out || reason == std::errc::operation_canceled) {
+    return calls_.fail_all(reason);
+  }
+  calls_.fail_in_flight(reason);
+  if (calls_.has_waiting()) start_.expire_after(Duration::zero());
 }
 
 }  // namespace keyhole::rpc

@@ -72,6 +72,7 @@ class Client final : ClientConnection::Owner, NonMovable {
   CallTable calls_;
   std::unique_ptr<ClientConnection> connection_;
   std::optional<ConnectionInfo> info_;
+  std::uint64_t taken_before_ = 0;  // this connection
   Timer start_;
   Timer connect_deadline_;
 };

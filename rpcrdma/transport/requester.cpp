@@ -170,6 +170,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
     if (const std::error_code error = slot.call.expose(*resources_))
       return on_unexposed(slot, error);
     shortage_.end();
+    shortage_.set_calls_in_flight(true);
 
     const LocalSlice buffer = buffers_->send_buffer(slot.index);
     xdr::Writer out(buffer.bytes());
@@ -183,7 +184,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
   }
 
   void on_unexposed(Slot& slot, std::error_code error) {
-    if (shortage_.worth_waiting(error, credits_.in_use() > 1)) {
+    if (shortage_.worth_waiting(error)) {
       if (error == Errc::pin_limit) {
         ++calls_.counters().pin_waits;
         credits_.lower_depth();
@@ -237,6 +238,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
     if (slot.reply != nullptr) std::exchange(slot.reply, nullptr)->release();
     free_slots_.push_back(&slot);
     credits_.release();
+    shortage_.set_calls_in_flight(credits_.in_use() > (stalled_ != nullptr ? 1 : 0));
     shortage_.on_memory_returned();
   }
 

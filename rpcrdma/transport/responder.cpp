@@ -100,13 +100,15 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
     const std::error_code error = call.reserve_memory();
     if (!error) {
       shortage_.end();
+      shortage_.set_calls_in_flight(true);
       grant = std::min(grant + 1, buffers_->credits());
       call.start();
       return true;
     }
     const std::size_t running =
         calls_.size() - idle_.size() - std::max<std::size_t>(short_of_memory_.size(), 1);
-    if (shortage_.worth_waiting(error, running > 0)) {
+    shortage_.set_calls_in_flight(running > 0);
+    if (shortage_.worth_waiting(error)) {
       if (error == Errc::pin_limit) {
         ++server_.counters_.pin_waits;
         grant = static_cast<std::uint32_t>(std::max<std::size_t>(running, 1));
@@ -125,6 +127,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
   void on_finished(IncomingCall& call) override {
     idle_.push_back(&call);
+    shortage_.set_calls_in_flight(calls_.size() > idle_.size() + short_of_memory_.size());
     shortage_.on_memory_returned();
     retire_if_unused();
   }

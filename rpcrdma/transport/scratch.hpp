@@ -23,7 +23,7 @@ class ScratchPool {
  public:
   explicit ScratchPool(MemoryRegistry& registry)
       : pool_(512 * KiB, HugePages::off, BufferPool::Sharing::one_thread),
-        known_(registry, pool_.memory()) {}
+        known_(registry, pool_) {}
 
   /// Throws std::system_error if there is no memory.
   Scratch allocate(std::size_t size) {

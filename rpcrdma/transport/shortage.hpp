@@ -4,34 +4,24 @@
 #include <system_error>
 
 #include "keyhole/registration/clock.hpp"
-#include "keyhole/registration/error.hpp"
 
 namespace keyhole::transport {
 
 /// Decides whether a call that found no memory waits or fails, and when it tries again.
-class Shortage {
+class Shortage : NonMovable {
  public:
   /// `wake` is called when it is time to try again, if nothing on the connection would say so.
-  Shortage(Clock& clock, std::function<void()> wake)
-      : pause_(clock, [this, wake = std::move(wake)] {
-          may_retry_ = true;
-          wake();
-        }) {}
+  Shortage(Clock& clock, std::function<void()> wake);
+  ~Shortage() { set_calls_in_flight(false); }
 
-  /// Calls in flight on this connection will return memory, so they are always worth waiting for.
-  /// Other connections give no sign when they do, so they get a few pauses and no more.
-  bool worth_waiting(std::error_code error, bool calls_in_flight) {
-    may_retry_ = false;
-    if (error == Errc::pin_limit || error == Errc::busy) {
-      if (calls_in_flight) return true;
-      if (++pauses_ <= max_pauses) {
-        pause_.expire_after(std::chrono::milliseconds(pauses_));
-        return true;
-      }
-    }
-    end();
-    return false;
+  /// Whether the connection has calls that will return memory without needing more.
+  void set_calls_in_flight(bool any) noexcept {
+    if (any != calls_in_flight_) announce(any);
   }
+
+  /// Calls in flight anywhere in the process are worth waiting for. With none, there are only a few
+  /// pauses, in which other loops can drop their idle pins.
+  bool worth_waiting(std::error_code error);
 
   void on_memory_returned() noexcept { may_retry_ = true; }
   bool may_retry() const noexcept { return may_retry_; }
@@ -42,11 +32,13 @@ class Shortage {
   }
 
  private:
-  static constexpr int max_pauses = 30;  // of growing length, about half a second in all
+  void announce(bool calls_in_flight) noexcept;
 
   Timer pause_;
   int pauses_ = 0;
   bool may_retry_ = true;
+  bool calls_in_flight_ = false;
+  bool announced_ = false;
 };
 
 }  // namespace keyhole::transport

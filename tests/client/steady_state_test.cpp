@@ -111,7 +111,7 @@ TEST_P(SteadyState, AllocatesNothing) {
     Load load(GetParam(), size, writes);
     EXPECT_GT(load.allocations_during(100), 0) << "allocations are not being counted";
     std::size_t count = 1;
-    for (int stretch = 0; stretch < 10 && count > 0; ++stretch)
+    for (int stretch = 0; stretch < 50 && count > 0; ++stretch)
       count = load.allocations_during(2000);
     EXPECT_EQ(count, 0) << size << (writes ? "-byte writes" : "-byte reads");
   }

@@ -1,5 +1,8 @@
 // What each strategy does to keys and pins, seen from the peer and in the counters.
 
+#include <linux/capability.h>
+#include <sys/mman.h>
+
 #include <list>
 #include <map>
 #include <set>
@@ -106,8 +109,30 @@ TEST_P(EveryStrategy, LeavesNoKeyWhenItIsDestroyed) {
   const RemoteSlice slice = bench.map({bytes}).segments().front();
   ASSERT_TRUE(bench.accepts_write(slice));
   bench.strategy.reset();
-  EXPECT_EQ(bench.counters.deregistrations, bench.counters.registrations);
+  const bool made_at_creation = stated.reach == Exposure::Reach::address_space;
+  EXPECT_EQ(bench.counters.deregistrations,
+            bench.counters.registrations + (made_at_creation ? 1 : 0));
   EXPECT_FALSE(bench.accepts_write(slice));
+}
+
+TEST_P(EveryStrategy, NeverLetsThePeerWriteToReadOnlyMemory) {
+  const Pages constant(1);
+  ASSERT_EQ(::mprotect(constant.bytes().data(), page_size(), PROT_READ), 0);
+  const RegisteredMemory known(bench.registry, constant.bytes());
+  const RemoteSlice slice = bench.map({constant.bytes()}, Direction::peer_reads).segments().front();
+  EXPECT_EQ(bench.accepts_write(slice), stated.reach == Exposure::Reach::staging);
+}
+
+TEST_P(EveryStrategy, HasClosedItsKeysOnceTheirMemoryIsForgotten) {
+  Recorder fenced;
+  Mapping& mapping = bench.map({bytes});
+  const RemoteSlice slice = mapping.segments().front();
+  ASSERT_TRUE(bench.accepts_write(slice));
+  mapping.unmap({}, fenced);
+  bench.known = {};
+  const bool stays =
+      stated.reach == Exposure::Reach::staging || stated.reach == Exposure::Reach::address_space;
+  EXPECT_EQ(bench.pair.write(pattern(1), slice), stays);
 }
 
 TEST_P(EveryStrategy, KeepsNoRegistrationOfMemoryThatIsNotKnown) {
@@ -138,6 +163,7 @@ class Mechanics : public testing::TestWithParam<Fabric> {
 
 TEST_P(Mechanics, PhysicalRegistersAndPinsOncePerIo) {
   if (!GetParam().can_pin()) GTEST_SKIP() << "this system cannot pin through io_uring";
+  const WithoutCapability accounted(CAP_IPC_LOCK);  // with it, some kernels do not count pins
   Bench bench(GetParam(), "physical", Pinning::pinned);
   const std::size_t before = pinned_bytes();
   for (std::uint64_t count = 1; count <= 10; ++count) {
@@ -225,6 +251,31 @@ TEST_P(Mechanics, IdleMappingsGiveWayWhenThePinBudgetIsShort) {
   for (std::size_t index = 0; index < 3; ++index) bench.use({bench.page(index)});
   EXPECT_EQ(bench.counters.deregistrations, 2);
   EXPECT_EQ(error_of([&] { bench.map({bench.pages.bytes()}); }), Errc::pin_limit);
+}
+
+TEST_P(Mechanics, IdleMappingsGiveWayToAnotherLoop) {
+  if (!GetParam().can_pin()) GTEST_SKIP() << "this system cannot pin through io_uring";
+  Bench idle(GetParam(), "fmr", Pinning::pinned);
+  Bench wanting(GetParam(), "physical", Pinning::pinned);
+  idle.use({idle.page(0)});
+  const PinLimit limit(pin_budget::used());
+  EXPECT_EQ(error_of([&] { wanting.map({wanting.page(0)}); }), Errc::pin_limit);
+  ASSERT_TRUE(idle.loop.run_until([&] { return idle.counters.deregistrations == 1; }, patience));
+  EXPECT_FALSE(error_of([&] { wanting.use({wanting.page(0)}); }));
+}
+
+TEST_P(Mechanics, RangesThatDoNotFitTogetherDoNotEvictEachOther) {
+  if (!GetParam().can_pin()) GTEST_SKIP() << "this system cannot pin through io_uring";
+  const Pages other(64 * page_size());
+  Bench bench(GetParam(), "allphysical", Pinning::pinned);
+  const RegisteredMemory known(bench.registry, other.bytes());
+  const PinLimit limit(pin_budget::used() + (100 * page_size()));
+  for (int round = 0; round < 5; ++round) {
+    bench.use({bench.page(0)});
+    bench.use({other.bytes().first(1)});
+  }
+  EXPECT_EQ(bench.counters.transient_registrations, 5);
+  EXPECT_EQ(bench.counters.registrations, 6);
 }
 
 TEST_P(Mechanics, APageListGoesUnderOneKeyWhereTheDeviceHasThem) {

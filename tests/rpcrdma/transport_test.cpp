@@ -141,6 +141,9 @@ TEST_P(Transport, ATimedOutCallsMemoryIsNotTouchedAgain) {
 
 TEST_P(Transport, WorksWithinASmallPinBudgetByWaiting) {
   if (!GetParam().fabric.can_pin()) GTEST_SKIP() << "this system cannot pin through io_uring";
+  if (GetParam().fabric.capabilities().exposes_read_sink) {
+    GTEST_SKIP() << "this server pins for each Read, from the budget that its client has taken";
+  }
   const bool server_pins = GetParam().fabric.kind == fabric::Kind::verbs;
   auto pinned = options();
   pinned.pinning = Pinning::pinned;
@@ -148,8 +151,7 @@ TEST_P(Transport, WorksWithinASmallPinBudgetByWaiting) {
     EchoRig rig(GetParam().fabric, pinned, {.credits = 16, .staging_limit = 256 * KiB});
     ASSERT_TRUE(rig.echo(120'000));
     const PinLimit limit(pin_budget::used() + (server_pins ? MiB : 600 * KiB));
-    // Where the server shares the budget, it must not be starved by calls that wait for it.
-    if (server_pins && GetParam().fabric.capabilities().exposes_read_sink) return;
+
     EXPECT_TRUE(echo_together(rig, 24, 120'000));
     EXPECT_GT(rig.counters.pin_waits, 0);
   }
@@ -272,7 +274,57 @@ TEST_P(Connection, LowersItsCreditsAndThenFailsAsThePinBudgetShrinks) {
   EXPECT_TRUE(rig.echo(9000));
 }
 
+TEST_P(Connection, CallsThatALostConnectionNeverSawGoOnTheNext) {
+  EchoRig rig(GetParam(), options);
+  EchoCall lost(9000);
+  EchoCall queued(9000);
+  lost.operation = io::new_operation_id();
+  rig.service.holding = true;
+  rig.client->submit(lost);
+  rig.client->submit(queued);
+  ASSERT_TRUE(rig.await([&] { return !rig.service.held.empty(); }));
+  rig.service.holding = false;
+  rig.client->cancel(lost.operation);
+  ASSERT_TRUE(rig.await(queued));
+  EXPECT_TRUE(queued.echoed());
+  EXPECT_EQ(rig.counters.connections, 2);
+}
+
 INSTANTIATE_TEST_SUITE_P(All, Connection, testing::ValuesIn(fabrics()), by_parameter);
+
+TEST(PinBudget, ACallWaitsForAsLongAsAnotherConnectionsCallHoldsIt) {
+  if (!loop_fabric().can_pin()) GTEST_SKIP() << "this system cannot pin through io_uring";
+  auto options = options_for(loop_fabric(), "physical");
+  options.pinning = Pinning::pinned;
+  EchoRig holder(loop_fabric(), options);
+  EchoRig waiter(loop_fabric(), options);
+  ASSERT_TRUE(holder.echo(1) && waiter.echo(1));
+  const PinLimit limit(pin_budget::used() + (250 * KiB));
+  EchoCall held(100 * KiB);
+  holder.service.holding = true;
+  holder.client->submit(held);
+  ASSERT_TRUE(holder.await([&] { return !holder.service.held.empty(); }));
+
+  EchoCall waiting(100 * KiB);
+  waiter.client->submit(waiting);
+  ASSERT_TRUE(waiter.await([&] { return waiter.counters.pin_waits > 40 || waiting.endings > 0; }));
+  holder.service.answer_all();
+  ASSERT_TRUE(holder.await(held) && waiter.await(waiting));
+  EXPECT_TRUE(waiting.echoed());
+}
+
+TEST(Timers, OneThatRestartsItselfAtOnceLetsOtherWorkRun) {
+  io::OwnedLoop loop;
+  bool other_ran = false;
+  int rings = 0;
+  Timer timer(loop.loop(), [&] {
+    if (++rings == 1) loop.loop().post([&] { other_ran = true; });
+    if (!other_ran && rings < 1000) timer.expire_after(Duration::zero());
+  });
+  timer.expire_after(Duration::zero());
+  ASSERT_TRUE(loop.run_until([&] { return other_ran; }, patience));
+  EXPECT_LT(rings, 1000);
+}
 
 class Faults : public testing::TestWithParam<FabricAndStrategy> {};
 

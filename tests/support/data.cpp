@@ -1,5 +1,8 @@
 #include "support/data.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 #include <fstream>
@@ -90,6 +93,15 @@ PinLimit::PinLimit(std::size_t bytes) : previous_(pin_budget::limit()) {
 }
 
 PinLimit::~PinLimit() { pin_budget::set_limit(previous_); }
+
+WithoutCapability::WithoutCapability(unsigned capability) {
+  if (::syscall(SYS_capget, &header_, previous_.data()) != 0) throw_errno("capget");
+  auto reduced = previous_;
+  reduced.at(CAP_TO_INDEX(capability)).effective &= ~(1U << (capability % 32));
+  if (::syscall(SYS_capset, &header_, reduced.data()) != 0) throw_errno("capset");
+}
+
+WithoutCapability::~WithoutCapability() { ::syscall(SYS_capset, &header_, previous_.data()); }
 
 std::size_t pinned_bytes() {
   std::ifstream status("/proc/self/status");

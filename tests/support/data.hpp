@@ -1,5 +1,8 @@
 #pragma once
 
+#include <linux/capability.h>
+
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -50,6 +53,17 @@ class PinLimit : NonMovable {
 
  private:
   std::size_t previous_;
+};
+
+/// Takes an effective capability from this thread for as long as it lives.
+class WithoutCapability : NonMovable {
+ public:
+  explicit WithoutCapability(unsigned capability);
+  ~WithoutCapability();
+
+ private:
+  __user_cap_header_struct header_{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> previous_{};
 };
 
 /// What the kernel says that this process has pinned.

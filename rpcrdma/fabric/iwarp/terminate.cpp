@@ -100,13 +100,19 @@ std::error_code violation_error(Violation violation) {
   return make_error(meaning.kind, fmt::format("the peer sent {}", meaning.text));
 }
 
-// The raw code is shown because siw on little-endian hosts swaps the halves of its first byte.
 std::error_code terminated_error(std::span<const std::byte> body) {
-  const auto code = body.size() >= control_size ? io::load_big<std::uint16_t>(body.data()) : 0;
-  const Meaning meaning = meaning_of(static_cast<Violation>(code));
-  return make_error(meaning.kind,
-                    fmt::format("the peer ended the connection over {} (iWARP Terminate {:04x})",
-                                meaning.text, code));
+  const unsigned code = body.size() >= control_size ? io::load_big<std::uint16_t>(body.data()) : 0U;
+  // On little-endian hosts siw swaps the halves of the first byte.
+  const unsigned swapped = ((code & 0xF000U) >> 4U) | ((code & 0x0F00U) << 4U) | (code & 0xFFU);
+  for (const unsigned candidate : {code, swapped}) {
+    const Meaning meaning = meaning_of(static_cast<Violation>(candidate));
+    if (meaning.kind == Errc::connection_lost) continue;
+    return make_error(meaning.kind,
+                      fmt::format("the peer ended the connection over {} (iWARP Terminate {:04x})",
+                                  meaning.text, code));
+  }
+  // Without the code, since messages are kept and a peer could make 65,536 different ones.
+  return make_error(Errc::connection_lost, "the peer ended the connection with an iWARP Terminate");
 }
 
 }  // namespace keyhole::fabric::iwarp

@@ -64,7 +64,7 @@ std::shared_ptr<Domain> Domain::open(const std::string& device, io::EventLoop& l
                                                .reports_invalidation = true,
                                                .iwarp = device == "iwarp"},
                                   options.pinning.value_or(Pinning::on_demand), *options.counters,
-                                  loop.local<IdlePins>());
+                                  loop.idle_pins());
 }
 
 Domain::Domain(Capabilities capabilities, Pinning pinning, Counters& counters, IdlePins& idle_pins)

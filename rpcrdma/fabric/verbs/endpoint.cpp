@@ -99,7 +99,15 @@ class VerbsEndpoint final : public Endpoint {
   }
 
   void post(const KeyRequest& request) override { add(request); }
-  void post(const Transfer& transfer) override { add(transfer); }
+
+  void post(const Transfer& transfer) override {
+    // The device would hold the request for ever.
+    if (transfer.operation == Transfer::Operation::read && outbound_reads_ == 0) {
+      disconnect(
+          make_error(Errc::protocol_violation, "the peer accepts no RDMA Reads (its IRD is 0)"));
+    }
+    add(transfer);
+  }
 
   void post_receive(LocalSlice buffer, Completer& completer) override {
     if (failed()) return complete({&completer, Status::flushed});
@@ -115,6 +123,17 @@ class VerbsEndpoint final : public Endpoint {
     if (failure == 0) return;
     disconnect(make_error(Errc::connection_lost,
                           "cannot post to the RDMA device: " + errno_error(failure).message()));
+  }
+
+  void settle_invalidations() override {
+    const TimePoint deadline = std::chrono::steady_clock::now() + drain_patience;
+    while (state() == State::established && queues_->sends.awaits_invalidation()) {
+      flush();
+      progress();
+      if (std::chrono::steady_clock::now() > deadline) {
+        disconnect(make_error(Errc::connection_lost, "the device did not revoke a key in time"));
+      }
+    }
   }
 
   void disconnect(std::error_code reason) override {
@@ -254,7 +273,7 @@ class VerbsEndpoint final : public Endpoint {
       probe_windows(capabilities, io::Address(*rdma_get_local_addr(id_.get())), pinning);
     }
     return std::make_shared<Domain>(device.context, std::move(capabilities), pinning, counters(),
-                                    loop_.local<IdlePins>());
+                                    loop_.idle_pins());
   }
 
   void progress() override {

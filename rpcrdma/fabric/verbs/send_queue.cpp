@@ -18,11 +18,11 @@ ibv_mw_bind_info bind_info(const KeyRequest& request) {
 
 void SendQueue::add(const KeyRequest& request) {
   WindowState& state = window_of(request.key.handle);
-  if (request.operation == KeyRequest::Operation::invalidate &&
-      state.window->type == IBV_MW_TYPE_1) {
-    state.planned_key = ibv_inc_rkey(state.planned_key);  // an unbind is a bind, and takes a key
-  }
   backlog_.push(request);
+  if (request.operation != KeyRequest::Operation::invalidate) return;
+  if (request.completer != nullptr) last_invalidation_ = retired_ + size();
+  // An unbind is a bind, and takes a key.
+  if (state.window->type == IBV_MW_TYPE_1) state.planned_key = ibv_inc_rkey(state.planned_key);
 }
 
 int SendQueue::flush() {

@@ -28,6 +28,8 @@ class SendQueue : NonMovable {
   /// Whether a completion is still due from the device.
   bool awaits_completion() const noexcept { return last_signalled_ > retired_; }
 
+  bool awaits_invalidation() const noexcept { return last_invalidation_ > retired_; }
+
   /// Retires the request with this id and those before it. Calls `complete(completer, is_last)`.
   template <class Complete>
   void retire(std::uint64_t id, const Complete& complete) {
@@ -60,6 +62,7 @@ class SendQueue : NonMovable {
   Fifo<Completer*> posted_;
   std::uint64_t retired_ = 0;  // ids count from 1
   std::uint64_t last_signalled_ = 0;
+  std::uint64_t last_invalidation_ = 0;  // that has a completer
 
   std::array<ibv_send_wr, chain_limit> chain_{};
   std::array<ibv_sge, chain_limit> gather_lists_{};

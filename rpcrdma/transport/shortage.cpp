@@ -1,0 +1,47 @@
+#include "keyhole/rpcrdma/transport/shortage.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+
+#include "keyhole/registration/error.hpp"
+#include "keyhole/registration/pin_budget.hpp"
+
+namespace keyhole::transport {
+namespace {
+
+constexpr int max_pauses = 30;  // of growing length, about half a second in all
+
+std::atomic<int> busy_connections = 0;
+
+}  // namespace
+
+Shortage::Shortage(Clock& clock, std::function<void()> wake)
+    : pause_(clock, [this, wake = std::move(wake)] {
+        may_retry_ = true;
+        wake();
+      }) {}
+
+bool Shortage::worth_waiting(std::error_code error) {
+  may_retry_ = false;
+  if (error == Errc::pin_limit || error == Errc::busy) {
+    if (calls_in_flight_) return true;
+    if (error == Errc::pin_limit && busy_connections > 0) pauses_ = std::min(pauses_, 4);
+    if (++pauses_ <= max_pauses) {
+      pause_.expire_after(std::chrono::milliseconds(pauses_));
+      return true;
+    }
+  }
+  end();
+  return false;
+}
+
+// Threads share the count only if they also share a limit.
+void Shortage::announce(bool calls_in_flight) noexcept {
+  calls_in_flight_ = calls_in_flight;
+  if (announced_) --busy_connections;
+  announced_ = calls_in_flight && pin_budget::limit() != SIZE_MAX;
+  if (announced_) ++busy_connections;
+}
+
+}  // namespace keyhole::transport
