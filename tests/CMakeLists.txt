@@ -33,3 +33,5 @@ keyhole_test(unit-tests
   server/containment_test.cpp)
 
 keyhole_test(steady-state-tests client/steady_state_test.cpp)
+
+add_subdirectory(rpcrdma/xdr)

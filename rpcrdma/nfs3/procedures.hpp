@@ -173,6 +173,21 @@ struct MakeSymlink : Numbered<10> {
   using Failure = Change;
 };
 
+struct MakeNode : Numbered<11> {
+  struct What {
+    FileType type = FileType::fifo;
+    NewAttributes attributes;        ///< if a device, a socket or a FIFO
+    std::uint32_t device_major = 0;  ///< if a device
+    std::uint32_t device_minor = 0;  ///< if a device
+  };
+  struct Arguments {
+    DirectoryAndName where;
+    What what;
+  };
+  using Success = Created;
+  using Failure = Change;
+};
+
 struct Remove : Numbered<12> {
   using Arguments = DirectoryAndName;
   using Success = Change;
@@ -193,6 +208,18 @@ struct Rename : Numbered<14> {
   struct Success {
     Change from;
     Change to;
+  };
+  using Failure = Success;
+};
+
+struct Link : Numbered<15> {
+  struct Arguments {
+    FileHandle file;
+    DirectoryAndName where;
+  };
+  struct Success {
+    std::optional<Attributes> file;
+    Change directory;
   };
   using Failure = Success;
 };
@@ -349,6 +376,31 @@ struct Codec<nfs3::Create::How> {
     if (how.mode == Mode::exclusive) return xdr::decode(in, how.verifier);
     xdr::decode(in, how.attributes);
     if (how.mode > Mode::exclusive) in.fail();
+  }
+};
+
+// Any other type has nothing after it and still decodes, so that a server can answer bad_type.
+template <>
+struct Codec<nfs3::MakeNode::What> {
+  using Type = nfs3::FileType;
+
+  static constexpr bool is_device(Type type) noexcept {
+    return type == Type::block_device || type == Type::character_device;
+  }
+  static constexpr bool is_special(Type type) noexcept {
+    return is_device(type) || type == Type::socket || type == Type::fifo;
+  }
+
+  template <class Out>
+  static void encode(Out& out, const nfs3::MakeNode::What& what) {
+    xdr::encode(out, what.type);
+    if (is_special(what.type)) xdr::encode(out, what.attributes);
+    if (is_device(what.type)) xdr::encode(out, what.device_major, what.device_minor);
+  }
+  static void decode(Reader& in, nfs3::MakeNode::What& what) {
+    xdr::decode(in, what.type);
+    if (is_special(what.type)) xdr::decode(in, what.attributes);
+    if (is_device(what.type)) xdr::decode(in, what.device_major, what.device_minor);
   }
 };
 
