@@ -15,11 +15,14 @@ keyhole_program(keyhole
   tools/copy.cpp
   tools/copy_context.cpp
   tools/download.cpp
+  tools/interruption.cpp
   tools/list.cpp
   tools/local_io.cpp
+  tools/local_stream.cpp
   tools/main.cpp
   tools/ping.cpp
   tools/remote.cpp
+  tools/remote_draft.cpp
   tools/report.cpp
   tools/upload.cpp)
 target_link_libraries(keyhole PRIVATE

@@ -74,4 +74,16 @@ std::string printable(std::string_view bytes) {
   return text;
 }
 
+std::string percent_encoded(std::string_view bytes) {
+  std::string text;
+  for (const char letter : bytes) {
+    const bool plain =
+        (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+        std::string_view("0123456789/._-~:[]").find(letter) != std::string_view::npos;
+    text +=
+        plain ? std::string(1, letter) : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
+  }
+  return text;
+}
+
 }  // namespace keyhole::client

@@ -74,6 +74,7 @@ class Parser {
   void set_path(std::string_view path) {
     std::vector<std::string_view> parts;
     for (const std::string_view part : client::split(path, '/')) {
+      url_.names_contents = part == "." || part == "..";
       if (part == "..") {
         if (!parts.empty()) parts.pop_back();
       } else if (part != ".") {
@@ -81,7 +82,7 @@ class Parser {
       }
     }
     url_.path = fmt::format("/{}", fmt::join(parts, "/"));
-    url_.names_folder = path.ends_with('/');
+    url_.names_folder = path.ends_with('/') || url_.names_contents;
   }
 
   std::string unescape(std::string_view text) const {

@@ -12,8 +12,10 @@ struct Url {
   std::string host;  ///< a name or an address, without brackets
   /// Absolute on the server, with no empty, "." or ".." parts. It may go below the export.
   std::string path = "/";
-  /// Whether it was written with a slash at the end, which says that it is a folder.
+  /// Whether it was written with a slash, "." or ".." at the end, which says that it is a folder.
   bool names_folder = false;
+  /// Whether its last part was "." or "..", which to cp means what is in the folder.
+  bool names_contents = false;
   ClientOptions options;
 
   /// Takes "nfs://host[:port]/path?option=value&...", with percent escapes, or "host:/path", as it

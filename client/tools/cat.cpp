@@ -1,18 +1,20 @@
 #include "keyhole/client/tools/copy_context.hpp"
 #include "keyhole/client/tools/local_io.hpp"
+#include "keyhole/client/tools/local_stream.hpp"
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/registration/error.hpp"
 
 namespace keyhole::tools {
 
 io::Task<std::uint64_t> stream(client::Session& session, File source, int descriptor) {
+  LocalStream target(session.loop(), descriptor, LocalStream::Direction::out);
   // Each read is several READs in flight, unless the file is smaller than that.
   const std::size_t most = std::min(4 * MiB, session.buffers().memory().size());
   const Buffer block = session.buffers().allocate(
       std::min<std::uint64_t>(std::max(source.attributes().size, 64 * KiB), most));
   for (std::uint64_t offset = 0;; offset += block.size()) {
     const std::size_t size = co_await session.read(source, offset, block.bytes());
-    write_all(descriptor, block.bytes().first(size), std::nullopt);
+    co_await target.write(block.bytes().first(size));
     if (size < block.size()) co_return offset + size;
   }
 }
@@ -23,8 +25,10 @@ int cat(const Flags& flags, const std::string& url) {
   try {
     if (file.type() == nfs3::FileType::directory) throw_if(errno_error(EISDIR));
     remote.run(stream(remote.session(), file, STDOUT_FILENO));
+  } catch (const LocalError& failure) {
+    throw_if(in_context("standard output", failure.code()));
   } catch (const std::system_error& failure) {
-    throw_if(in_context(remote.url().path, failure.code()));
+    throw_if(in_context(remote.name(), failure.code()));
   }
   return exit_done;
 }

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "keyhole/client/tools/copy_context.hpp"
+#include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
@@ -13,6 +14,8 @@ namespace keyhole::tools {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr int max_links_followed = 40;
 
 [[noreturn]] void fail(const std::string& path, int number) {
   throw std::system_error(in_context(path, errno_error(number)));
@@ -37,66 +40,91 @@ std::string own_name(const std::string& path) {
 
 io::Task<> plan_download(Remote& remote, CopyContext& context, const std::string& target,
                          bool recursive) {
-  const File source = remote.open(FollowLink::yes);
+  const File source = remote.open(recursive ? FollowLink::no : FollowLink::yes);
   const bool is_directory = source.type() == nfs3::FileType::directory;
-  check_recursion(remote.url().path, is_directory, recursive);
+  check_recursion(remote.name(), is_directory, recursive);
 
   std::error_code missing;
   fs::path path = without_trailing_slashes(target);
-  const std::string name = own_name(remote.url().path);
+  const std::string name = remote.url().names_contents ? "" : own_name(remote.url().path);
   if (fs::is_directory(target, missing)) {
     if (!name.empty()) path /= name;
   } else if (target.ends_with('/') && !is_directory) {
     fail(target, ENOTDIR);
   }
-  return download(context, source, path);
-}
-
-// Empty if there is none.
-File open_if_there(Remote& remote, const std::string& path) {
   try {
-    return remote.run(remote.session().open(path, FollowLink::yes));
+    return download(context, source, {path, remote.name()});
   } catch (const std::system_error& failure) {
-    if (failure.code() == nfs3::Status::not_found) return {};
     throw std::system_error(in_context(path, failure.code()));
   }
 }
 
+// Empty if there is none.
+File open_if_there(Remote& remote, const std::string& path, FollowLink follow) {
+  try {
+    return remote.run(remote.session().open(path, follow));
+  } catch (const std::system_error& failure) {
+    if (failure.code() == nfs3::Status::not_found) return {};
+    throw std::system_error(in_context(remote.name(path), failure.code()));
+  }
+}
+
+// Where a write to `named` lands. Any ".." stays, since only the server's tree says where it leads.
+fs::path through_links(Remote& remote, const fs::path& named) {
+  fs::path path = named;
+  for (int links = 0; links <= max_links_followed; ++links) {
+    const File found = open_if_there(remote, path, FollowLink::no);
+    if (!found && links > 0) throw_if(in_context(remote.name(named), dangling_target_error()));
+    if (found && found.type() == nfs3::FileType::directory) fail(remote.name(named), EISDIR);
+    if (!found || found.type() != nfs3::FileType::symbolic_link) return path;
+    path = path.parent_path() / remote.run(remote.session().read_link(found));
+  }
+  fail(remote.name(named), ELOOP);
+}
+
+// A link is followed unless there is -r, and a pipe or a device is read like a file.
+fs::file_type type_to_upload(const std::string& source, bool recursive) {
+  std::error_code error;
+  const fs::file_type type =
+      (recursive ? fs::symlink_status(source, error) : fs::status(source, error)).type();
+  if (error) fail(source, error.value());
+  return type == fs::file_type::directory || type == fs::file_type::symlink
+             ? type
+             : fs::file_type::regular;
+}
+
 io::Task<> plan_upload(Remote& remote, CopyContext& context, const std::string& source,
                        bool recursive) {
-  std::error_code error;
-  const bool is_directory = fs::is_directory(source, error);
-  if (error) fail(source, error.value());
+  const fs::file_type type = type_to_upload(source, recursive);
+  const bool is_directory = type == fs::file_type::directory;
   check_recursion(source, is_directory, recursive);
 
   remote.run(remote.session().mount());
-  const fs::path path = remote.url().path;
-  const File existing = open_if_there(remote, path);
+  fs::path path = remote.url().path;
+  const File existing = open_if_there(remote, path, FollowLink::yes);
   if (existing && existing.type() == nfs3::FileType::directory) {
-    return upload(context, source, existing, own_name(source));
+    const std::string name = own_name(source);
+    if (name.empty()) return upload(context, {source, remote.name()}, type, existing, "");
+    path /= name;
+  } else if (remote.url().names_contents || (remote.url().names_folder && !is_directory)) {
+    fail(remote.name(), existing || !remote.url().names_contents ? ENOTDIR : ENOENT);
   }
-  if (remote.url().names_folder && !is_directory) fail(path, ENOTDIR);
-  const File parent = open_if_there(remote, path.parent_path());
-  if (!parent) fail(path.parent_path(), ENOENT);
-  return upload(context, source, parent, path.filename());
+
+  if (type == fs::file_type::regular) path = through_links(remote, path);
+  const File parent = open_if_there(remote, path.parent_path(), FollowLink::yes);
+  if (!parent) fail(remote.name(path.parent_path()), ENOENT);
+  return upload(context, {source, remote.name(path)}, type, parent, path.filename());
 }
 
-}  // namespace
-
-int copy(const Flags& flags, const std::string& source, const std::string& target, bool recursive) {
+int copy_checked(const Flags& flags, const std::string& source, const std::string& target,
+                 bool recursive) {
   const bool downloads = Url::resembles(source);
-  if (downloads == Url::resembles(target)) {
-    throw UsageError(
-        "cp takes one local path and one URL; write the URL as nfs://host/path or host:/path");
-  }
-  if (source.empty() || target.empty()) throw UsageError("a path cannot be empty");
-
   const auto started = std::chrono::steady_clock::now();
   Remote remote(flags, downloads ? source : target);
-  CopyContext context(remote.session());
-  remote.run(downloads ? plan_download(remote, context, target, recursive)
-                       : plan_upload(remote, context, source, recursive));
-  remote.run(context.finish());
+  CopyContext context(remote.session(), !downloads);
+  remote.run(context.run(downloads ? plan_download(remote, context, target, recursive)
+                                   : plan_upload(remote, context, source, recursive)));
+  if (interrupted()) return exit_failed;
 
   if (flags.json) {
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
@@ -108,6 +136,19 @@ int copy(const Flags& flags, const std::string& source, const std::string& targe
                 {"seconds", elapsed.count()}});
   }
   return context.failures == 0 ? exit_done : exit_failed;
+}
+
+}  // namespace
+
+int copy(const Flags& flags, const std::string& source, const std::string& target, bool recursive) {
+  if (Url::resembles(source) == Url::resembles(target)) {
+    throw UsageError(
+        "cp takes one local path and one URL; write the URL as nfs://host/path or host:/path");
+  }
+  if (source.empty() || target.empty()) throw UsageError("a path cannot be empty");
+  const int status = copy_checked(flags, source, target, recursive);
+  die_if_interrupted();
+  return status;
 }
 
 }  // namespace keyhole::tools

@@ -4,12 +4,22 @@
 
 #include <coroutine>
 #include <deque>
+#include <filesystem>
 #include <string>
+#include <vector>
 
 #include "keyhole/client/session.hpp"
 #include "keyhole/rpcrdma/io/task_group.hpp"
 
 namespace keyhole::tools {
+
+/// What messages call one entry on each side.
+struct Paths {
+  std::string local;
+  std::string remote;
+
+  Paths operator/(const std::string& name) const;
+};
 
 /// What the two directions of `cp` share: buffers, the files in flight, and the tally.
 class CopyContext : NonMovable {
@@ -33,7 +43,7 @@ class CopyContext : NonMovable {
     std::size_t lanes;
   };
 
-  explicit CopyContext(client::Session& session);
+  CopyContext(client::Session& session, bool uploads);
 
   client::Session& session() const noexcept { return session_; }
 
@@ -46,15 +56,21 @@ class CopyContext : NonMovable {
   /// A name to work under, so that the final one never holds a partial file.
   static std::string temporary_name();
 
-  /// These report a failure under `path`, and go on. One runs `work` beside other work.
-  io::Task<> attempt(std::string path, io::Task<> work);
-  io::Task<> attempt_concurrently(std::string path, io::Task<> work);
+  /// These report a failure under the path of the side that failed, and go on. One runs `work`
+  /// beside other work.
+  io::Task<> attempt(Paths paths, io::Task<> work);
+  io::Task<> attempt_concurrently(Paths paths, io::Task<> work);
   /// Keeps `work` until every file is done: for modes that would lock the copy out of a folder.
-  void attempt_last(std::string path, io::Task<> work);
-  io::Task<> finish();
+  void attempt_last(Paths paths, io::Task<> work);
 
-  /// After a failure that every other file would meet too.
-  bool stopped() const noexcept { return stopped_; }
+  /// Runs `copy` and all that it starts. A signal winds them up, whether or not the server answers.
+  io::Task<> run(io::Task<> copy);
+
+  /// After a signal, or a failure that every other file would meet too.
+  bool stopped() const noexcept;
+
+  /// Notes a draft on the server that could not be removed.
+  void abandon(std::string draft) { abandoned_.push_back(std::move(draft)); }
 
   std::uint64_t files = 0;
   std::uint64_t directories = 0;
@@ -65,22 +81,38 @@ class CopyContext : NonMovable {
  private:
   struct Borrower;
   void serve_borrowers();
+  std::string describe(const Paths& paths, const std::system_error& failure) const;
+  void report(std::string message);
 
   client::Session& session_;
+  bool uploads_;
   mode_t umask_;
   io::TaskGroup running_;
   std::vector<io::Task<>> last_;
   std::deque<Borrower*> borrowers_;
   Timer serve_;
+  Timer cancel_;
+  Timer close_;
+  io::OperationId operation_{};
+  std::unique_ptr<io::Watch> signals_;
+  std::deque<std::string> unreported_;
+  std::vector<std::string> abandoned_;
   bool stopped_ = false;
 };
 
-/// The error for a socket, a FIFO or a device inside a tree.
-[[noreturn]] void refuse_special_file();
+/// Why an entry is not copied, in the same words on either side.
+std::error_code special_source_error();
+std::error_code special_target_error();
+std::error_code dangling_target_error();
+std::error_code into_itself_error();
+/// For a file that is there, in a folder that `cause` keeps the draft out of.
+std::error_code unwritable_folder_error(std::error_code cause);
 
-/// Copies `source` to `target`, which does not exist or is to be replaced or merged into.
-io::Task<> download(CopyContext& context, File source, std::string target);
-io::Task<> upload(CopyContext& context, std::string source, File directory, std::string name);
+/// Copies `source` to `paths.local`, which does not exist or is to be replaced or merged into.
+io::Task<> download(CopyContext& context, File source, Paths paths);
+/// Copies `paths.local` to `name` in `directory`, or into `directory` if `name` is empty.
+io::Task<> upload(CopyContext& context, Paths paths, std::filesystem::file_type type,
+                  File directory, std::string name);
 
 /// Writes `source` to a descriptor in order, as a pipe needs. Returns its size.
 io::Task<std::uint64_t> stream(client::Session& session, File source, int descriptor);

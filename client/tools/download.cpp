@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "keyhole/client/tools/copy_context.hpp"
+#include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/file_descriptor.hpp"
@@ -19,7 +20,8 @@ using Folder = std::shared_ptr<io::FileDescriptor>;
 struct Place {
   Folder folder;
   std::string name;
-  std::string path;  // for messages
+  Paths paths;
+  std::vector<Folder> targets;  // the top of the copy and the folder that holds it, once known
 };
 
 // A name that is removed again, unless it is published under its final one.
@@ -32,6 +34,11 @@ class Draft : NonMovable {
 
   int folder() const { return place_.folder->get(); }
   const char* name() const { return name_.c_str(); }
+
+  /// As open(2).
+  int create() const {
+    return ::openat(folder(), name(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  }
 
   void publish() {
     check(::renameat(folder(), name(), folder(), place_.name.c_str()));
@@ -53,6 +60,7 @@ io::Task<> run_lane(CopyContext& context, const File& source, int target, std::s
                     Progress& progress, const io::TaskGroup& lanes) {
   const CopyContext::Loan block = co_await context.borrow(block_size);
   while (progress.next < progress.end && !lanes.failed()) {
+    throw_if_interrupted();
     const std::uint64_t offset = std::exchange(progress.next, progress.next + block_size);
     const std::size_t size = co_await context.session().read(source, offset, block.bytes());
     if (size < block_size) progress.end = std::min(progress.end, offset + size);
@@ -60,10 +68,33 @@ io::Task<> run_lane(CopyContext& context, const File& source, int target, std::s
   }
 }
 
+// The regular file that is there, if any. Throws if what is there must stay.
+std::optional<struct stat> find_replaced(const Place& place) {
+  struct stat old{};
+  if (::fstatat(place.folder->get(), place.name.c_str(), &old, AT_SYMLINK_NOFOLLOW) != 0 ||
+      S_ISLNK(old.st_mode)) {
+    return std::nullopt;
+  }
+  if (S_ISDIR(old.st_mode)) throw LocalError(errno_error(EISDIR));
+  if (!S_ISREG(old.st_mode)) throw LocalError(special_target_error());
+  // Renaming asks only for the folder's permission.
+  check(::faccessat(place.folder->get(), place.name.c_str(), W_OK, AT_EACCESS));
+  return old;
+}
+
+// As far as this user may: only root can give a file away, but a member can keep its group.
+void keep_owner(int file, const struct stat& old) {
+  for (const uid_t owner : {old.st_uid, static_cast<uid_t>(-1)}) {
+    if (::fchown(file, owner, old.st_gid) == 0) return;
+  }
+}
+
 io::Task<> download_file(CopyContext& context, File source, Place place) {
+  const std::optional<struct stat> old = find_replaced(place);
   Draft draft(place);
-  io::FileDescriptor target(
-      check(::openat(draft.folder(), draft.name(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
+  io::FileDescriptor target(draft.create());
+  if (!target)
+    throw LocalError(old ? unwritable_folder_error(errno_error(errno)) : errno_error(errno));
 
   Progress progress;
   const auto pipeline =
@@ -75,14 +106,11 @@ io::Task<> download_file(CopyContext& context, File source, Place place) {
   }
   co_await lanes.join();
 
-  struct stat old{};
-  const bool replaces =
-      ::fstatat(draft.folder(), place.name.c_str(), &old, AT_SYMLINK_NOFOLLOW) == 0 &&
-      S_ISREG(old.st_mode);
   // If the file grew meanwhile, a later lane may have written past where an earlier one saw it end.
   if (pipeline.lanes > 1) check(::ftruncate(target.get(), static_cast<off_t>(progress.end)));
   check(::fchmod(target.get(),
-                 replaces ? old.st_mode & 0777U : context.new_mode(source.attributes().mode)));
+                 old ? old->st_mode & 0777U : context.new_mode(source.attributes().mode)));
+  if (old) keep_owner(target.get(), *old);
   check(::close(target.release()));
   draft.publish();
   ++context.files;
@@ -91,6 +119,7 @@ io::Task<> download_file(CopyContext& context, File source, Place place) {
 
 io::Task<> download_link(CopyContext& context, File source, Place place) {
   const std::string target = co_await context.session().read_link(source);
+  find_replaced(place);
   Draft draft(place);
   check(::symlinkat(target.c_str(), draft.folder(), draft.name()));
   draft.publish();
@@ -104,7 +133,7 @@ io::Task<> download_other(CopyContext& context, File source, Place place) {
   } else if (source.type() == nfs3::FileType::symbolic_link) {
     co_await download_link(context, std::move(source), std::move(place));
   } else {
-    refuse_special_file();
+    throw_if(special_source_error());
   }
 }
 
@@ -113,59 +142,101 @@ io::Task<> set_mode(std::string path, std::uint32_t mode) {
   co_return;
 }
 
+// The server may be exporting the very folder that is being filled. Equal inode numbers only
+// suggest that; a name that is made here and found there proves it.
+io::Task<> refuse_if_same(CopyContext& context, const File& source, Folder target) {
+  struct stat status{};
+  if (::fstat(target->get(), &status) != 0 || status.st_ino != source.attributes().file_id)
+    co_return;
+  const Place place{.folder = std::move(target)};
+  const Draft marker(place);
+  if (!io::FileDescriptor(marker.create())) co_return;
+  try {
+    co_await context.session().lookup(source, marker.name());
+  } catch (const std::system_error& failure) {
+    if (failure.code() == nfs3::Status::not_found) co_return;
+    throw;
+  }
+  throw_if(into_itself_error());
+}
+
 io::Task<> download_entry(CopyContext& context, File source, Place place);
 
 io::Task<> download_directory(CopyContext& context, File source, Place place) {
+  const bool is_top = place.targets.empty();
+  if (is_top) place.targets.push_back(place.folder);
+  for (const Folder& target : place.targets) co_await refuse_if_same(context, source, target);
+
   const std::vector<DirectoryEntry> entries = co_await context.session().list(source);
   const std::uint32_t mode = context.new_mode(source.attributes().mode);
   const bool made = ::mkdirat(place.folder->get(), place.name.c_str(), mode | S_IRWXU) == 0;
-  if (!made && errno != EEXIST) throw_if(errno_error(errno));
+  if (!made && errno != EEXIST) throw LocalError(errno_error(errno));
   const Folder folder = std::make_shared<io::FileDescriptor>(check(::openat(
       place.folder->get(), place.name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)));
+  if (is_top) {
+    co_await refuse_if_same(context, source, folder);
+    place.targets.push_back(folder);
+  }
   ++context.directories;
 
   for (const DirectoryEntry& entry : entries) {
-    Place inner{folder, entry.name, place.path + "/" + entry.name};
+    if (context.stopped()) break;
+    Place inner{folder, entry.name, place.paths / entry.name, place.targets};
     co_await download_entry(context, entry.file, std::move(inner));
   }
   if (made && (mode & S_IRWXU) != S_IRWXU)
-    context.attempt_last(place.path, set_mode(place.path, mode));
+    context.attempt_last(place.paths, set_mode(place.paths.local, mode));
 }
 
 io::Task<> download_entry(CopyContext& context, File source, Place place) {
-  std::string path = place.path;
+  Paths paths = place.paths;
   if (source && source.type() == nfs3::FileType::directory) {
-    return context.attempt(std::move(path),
+    return context.attempt(std::move(paths),
                            download_directory(context, std::move(source), std::move(place)));
   }
-  return context.attempt_concurrently(std::move(path),
+  return context.attempt_concurrently(std::move(paths),
                                       download_other(context, std::move(source), std::move(place)));
 }
 
-io::Task<> download_to_special_file(CopyContext& context, File source, std::string path) {
-  const io::FileDescriptor target(check(::open(path.c_str(), O_WRONLY | O_CLOEXEC)));
+io::Task<> download_in_order(CopyContext& context, File source, io::FileDescriptor target) {
   const std::uint64_t size = co_await stream(context.session(), std::move(source), target.get());
   context.bytes += size;
   ++context.files;
 }
 
+// Empty unless `path` is to be written to, not replaced, like /dev/null or /dev/stdout. A FIFO
+// waits here for its reader, before the loop runs.
+io::FileDescriptor open_stream(const std::string& path) {
+  if (const auto inherited = descriptor_named_by(path)) {
+    return io::FileDescriptor(check(::fcntl(*inherited, F_DUPFD_CLOEXEC, 0)));
+  }
+  std::error_code missing;
+  if (!std::filesystem::is_other(path, missing)) return {};
+  return io::FileDescriptor(check(::open(path.c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC)));
+}
+
 }  // namespace
 
-io::Task<> download(CopyContext& context, File source, std::string target) {
+// What the user names is taken as cp takes it: a link is followed, and a device is not replaced.
+io::Task<> download(CopyContext& context, File source, Paths paths) {
   namespace fs = std::filesystem;
-  // What the user names is taken as cp takes it: a link is followed, and /dev/null is not replaced.
-  std::error_code missing;
-  if (fs::is_other(target, missing) && source.type() == nfs3::FileType::regular) {
-    return context.attempt(target, download_to_special_file(context, std::move(source), target));
+  if (source.type() == nfs3::FileType::regular) {
+    if (io::FileDescriptor target = open_stream(paths.local)) {
+      return context.attempt(std::move(paths),
+                             download_in_order(context, std::move(source), std::move(target)));
+    }
   }
-  const bool follows =
-      source.type() != nfs3::FileType::symbolic_link && fs::exists(target, missing);
-  const fs::path path = follows ? fs::canonical(target) : fs::absolute(target);
-  const int folder = ::open(path.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
-  if (folder < 0) throw_errno(path.parent_path());
+  std::error_code missing;
+  const bool may_follow = source.type() != nfs3::FileType::symbolic_link;
+  const bool follows = may_follow && fs::exists(paths.local, missing);
+  if (may_follow && !follows && fs::is_symlink(paths.local, missing)) {
+    throw LocalError(dangling_target_error());
+  }
+  const fs::path path = follows ? fs::canonical(paths.local) : fs::absolute(paths.local);
+  const int folder = check(::open(path.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   return download_entry(context, std::move(source),
                         {std::make_shared<io::FileDescriptor>(folder),
-                         path.has_filename() ? path.filename() : ".", std::move(target)});
+                         path.has_filename() ? path.filename() : ".", std::move(paths)});
 }
 
 }  // namespace keyhole::tools

@@ -76,14 +76,28 @@ nlohmann::ordered_json to_json(Remote& remote, const DirectoryEntry& entry) {
   return json;
 }
 
+// A link that leads nowhere is listed itself, as by ls(1).
+File find_listed(Remote& remote, FollowLink follow) {
+  File named = remote.open(FollowLink::no);
+  if (follow == FollowLink::no || named.type() != nfs3::FileType::symbolic_link) return named;
+  try {
+    return remote.open(FollowLink::yes);
+  } catch (const std::system_error& failure) {
+    for (const int number : {ENOENT, ENOTDIR, ELOOP, EXDEV, EACCES}) {
+      if (failure.code() == std::errc{number}) return named;
+    }
+    throw;
+  }
+}
+
 std::vector<DirectoryEntry> entries_of(Remote& remote, FollowLink follow) {
-  const File file = remote.open(follow);
+  const File file = find_listed(remote, follow);
   const std::filesystem::path path = remote.url().path;
   if (file.type() != nfs3::FileType::directory) return {{path.filename(), file}};
   try {
     return remote.run(remote.session().list(file));
   } catch (const std::system_error& failure) {
-    throw std::system_error(in_context(path, failure.code()));
+    throw std::system_error(in_context(remote.name(), failure.code()));
   }
 }
 

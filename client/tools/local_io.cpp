@@ -1,23 +1,29 @@
 #include "keyhole/client/tools/local_io.hpp"
 
+#include <fcntl.h>
+#include <poll.h>
+
 #include <cerrno>
+#include <filesystem>
 
 #include "keyhole/registration/error.hpp"
 
 namespace keyhole::tools {
 namespace {
 
+constexpr int max_links_followed = 40;
+
 // An interrupted call has moved nothing.
 std::size_t moved(ssize_t result) {
   if (result >= 0) return static_cast<std::size_t>(result);
-  if (errno != EINTR) throw_if(errno_error(errno));
+  if (errno != EINTR) throw LocalError(errno_error(errno));
   return 0;
 }
 
 }  // namespace
 
 int check(int result) {
-  if (result < 0) throw_if(errno_error(errno));
+  if (result < 0) throw LocalError(errno_error(errno));
   return result;
 }
 
@@ -39,6 +45,27 @@ void write_all(int descriptor, std::span<const std::byte> data,
         offset ? ::pwrite(descriptor, rest.data(), rest.size(), static_cast<off_t>(*offset + done))
                : ::write(descriptor, rest.data(), rest.size()));
   }
+}
+
+bool is_ready(int descriptor, short events) noexcept {
+  pollfd request{.fd = descriptor, .events = events};
+  return ::poll(&request, 1, 0) > 0;
+}
+
+std::optional<int> descriptor_named_by(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  fs::path link = fs::absolute(path, error);
+  for (int links = 0; links < max_links_followed && fs::is_symlink(link, error); ++links) {
+    if (fs::equivalent(link.parent_path(), "/proc/self/fd", error)) {
+      const int descriptor = std::stoi(link.filename());
+      // One that closes on exec was not inherited: it is this program's own.
+      if (::fcntl(descriptor, F_GETFD) != 0) throw LocalError(errno_error(EBADF));
+      return descriptor;
+    }
+    link = link.parent_path() / fs::read_symlink(link, error);
+  }
+  return std::nullopt;
 }
 
 }  // namespace keyhole::tools

@@ -30,6 +30,11 @@ Remote::~Remote() {
   if (flags_.stats) print_statistics(session_.statistics(), flags_.json);
 }
 
+std::string Remote::name(const std::string& path) const {
+  const std::string& host = url().host;
+  return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" + path;
+}
+
 File Remote::open(FollowLink follow) {
   run(session_.mount());
   try {
@@ -38,7 +43,7 @@ File Remote::open(FollowLink follow) {
       throw_if(errno_error(ENOTDIR));
     return file;
   } catch (const std::system_error& failure) {
-    throw std::system_error(in_context(url().path, failure.code()));
+    throw std::system_error(in_context(name(), failure.code()));
   }
 }
 

@@ -16,6 +16,9 @@ class Remote : NonMovable {
 
   client::Session& session() noexcept { return session_; }
   const Url& url() const noexcept { return session_.url(); }
+  /// "host:/path", so that a message cannot be taken to be about a local file.
+  std::string name(const std::string& path) const;
+  std::string name() const { return name(url().path); }
 
   template <class T>
   T run(io::Task<T> task) {

@@ -7,6 +7,7 @@
 
 #include "keyhole/client/text.hpp"
 #include "keyhole/client/tools/local_io.hpp"
+#include "keyhole/registration/error.hpp"
 
 namespace keyhole::tools {
 namespace {
@@ -36,7 +37,11 @@ void print_error(std::string_view message) {
 }
 
 void print(std::string_view text) {
-  write_all(STDOUT_FILENO, std::as_bytes(std::span(text)), std::nullopt);
+  try {
+    write_all(STDOUT_FILENO, std::as_bytes(std::span(text)), std::nullopt);
+  } catch (const LocalError& failure) {
+    throw_if(in_context("standard output", failure.code()));
+  }
 }
 
 void print_json(const Json& value) { print(dump(value)); }

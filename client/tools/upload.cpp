@@ -6,9 +6,13 @@
 #include <filesystem>
 
 #include "keyhole/client/tools/copy_context.hpp"
+#include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
+#include "keyhole/client/tools/local_stream.hpp"
+#include "keyhole/client/tools/remote_draft.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/rpc/message.hpp"
 
 namespace keyhole::tools {
 namespace {
@@ -17,10 +21,24 @@ namespace fs = std::filesystem;
 
 constexpr int max_replays = 3;
 
+// A folder that the copy goes into, and what messages call something in it.
+struct Target {
+  File directory;
+  std::string entry;
+};
+
 struct Place {
   File directory;
   std::string name;
+  Paths paths;
   bool may_exist = true;  // false in a folder that this copy made
+  // The top of the copy and the folder that holds it, once known.
+  std::shared_ptr<std::vector<Target>> targets;
+};
+
+struct Source {
+  io::FileDescriptor descriptor;
+  struct stat status{};
 };
 
 struct Progress {
@@ -29,12 +47,21 @@ struct Progress {
   bool needs_sync = false;
 };
 
-// The source is read in order, which lets it be a pipe.
-io::Task<> run_lane(CopyContext& context, int source, const File& target, std::size_t block_size,
-                    Progress& progress, const io::TaskGroup& lanes) {
+io::Task<> run_lane(CopyContext& context, const Source& source, const File& target,
+                    std::size_t block_size, Progress& progress, const io::TaskGroup& lanes) {
   const CopyContext::Loan block = co_await context.borrow(block_size);
+  std::optional<LocalStream> pipe;
+  if (!S_ISREG(source.status.st_mode)) {
+    pipe.emplace(context.session().loop(), source.descriptor.get(), LocalStream::Direction::in);
+  }
   while (!progress.ended && !lanes.failed()) {
-    const std::size_t size = read_all(source, block.bytes());
+    std::size_t size = 0;
+    if (pipe) {
+      size = co_await pipe->read(block.bytes());
+    } else {
+      size = read_all(source.descriptor.get(), block.bytes());
+    }
+    throw_if_interrupted();
     const std::uint64_t offset = std::exchange(progress.next, progress.next + size);
     progress.ended = size < block_size;
     // A file of one block needs no COMMIT of its own.
@@ -46,9 +73,13 @@ io::Task<> run_lane(CopyContext& context, int source, const File& target, std::s
 }
 
 // Returns the size, once all of it is stable.
-io::Task<std::uint64_t> send_contents(CopyContext& context, int source, std::uint64_t expected_size,
+io::Task<std::uint64_t> send_contents(CopyContext& context, const Source& source,
                                       const File& target) {
-  const auto pipeline = context.pipeline_for(expected_size, context.session().write_size());
+  const bool regular = S_ISREG(source.status.st_mode);
+  auto pipeline =
+      context.pipeline_for(regular ? static_cast<std::uint64_t>(source.status.st_size) : UINT32_MAX,
+                           context.session().write_size());
+  if (!regular) pipeline.lanes = 1;  // lanes that wait for a pipe would shuffle its bytes
   for (int replays = 0;; ++replays) {
     Progress progress;
     io::TaskGroup lanes(pipeline.lanes);
@@ -61,7 +92,7 @@ io::Task<std::uint64_t> send_contents(CopyContext& context, int source, std::uin
       co_return progress.next;
     } catch (const std::system_error& failure) {
       const bool replay = failure.code() == Errc::writes_lost && replays < max_replays;
-      if (!replay || ::lseek(source, 0, SEEK_SET) != 0) throw;
+      if (!replay || ::lseek(source.descriptor.get(), 0, SEEK_SET) != 0) throw;
     }
   }
 }
@@ -76,77 +107,150 @@ io::Task<File> find_existing(CopyContext& context, const Place& place) {
   co_return File();
 }
 
-// Gives `draft` its final name after `fill`, or else removes it.
-io::Task<> publish(CopyContext& context, const Place& place, const std::string& draft,
-                   io::Task<> fill) {
+// The regular file that is there, or else empty. Throws if what is there must stay.
+io::Task<File> find_replaced(CopyContext& context, const Place& place) {
+  File old = co_await find_existing(context, place);
+  if (!old || old.type() == nfs3::FileType::symbolic_link) co_return File();
+  if (old.type() == nfs3::FileType::directory) throw_if(errno_error(EISDIR));
+  if (old.type() != nfs3::FileType::regular) throw_if(special_target_error());
+  co_return old;
+}
+
+bool mode_lets_write(const nfs3::Attributes& file, const rpc::Identity& user) {
+  if (user.uid == 0) return true;
+  if (user.uid == file.uid) return (file.mode & S_IWUSR) != 0;
+  const bool member = user.gid == file.gid || std::ranges::count(user.groups(), file.gid) != 0;
+  return (file.mode & (member ? S_IWGRP : S_IWOTH)) != 0;
+}
+
+// Renaming asks only for the folder's permission. The owner of the draft shows whom the server
+// takes this client for, which is someone else if it squashes.
+void require_writable(const File& old, const File& draft, const ClientOptions& options) {
+  rpc::Identity claimed = rpc::Identity::of_this_process();
+  if (options.uid || options.gid) {
+    claimed = {.uid = options.uid.value_or(claimed.uid), .gid = options.gid.value_or(claimed.gid)};
+  }
+  const rpc::Identity seen{.uid = draft.attributes().uid, .gid = draft.attributes().gid};
+  if (!mode_lets_write(old.attributes(), claimed) ||
+      (seen.uid != claimed.uid && !mode_lets_write(old.attributes(), seen))) {
+    throw_if(errno_error(EACCES));
+  }
+}
+
+// As far as the server allows: only root can give a file away, but a member can keep its group.
+io::Task<> keep_owner(client::Session& session, const File& draft, const nfs3::Attributes& old) {
+  std::vector<nfs3::NewAttributes> changes;
+  if (draft.attributes().uid != old.uid) changes.push_back({.uid = old.uid, .gid = old.gid});
+  if (draft.attributes().gid != old.gid) changes.push_back({.gid = old.gid});
+  for (const nfs3::NewAttributes& change : changes) {
+    try {
+      co_await session.set_attributes(draft, change);
+      break;
+    } catch (const std::system_error& failure) {
+      const std::error_code error = failure.code();
+      if (error != nfs3::Status::not_owner && error != nfs3::Status::access_denied &&
+          error != nfs3::Status::invalid && error != nfs3::Status::not_supported) {
+        throw;
+      }
+    }
+  }
+}
+
+// Does not wait for a FIFO's writer. An inherited pipe or socket may not be ours to open again.
+Source open_source(const std::string& path) {
+  Source source;
+  check(::stat(path.c_str(), &source.status));
+  const bool regular = S_ISREG(source.status.st_mode);
+  const std::optional<int> inherited = regular ? std::nullopt : descriptor_named_by(path);
+  const int flags = O_RDONLY | O_NOCTTY | O_CLOEXEC | (regular ? 0 : O_NONBLOCK);
+  source.descriptor = io::FileDescriptor(
+      check(inherited ? ::fcntl(*inherited, F_DUPFD_CLOEXEC, 0) : ::open(path.c_str(), flags)));
+  check(::fstat(source.descriptor.get(), &source.status));
+  return source;
+}
+
+io::Task<> write_file(CopyContext& context, const Place& place, RemoteDraft& draft) {
   client::Session& session = context.session();
-  std::error_code error;
-  try {
-    co_await std::move(fill);
-    co_await session.rename(place.directory, draft, place.directory, place.name);
-    co_return;
-  } catch (const std::system_error& failure) {
-    error = failure.code();
-  }
-  try {
-    if (error != std::errc::timed_out) co_await session.remove(place.directory, draft);
-  } catch (const std::system_error&) {  // NOLINT(*-empty-catch): the first error is the cause
-  }
-  throw_if(error);
-}
-
-io::Task<> fill_file(CopyContext& context, int source, std::uint64_t expected_size, File target,
-                     std::uint32_t mode, std::uint64_t& size) {
-  size = co_await send_contents(context, source, expected_size, target);
-  const nfs3::NewAttributes final_mode{.mode = mode};
-  if ((mode & S_IWUSR) == 0) co_await context.session().set_attributes(target, final_mode);
-}
-
-io::Task<> upload_file(CopyContext& context, std::string path, Place place) {
-  const io::FileDescriptor source(check(::open(path.c_str(), O_RDONLY | O_CLOEXEC)));
-  struct stat status{};
-  check(::fstat(source.get(), &status));
-  const auto expected_size =
-      S_ISREG(status.st_mode) ? static_cast<std::uint64_t>(status.st_size) : UINT32_MAX;
-
-  const File old = co_await find_existing(context, place);
-  if (old && old.type() == nfs3::FileType::directory) throw_if(errno_error(EISDIR));
-  const bool replaces = old && old.type() == nfs3::FileType::regular;
+  const Source source = open_source(place.paths.local);
+  const File old = co_await find_replaced(context, place);
   const std::uint32_t mode =
-      replaces ? old.attributes().mode & 0777U : context.new_mode(status.st_mode);
+      old ? old.attributes().mode & 0777U : context.new_mode(source.status.st_mode);
 
-  const std::string draft = CopyContext::temporary_name();
-  const File target = co_await context.session().create(place.directory, draft, mode | S_IWUSR);
-  std::uint64_t size = 0;
-  co_await publish(context, place, draft,
-                   fill_file(context, source.get(), expected_size, target, mode, size));
+  File target;
+  try {
+    target = co_await draft.create(mode | S_IWUSR);
+  } catch (const std::system_error& failure) {
+    throw_if(old ? unwritable_folder_error(failure.code()) : failure.code());
+  }
+  if (old) require_writable(old, target, session.url().options);
+
+  const std::uint64_t size = co_await send_contents(context, source, target);
+  const nfs3::NewAttributes final_mode{.mode = mode};
+  if ((mode & S_IWUSR) == 0) co_await session.set_attributes(target, final_mode);
+  if (old) co_await keep_owner(session, target, old.attributes());
+  co_await draft.publish(place.name);
   ++context.files;
   context.bytes += size;
 }
 
-io::Task<> nothing() { co_return; }
-
-io::Task<> upload_link(CopyContext& context, std::string path, Place place) {
-  const std::string target = fs::read_symlink(path);
-  const std::string name = place.may_exist ? CopyContext::temporary_name() : place.name;
-  co_await context.session().make_symlink(place.directory, name, target);
-  if (place.may_exist) co_await publish(context, place, name, nothing());
+io::Task<> write_link(CopyContext& context, const Place& place, RemoteDraft& draft) {
+  const std::string target = fs::read_symlink(place.paths.local);
+  if (place.may_exist) {
+    const File old = co_await find_replaced(context, place);
+    const File link = co_await draft.make_symlink(target);
+    if (old) require_writable(old, link, context.session().url().options);
+    co_await draft.publish(place.name);
+  } else {
+    co_await context.session().make_symlink(place.directory, place.name, target);
+  }
   ++context.links;
 }
 
-io::Task<> upload_special_file() {
-  refuse_special_file();
-  co_return;
+io::Task<> upload_other(CopyContext& context, fs::file_type type, Place place) {
+  const bool regular = type == fs::file_type::regular;
+  if (!regular && type != fs::file_type::symlink) throw LocalError(special_source_error());
+  RemoteDraft draft(context, place.directory, place.paths.remote);
+  io::Task<> work = (regular ? write_file : write_link)(context, place, draft);
+  co_await draft.guard(std::move(work));
 }
 
-io::Task<> upload_entry(CopyContext& context, const std::string& path, fs::file_type type,
-                        Place place);
+io::Task<> look_for_marker(RemoteDraft& marker, const std::string& folder) {
+  try {
+    co_await marker.create(0600);
+  } catch (const std::system_error& failure) {
+    if (failure.code() == nfs3::Status::access_denied) co_return;  // so the copy cannot grow there
+    throw;
+  }
+  std::error_code missing;
+  if (fs::exists(fs::path(folder) / marker.name(), missing)) throw LocalError(into_itself_error());
+}
 
-io::Task<> upload_directory(CopyContext& context, std::string path, Place place) {
+// The server may be exporting the very folder that is being read. Equal inode numbers only suggest
+// that; a name that is made there and found here proves it.
+io::Task<> refuse_if_same(CopyContext& context, const std::string& folder, ino_t inode,
+                          const Target& target) {
+  if (inode != target.directory.attributes().file_id) co_return;
+  RemoteDraft marker(context, target.directory, target.entry);
+  co_await marker.guard(look_for_marker(marker, folder));
+}
+
+io::Task<> upload_entry(CopyContext& context, fs::file_type type, Place place);
+
+io::Task<> upload_directory(CopyContext& context, Place place) {
+  const std::string& path = place.paths.local;
+  struct stat status{};
+  check(::stat(path.c_str(), &status));
+  const bool is_top = !place.targets;
+  if (is_top) {
+    place.targets = std::make_shared<std::vector<Target>>();
+    if (!place.name.empty()) place.targets->push_back({place.directory, place.paths.remote});
+  }
+  for (const Target& target : *place.targets) {
+    co_await refuse_if_same(context, path, status.st_ino, target);
+  }
+
   const std::vector<fs::directory_entry> entries(fs::directory_iterator(path), {});
-  const std::uint32_t mode =
-      context.new_mode(static_cast<std::uint32_t>(fs::status(path).permissions()));
-
+  const std::uint32_t mode = context.new_mode(status.st_mode);
   File directory = place.directory;
   if (!place.name.empty()) directory = co_await find_existing(context, place);
   const bool made = !directory;
@@ -155,39 +259,39 @@ io::Task<> upload_directory(CopyContext& context, std::string path, Place place)
         co_await context.session().make_directory(place.directory, place.name, mode | S_IRWXU);
   }
   if (directory.type() != nfs3::FileType::directory) throw_if(errno_error(ENOTDIR));
+  if (is_top) {
+    place.targets->push_back({directory, (place.paths / "").remote});
+    co_await refuse_if_same(context, path, status.st_ino, place.targets->back());
+  }
   ++context.directories;
 
   for (const fs::directory_entry& entry : entries) {
+    if (context.stopped()) break;
     std::error_code vanished;  // which opening it will report
     const fs::file_type type = entry.symlink_status(vanished).type();
-    Place inner{directory, entry.path().filename(), !made};
-    co_await upload_entry(context, entry.path().native(), vanished ? fs::file_type::regular : type,
-                          std::move(inner));
+    const std::string name = entry.path().filename();
+    Place inner{directory, name, place.paths / name, !made, place.targets};
+    co_await upload_entry(context, vanished ? fs::file_type::regular : type, std::move(inner));
   }
   if (made && (mode & S_IRWXU) != S_IRWXU) {
-    context.attempt_last(path, context.session().set_attributes(directory, {.mode = mode}));
+    context.attempt_last(place.paths, context.session().set_attributes(directory, {.mode = mode}));
   }
 }
 
-io::Task<> upload_entry(CopyContext& context, const std::string& path, fs::file_type type,
-                        Place place) {
-  switch (type) {
-    case fs::file_type::directory:
-      return context.attempt(path, upload_directory(context, path, std::move(place)));
-    case fs::file_type::regular:
-      return context.attempt_concurrently(path, upload_file(context, path, std::move(place)));
-    case fs::file_type::symlink:
-      return context.attempt_concurrently(path, upload_link(context, path, std::move(place)));
-    default: return context.attempt(path, upload_special_file());
+io::Task<> upload_entry(CopyContext& context, fs::file_type type, Place place) {
+  Paths paths = place.paths;
+  if (type == fs::file_type::directory) {
+    return context.attempt(std::move(paths), upload_directory(context, std::move(place)));
   }
+  return context.attempt_concurrently(std::move(paths),
+                                      upload_other(context, type, std::move(place)));
 }
 
 }  // namespace
 
-// What the user names is followed if it is a link, and read if it is a pipe or a device.
-io::Task<> upload(CopyContext& context, std::string source, File directory, std::string name) {
-  const auto type = fs::is_directory(source) ? fs::file_type::directory : fs::file_type::regular;
-  return upload_entry(context, source, type, {std::move(directory), std::move(name)});
+io::Task<> upload(CopyContext& context, Paths paths, fs::file_type type, File directory,
+                  std::string name) {
+  return upload_entry(context, type, {std::move(directory), std::move(name), std::move(paths)});
 }
 
 }  // namespace keyhole::tools
