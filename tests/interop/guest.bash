@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034  # the tests read these variables
+# What the tests that run beside the guest share. See rdma-vm.
+
+source "$(dirname "${BASH_SOURCE[0]}")/../support/programs.bash"
+
+SAMPLE=/dev/shm/sample
+KERNEL_EXPORT="/export?mountport=20048"
+
+in_guest() { guest "PATH=$ROOT/build/bin:\$PATH; set -eo pipefail; $*"; }
+
+prepare_guest() {
+  guest start-nfsd
+  in_guest "$(declare -f make_sample_tree); [[ -e $SAMPLE ]] || make_sample_tree $SAMPLE"
+}
+
+# guest_unit_tests ADDRESS FILTER [NAME=VALUE...]
+guest_unit_tests() {
+  run in_guest "KEYHOLE_TEST_VERBS=$1 KEYHOLE_TEST_FULL=${KEYHOLE_TEST_FULL:-} TEST_TMPDIR=/dev/shm" \
+    "${*:3} $ROOT/build/tests/unit-tests --gtest_brief=1 --gtest_filter='$2'"
+  ((status == 0))
+  # shellcheck disable=SC2154  # set by run
+  [[ $output =~ PASSED\ +\]\ [1-9] ]]
+}
