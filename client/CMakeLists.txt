@@ -14,6 +14,9 @@ keyhole_program(keyhole
   tools/cat.cpp
   tools/copy.cpp
   tools/copy_context.cpp
+  tools/doctor.cpp
+  tools/doctor_devices.cpp
+  tools/doctor_server.cpp
   tools/download.cpp
   tools/interruption.cpp
   tools/list.cpp

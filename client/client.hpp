@@ -44,6 +44,14 @@ class Client : NonMovable {
     return launch(session_->mount(), std::forward<Token>(token));
   }
 
+  /// Changes the registration strategy, never to one below `safety`. Calls in flight finish under
+  /// the old one, later calls wait, and none fails for it. By the time that it completes, all that
+  /// the old strategy left open is revoked. It reconnects if remote invalidation must change.
+  template <class Token = Blocking>
+  auto switch_strategy(std::string name, Token&& token = {}) {
+    return launch(session_->switch_strategy(std::move(name)), std::forward<Token>(token));
+  }
+
   /// Gives a File. `path` is absolute on the server, or else starts at the URL's path. Symbolic
   /// links are followed as long as they stay within the export.
   template <class Token = Blocking>

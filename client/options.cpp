@@ -121,7 +121,7 @@ constexpr std::array options = std::to_array<Option>({
        o.rdma.pinning = v.one_of<Pinning>(
            {{"pinned", Pinning::pinned}, {"on-demand", Pinning::on_demand}});
      }},
-    {"remote-invalidate", [](ClientOptions& o, const Value& v) { o.rdma.remote_invalidation = v.flag(); }},
+    {"remote-invalidate", [](ClientOptions& o, const Value& v) { o.rdma.strategy.remote_invalidation = v.flag(); }},
     {"poll", [](ClientOptions& o, const Value& v) {
        o.rdma.poll = microseconds(v.number<std::uint32_t>(0, 1'000'000));
      }},

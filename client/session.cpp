@@ -64,8 +64,8 @@ MemoryRegistry& Session::memory() const noexcept { return state_->memory; }
 
 ClientStatistics Session::statistics() const {
   const Connections& connections = state_->connections;
-  return {connections.connected() ? connections.nfs().info() : std::nullopt, state_->read_size,
-          state_->write_size, connections.counters()};
+  return {connections.connected() ? connections.nfs().current_info() : std::nullopt,
+          state_->read_size, state_->write_size, connections.counters()};
 }
 
 std::size_t Session::read_size() const noexcept { return state_->read_size; }
@@ -99,6 +99,18 @@ io::Task<> Session::mount() {
   state.write_size = transfer_size(state.url.options.write_size, limits.write.most, nfs.info());
   state.export_path = std::move(mounted.path);
   state.root = File(mounted.root, attributes);
+}
+
+io::Task<> Session::switch_strategy(std::string name) {
+  if (url().options.protocol != Protocol::rdma) {
+    throw_error(Errc::unsupported,
+                "proto=tcp registers no memory, so it has no strategy to switch");
+  }
+  ClientOptions parsed;
+  parsed.set("registration", name);
+  RemoteCall null(state_->connections.nfs(), nfs3::Null::procedure);
+  null.new_strategy = parsed.rdma.strategy.name;
+  co_await null.perform();
 }
 
 io::Task<nfs3::Attributes> Session::stat(File file) {

@@ -45,6 +45,7 @@ class Session : NonMovable {
 
   io::Task<> ping();
   io::Task<> mount();
+  io::Task<> switch_strategy(std::string name);
   io::Task<File> open(std::string path, FollowLink follow);
 
   io::Task<nfs3::Attributes> stat(File file);

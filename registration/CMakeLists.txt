@@ -10,8 +10,13 @@ keyhole_library(registration
   pin_budget.cpp
   region.cpp
   region_cache.cpp
+  route.cpp
   staging.cpp
   strategies/allphysical.cpp
+  strategies/auto/copied.cpp
+  strategies/auto/costs.cpp
+  strategies/auto/plan.cpp
+  strategies/auto/planned.cpp
   strategies/bounce.cpp
   strategies/fmr.cpp
   strategies/fmr_pool.cpp

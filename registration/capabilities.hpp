@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 
@@ -33,6 +34,8 @@ struct Capabilities {
   bool exposes_read_sink = false;
   /// The protocol is iWARP, whatever implements it.
   bool iwarp = false;
+  /// Of a bind and its invalidation, as measured. Zero where they only change a table in memory.
+  std::chrono::nanoseconds window_cost{};
 };
 
 }  // namespace keyhole

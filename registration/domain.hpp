@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <system_error>
 
 #include "keyhole/registration/capabilities.hpp"
@@ -21,7 +22,7 @@ enum class KeyKind : std::uint8_t { wide_window, narrow_window, fast_region };
 
 /// The scope of keys: a key works only on queue pairs of the domain that made it.
 /// Fabrics implement this; everybody else uses it through Region, Window and FastRegion.
-class ProtectionDomain : NonMovable {
+class ProtectionDomain : public std::enable_shared_from_this<ProtectionDomain>, NonMovable {
  public:
   struct Registration {
     RegionHandle handle{};

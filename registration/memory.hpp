@@ -30,6 +30,16 @@ inline bool contains(Extent outer, Extent inner) noexcept {
   return offset <= outer.size() && inner.size() <= outer.size() - offset;
 }
 
+inline bool identical(Extent a, Extent b) noexcept {
+  return a.data() == b.data() && a.size() == b.size();
+}
+
+/// Of where the extent is, not of what it holds. Every bit of the result is well mixed.
+inline std::uint32_t hash_of(Extent extent) noexcept {
+  constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
+  return static_cast<std::uint32_t>(((address_of(extent.data()) + extent.size()) * golden) >> 32U);
+}
+
 /// For memory that will only be read, on its way through an interface that serves both directions.
 inline Extent as_source(std::span<const std::byte> bytes) noexcept {
   return {const_cast<std::byte*>(bytes.data()), bytes.size()};  // NOLINT(*-const-cast)

@@ -8,10 +8,12 @@ RegionCache::Lease::~Lease() {
   if (shared_ != nullptr && --shared_->leases == 0 && shared_->range.empty()) shared_->region = {};
 }
 
-RegionCache::RegionCache(ProtectionDomain& domain, MemoryRegistry& registry, Access access)
+RegionCache::RegionCache(ProtectionDomain& domain, MemoryRegistry& registry, Access access,
+                         Grain grain)
     : domain_(domain),
       registry_(registry),
       access_(access),
+      grain_(grain),
       subscription_(registry, [this](Extent range) { forget(range); }),
       idle_pins_(domain.idle_pins(), [this] { release_idle(); }) {}
 
@@ -29,29 +31,38 @@ RegionCache::Lease RegionCache::acquire(Extent extent, Access transient_access,
 }
 
 RegionCache::Entry* RegionCache::entry_for(Extent extent) {
-  const auto cached = std::ranges::find_if(
-      entries_, [&](const Entry& entry) { return contains(entry.range, extent); });
+  const bool exact = grain_ == Grain::exact_extent;
+  const auto cached = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return exact ? identical(entry.range, extent) : contains(entry.range, extent);
+  });
   if (cached != entries_.end()) {
     entries_.splice(entries_.begin(), entries_, cached);
     return &*cached;
   }
 
-  const std::optional<Extent> range = registry_.find(extent);
-  if (!range) return nullptr;
-  // Evicting for it would only lead the next I/O, on other memory, to evict this range in turn.
-  if (domain_.pinning() == Pinning::pinned &&
-      whole_pages(*range).size() > pin_budget::available()) {
-    return nullptr;
-  }
+  std::optional<Extent> range = registry_.find(extent);
+  if (range && exact) range = extent;
+  if (!range || !make_room(*range)) return nullptr;
+
   std::error_code error;
   Region region(domain_, Extents(&*range, 1), access_, error);
   if (error) return nullptr;
   return &entries_.emplace_front(Entry{.range = *range, .region = std::move(region)});
 }
 
+bool RegionCache::make_room(Extent range) {
+  if (grain_ == Grain::exact_extent && entries_.size() >= most_exact_regions) {
+    if (entries_.back().leases != 0) return false;
+    entries_.pop_back();
+  }
+  // Evicting for the budget would only lead the next I/O, on other memory, to evict this in turn.
+  return domain_.pinning() != Pinning::pinned ||
+         whole_pages(range).size() <= pin_budget::available();
+}
+
 void RegionCache::forget(Extent range) {
   for (Entry& entry : entries_) {
-    if (entry.range.data() == range.data()) entry.range = {};
+    if (contains(range, entry.range)) entry.range = {};
   }
   entries_.remove_if([](const Entry& entry) { return entry.leases == 0 && entry.range.empty(); });
 }

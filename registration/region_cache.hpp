@@ -9,7 +9,7 @@
 
 namespace keyhole {
 
-/// One long-lived region for each known range of memory, made when it is first needed.
+/// Long-lived regions over known memory, each made when it is first needed.
 class RegionCache : NonMovable {
   struct Entry {
     Extent range;  // empty once forgotten
@@ -35,8 +35,17 @@ class RegionCache : NonMovable {
     Region own_;
   };
 
+  /// What one region covers.
+  enum class Grain : std::uint8_t {
+    known_range,   ///< the whole pool, or the whole registered range
+    exact_extent,  ///< just what was asked for; the least recently used give way to new ones
+  };
+
+  static constexpr std::size_t most_exact_regions = 256;
+
   /// Long-lived regions get the rights `access`.
-  RegionCache(ProtectionDomain& domain, MemoryRegistry& registry, Access access);
+  RegionCache(ProtectionDomain& domain, MemoryRegistry& registry, Access access,
+              Grain grain = Grain::known_range);
 
   /// Memory that is unknown, or whose range does not fit the pin budget, gets a region of exactly
   /// `extent` with the rights `transient_access`.
@@ -44,12 +53,14 @@ class RegionCache : NonMovable {
 
  private:
   Entry* entry_for(Extent extent);
+  bool make_room(Extent range);
   void forget(Extent range);
   void release_idle();
 
   ProtectionDomain& domain_;
   MemoryRegistry& registry_;
   Access access_;
+  Grain grain_;
   std::list<Entry> entries_;  // most recently used first
   MemoryRegistry::Subscription subscription_;
   IdlePins::Holder idle_pins_;

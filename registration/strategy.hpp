@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,6 +13,7 @@
 #include "keyhole/registration/exposure.hpp"
 #include "keyhole/registration/key_queue.hpp"
 #include "keyhole/registration/memory_registry.hpp"
+#include "keyhole/registration/route.hpp"
 
 namespace keyhole {
 
@@ -60,8 +62,8 @@ class Mapping : NonMovable {
   std::vector<RemoteSlice> segments_;
 };
 
-/// One way to open memory to the peer of one connection. It is destroyed after its queue pair has
-/// stopped, and that must kill every key it made.
+/// One way to open memory to the peer of one connection. It is destroyed once its queue pair has
+/// stopped, or has run all that it posted, and that must kill every key it made.
 class Strategy : NonMovable {
  public:
   virtual ~Strategy() = default;
@@ -69,6 +71,8 @@ class Strategy : NonMovable {
   /// Returns null, having posted nothing, on failure. The transport recovers from Errc::pin_limit
   /// and Errc::busy by waiting, and from Errc::too_many_segments and Errc::unpinnable by copying.
   virtual Mapping* map(const MapRequest& request, std::error_code& error) = 0;
+  /// For one that chooses among others: what it chooses, and why.
+  virtual std::vector<Route> routes() const { return {}; }
 };
 
 struct StrategyTuning {
@@ -87,6 +91,8 @@ struct StrategyContext {
   StrategyTuning tuning;
 };
 
+using StrategyFactory = std::function<std::unique_ptr<Strategy>(const StrategyContext&)>;
+
 /// What a strategy amounts to on one device.
 struct StrategyProfile {
   std::string mechanism;
@@ -101,8 +107,8 @@ struct StrategyType {
   /// Whether naming it is not enough, and it must be asked for with safety=none as well.
   bool needs_consent = false;
   /// Returns nothing if the device cannot run it.
-  std::optional<StrategyProfile> (*profile)(const Capabilities&, const StrategyTuning&) = nullptr;
-  std::unique_ptr<Strategy> (*create)(const StrategyContext&) = nullptr;
+  std::function<std::optional<StrategyProfile>(const Capabilities&, const StrategyTuning&)> profile;
+  StrategyFactory create;
 };
 
 }  // namespace keyhole

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/strategies/auto/plan.hpp"
 #include "keyhole/registration/strategies/builtin.hpp"
 
 namespace keyhole {
@@ -41,15 +42,6 @@ std::string usable_names(const StrategyRequest& request, const Capabilities& dev
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
-StrategyChoice choose_automatically(const StrategyRequest& request, const Capabilities& device) {
-  for (const char* name : {"frwr", "mw"}) {
-    const StrategyType* type = find_strategy(name);
-    const auto profile = type->profile(device, request.tuning);
-    if (profile && profile->exposure.safety() == Safety::strict) return {type, *profile, {}};
-  }
-  return choose_strategy({"physical", Safety::strict, request.tuning}, device);
-}
-
 }  // namespace
 
 void register_strategy(StrategyType type) {
@@ -79,9 +71,18 @@ const StrategyType* find_strategy(std::string_view name) {
   return registry().find(name);
 }
 
-StrategyChoice choose_strategy(const StrategyRequest& request, const Capabilities& device) {
-  if (request.name == "auto") return choose_automatically(request, device);
+StrategyChoice choose_strategy(const StrategyRequest& request, ProtectionDomain& domain) {
+  if (request.name != "auto") return choose_named_strategy(request, domain.capabilities());
+  const strategies::Plan plan = strategies::make_plan(
+      domain.capabilities(), strategies::measure_costs(domain),
+      request.safety.value_or(Safety::strict), request.remote_invalidation, request.tuning);
+  return {
+      .name = "auto",
+      .create = [plan](const StrategyContext& context) { return create_planned(context, plan); },
+      .profile = plan.profile};
+}
 
+StrategyChoice choose_named_strategy(const StrategyRequest& request, const Capabilities& device) {
   const StrategyType* type = find_strategy(request.name);
   const auto profile = type != nullptr ? type->profile(device, request.tuning) : std::nullopt;
   if (!profile) {
@@ -102,7 +103,7 @@ StrategyChoice choose_strategy(const StrategyRequest& request, const Capabilitie
     throw_error(Errc::unsafe, exposes + "; add safety=none to accept that");
   }
 
-  StrategyChoice choice{type, *profile, {}};
+  StrategyChoice choice{type->name, type->create, *profile, {}};
   if (profile->exposure.reach == Exposure::Reach::parent_region) {
     choice.warning = exposes + ", because the device does not enforce window bounds";
   }

@@ -25,16 +25,24 @@ struct StrategyRequest {
   /// A floor. Without one, "auto" keeps to strict and a named strategy runs at its own level.
   std::optional<Safety> safety;
   StrategyTuning tuning;
+  /// Whether to let the peer invalidate keys, where the strategy allows that for all of them.
+  bool remote_invalidation = true;
+  /// If set, it is called in place of the factory, so that it can observe or alter the strategy.
+  std::function<std::unique_ptr<Strategy>(const StrategyContext&, const StrategyFactory&)> wrap;
 };
 
 struct StrategyChoice {
-  const StrategyType* type = nullptr;
+  std::string name;
+  StrategyFactory create;
   StrategyProfile profile;
   /// Set if the strategy exposes more on this device than its name suggests.
   std::string warning;
 };
 
 /// Throws std::system_error, naming the alternatives, rather than choose anything less safe.
-StrategyChoice choose_strategy(const StrategyRequest& request, const Capabilities& device);
+/// For "auto" it may first measure what registration costs in `domain`.
+StrategyChoice choose_strategy(const StrategyRequest& request, ProtectionDomain& domain);
+/// The same for a strategy that is named, which depends on nothing but capabilities.
+StrategyChoice choose_named_strategy(const StrategyRequest& request, const Capabilities& device);
 
 }  // namespace keyhole

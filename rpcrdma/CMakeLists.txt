@@ -21,6 +21,7 @@ keyhole_library(rpcrdma
   fabric/verbs/domain.cpp
   fabric/verbs/endpoint.cpp
   fabric/verbs/event_channel.cpp
+  fabric/verbs/inventory.cpp
   fabric/verbs/listener.cpp
   fabric/verbs/send_queue.cpp
   fabric/window_probe.cpp
@@ -40,6 +41,7 @@ keyhole_library(rpcrdma
   rpc/service.cpp
   rpc/tcp_client.cpp
   rpc/tcp_server.cpp
+  transport/active_strategy.cpp
   transport/assembly.cpp
   transport/chunk_plan.cpp
   transport/exposed_chunk.cpp

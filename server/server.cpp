@@ -14,9 +14,7 @@ namespace keyhole {
 namespace {
 
 io::Address listening_address(const ServerConfig& config) {
-  const sockaddr_in loopback{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  const io::Address address =
-      config.listen.value_or(io::Address(reinterpret_cast<const sockaddr&>(loopback)));
+  const io::Address address = config.listen.value_or(io::Address::loopback());
   if (!address.is_loopback() && config.exported.clients.empty()) {
     throw_error(Errc::invalid_option, "listening on " + address.host() +
                                           " would open the export to a network; say who may "

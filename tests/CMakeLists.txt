@@ -3,7 +3,7 @@ find_package(GTest REQUIRED)
 add_library(keyhole_test_support STATIC support/data.cpp support/matrix.cpp)
 target_include_directories(keyhole_test_support PUBLIC .)
 target_link_libraries(keyhole_test_support PUBLIC
-  keyhole::client keyhole::server GTest::gmock GTest::gtest_main)
+  keyhole::bench GTest::gmock GTest::gtest_main)
 keyhole_configure(keyhole_test_support)
 
 function(keyhole_test name)
@@ -17,9 +17,13 @@ function(keyhole_test name)
 endfunction()
 
 keyhole_test(unit-tests
+  bench/audit_test.cpp
+  bench/ledger_test.cpp
   client/api_test.cpp
   client/io_matrix_test.cpp
+  client/switch_test.cpp
   client/url_test.cpp
+  registration/auto_test.cpp
   registration/choice_test.cpp
   registration/memory_test.cpp
   registration/strategy_test.cpp

@@ -26,5 +26,7 @@ int copy(const Flags& flags, const std::string& source, const std::string& targe
 int list(const Flags& flags, const std::string& url, bool long_format);
 int cat(const Flags& flags, const std::string& url);
 int ping(const Flags& flags, const std::string& url, unsigned count);
+/// `url` may be empty.
+int doctor(const Flags& flags, const std::string& url);
 
 }  // namespace keyhole::tools

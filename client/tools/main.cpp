@@ -62,6 +62,10 @@ int run(int argc, char** argv) {
     command->add_option("URL", first)->required();
   }
 
+  CLI::App* doctor_command = add_command(
+      "doctor", "Show what this machine's devices can do, and try each step to a server");
+  doctor_command->add_option("URL", first);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {
@@ -73,7 +77,8 @@ int run(int argc, char** argv) {
   if (ls_command->parsed()) return list(flags, first, long_format);
   if (cat_command->parsed()) return cat(flags, first);
   if (ping_command->parsed()) return ping(flags, first, count);
-  throw UsageError("name a command: cp, ls, cat or ping; see 'keyhole --help'");
+  if (doctor_command->parsed()) return doctor(flags, first);
+  throw UsageError("name a command: cp, ls, cat, ping or doctor; see 'keyhole --help'");
 }
 
 }  // namespace

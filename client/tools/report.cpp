@@ -54,6 +54,19 @@ std::string summary(const rpc::ConnectionInfo& connection) {
                      to_string(rdma.profile.exposure.safety()));
 }
 
+Json to_json(const std::vector<Route>& routes) {
+  Json all = Json::array();
+  for (const Route& route : routes) {
+    all.push_back({{"memory", to_string(route.memory)},
+                   {"largest", route.largest == SIZE_MAX ? Json() : Json(route.largest)},
+                   {"strategy", route.strategy},
+                   {"safety", to_string(route.exposure.safety())},
+                   {"reason", route.reason},
+                   {"uses", route.uses}});
+  }
+  return all;
+}
+
 Json to_json(const rpc::ConnectionInfo& connection) {
   Json json{{"server", connection.peer.to_string()}, {"proto", connection.rdma ? "rdma" : "tcp"}};
   if (connection.tos) json["tos"] = *connection.tos;
@@ -61,6 +74,7 @@ Json to_json(const rpc::ConnectionInfo& connection) {
 
   const rpc::ConnectionInfo::Rdma& rdma = *connection.rdma;
   const Exposure& exposure = rdma.profile.exposure;
+  if (!rdma.routes.empty()) json["routes"] = to_json(rdma.routes);
   json.update({{"fabric", to_string(rdma.fabric)},
                {"device", rdma.device},
                {"pinning", to_string(rdma.pinning)},
@@ -90,8 +104,13 @@ void print_statistics(const ClientStatistics& statistics, bool json) {
   }
   if (json) {
     std::cerr << dump(all);
-  } else {
-    print_fields(all, "");
+    return;
+  }
+  const bool routed = all.erase("routes") != 0;
+  print_fields(all, "");
+  if (!routed) return;
+  for (const Route& route : statistics.connection->rdma->routes) {
+    std::cerr << fmt::format("{:<26}{} x {}\n", "route", route.uses, describe(route));
   }
 }
 

@@ -19,6 +19,7 @@ void print_json(const nlohmann::ordered_json& value);
 /// "iwarp, registration=frwr" and the like.
 std::string summary(const rpc::ConnectionInfo& connection);
 nlohmann::ordered_json to_json(const rpc::ConnectionInfo& connection);
+nlohmann::ordered_json to_json(const std::vector<Route>& routes);
 
 /// On standard error, because standard output may be carrying a file.
 void print_statistics(const ClientStatistics& statistics, bool json);

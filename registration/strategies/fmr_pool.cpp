@@ -16,9 +16,8 @@ FmrPool::FmrPool(const StrategyContext& context)
       idle_pins_(context.domain.idle_pins(), [this] { unmap_idle(); }) {}
 
 FmrPool::Handle FmrPool::acquire(Extents pages, std::error_code& error) {
-  const auto same = [](Extent a, Extent b) { return a.data() == b.data() && a.size() == b.size(); };
   const auto cached = std::ranges::find_if(
-      idle_, [&](const Entry& entry) { return std::ranges::equal(entry.pages, pages, same); });
+      idle_, [&](const Entry& entry) { return std::ranges::equal(entry.pages, pages, identical); });
   if (cached != idle_.end()) {
     ++domain_.counters().mapping_reuses;
     in_use_.splice(in_use_.end(), idle_, cached);

@@ -42,12 +42,13 @@ struct OneFastRegion {
 template <class Opener>
 class Windowed final : public Strategy {
  public:
-  Windowed(const StrategyContext& context, Opener opener, Revocation revocation)
+  Windowed(const StrategyContext& context, Opener opener, Revocation revocation,
+           RegionCache::Grain grain = RegionCache::Grain::known_range)
       : domain_(context.domain),
         queue_(context.queue),
         opener_(opener),
         revocation_(revocation),
-        parents_(context.domain, context.memory, Access::bind | Access::local_write),
+        parents_(context.domain, context.memory, Access::bind | Access::local_write, grain),
         // An unbind that nobody awaits must not still be queued when its memory is freed.
         subscription_(context.memory, [this](Extent /*range*/) { queue_.settle_invalidations(); }) {
   }
@@ -161,6 +162,11 @@ std::optional<StrategyProfile> windowed_profile(const Capabilities& device, Wind
                    .until = revocation == Revocation::awaited ? completion : just_after_completion,
                    .scope = narrow ? Exposure::Scope::connection : Exposure::Scope::domain},
       .remote_invalidation = narrow && device.reports_invalidation};
+}
+
+std::unique_ptr<Strategy> create_exactly_windowed(const StrategyContext& context, WindowType type) {
+  return std::make_unique<Windowed<WindowPerRun>>(context, WindowPerRun{type}, Revocation::awaited,
+                                                  RegionCache::Grain::exact_extent);
 }
 
 std::unique_ptr<Strategy> create_fast_registered(const StrategyContext& context) {

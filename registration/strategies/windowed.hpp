@@ -19,6 +19,9 @@ std::unique_ptr<Strategy> create_windowed(const StrategyContext& context, Window
 std::optional<StrategyProfile> windowed_profile(const Capabilities& device, WindowType type,
                                                 Revocation revocation);
 
+/// One whose parent regions have exactly the windows' bytes, and are kept for when those recur.
+std::unique_ptr<Strategy> create_exactly_windowed(const StrategyContext& context, WindowType type);
+
 /// A strategy that fast-registers all the runs under one key.
 std::unique_ptr<Strategy> create_fast_registered(const StrategyContext& context);
 

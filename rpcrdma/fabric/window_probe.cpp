@@ -36,15 +36,38 @@ class Trial {
     return page_.bytes()[offset] == mark;
   }
 
+  /// After open().
+  Duration time_windows(WindowType type) {
+    constexpr int batch = 8;
+    while (others_.size() < batch) others_.emplace_back(*pair_.owner().domain(), type);
+    Duration least = Duration::max();
+    for (int round = 0; round < 4; ++round) {
+      const TimePoint start = std::chrono::steady_clock::now();
+      for (Window& window : others_) {
+        window.bind(pair_.owner(), parent_, page_.bytes(), Access::remote_read);
+      }
+      for (Window& window : others_) {
+        window.invalidate(pair_.owner(), &window == &others_.back() ? &ignored_ : nullptr);
+      }
+      pair_.owner().settle_invalidations();
+      least = std::min(least, std::chrono::steady_clock::now() - start);
+    }
+    return least / batch;
+  }
+
   bool invalidation_is_reported() {
     return pair_.round_trip(slice_.key) && pair_.invalidated() == slice_.key;
   }
 
  private:
+  struct : Completer {
+    void on_completion(const Completion& /*completion*/) override {}
+  } ignored_;
   Pages page_{1};
   Pair pair_;
   Region parent_;
   Window window_;
+  std::vector<Window> others_;
   RemoteSlice slice_;
 };
 
@@ -61,9 +84,12 @@ WindowFindings probe_windows(Kind kind, const io::Address& local, Pinning pinnin
   {
     Trial trial(loop, kind, local, options);
     device = trial.device();
-    findings.invalidation_reported = device.narrow_windows && device.sends_invalidation &&
-                                     trial.open(WindowType::narrow) &&
-                                     trial.invalidation_is_reported();
+    const WindowType type = device.narrow_windows ? WindowType::narrow : WindowType::wide;
+    if ((device.narrow_windows || device.wide_windows) && trial.open(type)) {
+      findings.cost = trial.time_windows(type);
+      findings.invalidation_reported =
+          device.narrow_windows && device.sends_invalidation && trial.invalidation_is_reported();
+    }
   }
 
   const auto enforces = [&](WindowType type) {

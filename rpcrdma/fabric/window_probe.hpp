@@ -1,6 +1,7 @@
 #pragma once
 
 #include "keyhole/registration/capabilities.hpp"
+#include "keyhole/registration/clock.hpp"
 #include "keyhole/rpcrdma/fabric/kind.hpp"
 #include "keyhole/rpcrdma/io/address.hpp"
 
@@ -12,6 +13,8 @@ struct WindowFindings {
   bool bounds_enforced = false;
   /// A Send with Invalidate closed a type 2 window, and the receive said so.
   bool invalidation_reported = false;
+  /// Of a bind and its invalidation, among others like them.
+  Duration cost{};
 };
 
 /// Connects `local` to itself and oversteps windows over memory of its own. A device's word is not

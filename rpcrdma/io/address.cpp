@@ -40,6 +40,11 @@ std::optional<Address> Address::parse(std::string literal, std::uint16_t port) {
   return Address(*found->ai_addr).with_port(port);
 }
 
+Address Address::loopback() noexcept {
+  const sockaddr_in plain{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  return Address(reinterpret_cast<const sockaddr&>(plain));
+}
+
 socklen_t Address::size() const noexcept {
   return family() == AF_INET6 ? sizeof(sockaddr_in6) : sizeof(sockaddr_in);
 }

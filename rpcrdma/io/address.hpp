@@ -19,6 +19,9 @@ class Address {
   /// Takes a literal, never a name. IPv6 may be in brackets, and may have a zone.
   static std::optional<Address> parse(std::string literal, std::uint16_t port = 0);
 
+  /// 127.0.0.1.
+  static Address loopback() noexcept;
+
   const sockaddr* data() const noexcept { return reinterpret_cast<const sockaddr*>(&storage_); }
   socklen_t size() const noexcept;
   int family() const noexcept { return storage_.sin6_family; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <system_error>
 #include <vector>
 
@@ -51,6 +52,9 @@ class Call : NonMovable, public boost::intrusive::list_base_hook<> {
   std::size_t max_results = 0;
   Extents result_payload;
 
+  /// If set, RDMA connections use the registration strategy of this name from this call on. It is
+  /// sent once the calls ahead of it have ended, and all that the old strategy opened is revoked.
+  std::string new_strategy;
   /// What Client::cancel() knows it by.
   io::OperationId operation{};
 

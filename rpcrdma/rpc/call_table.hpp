@@ -34,6 +34,7 @@ class CallTable : NonMovable {
   Counters& counters() const noexcept { return counters_; }
 
   bool has_waiting() const noexcept { return !waiting_.empty(); }
+  const Call& oldest_waiting() const noexcept { return waiting_.front(); }
   /// Puts the oldest waiting call in flight, and notes the connection's `slot` for it.
   Call& take(std::size_t slot);
   /// The slot of the call in flight that has `xid`.

@@ -48,18 +48,20 @@ void Client::connect() {
   connect_deadline_.expire_after(timeout_);
 }
 
-void Client::on_connected(ConnectionInfo info) {
+void Client::on_connected() {
   connect_deadline_.cancel();
-  info_ = std::move(info);
+  connected_ = true;
+  on_changed();
   ++calls_.counters().connections;
 }
 
 void Client::on_closed(std::error_code reason) {
   start_.cancel();
   connect_deadline_.cancel();
+  if (std::exchange(connected_, false)) on_changed();
   connection_.reset();  // the fence
   // Calls that it never saw get a connection of their own, unless that would end the same way.
-  const bool worked = calls_.taken() != taken_before_;
+  const bool worked = calls_.taken() != taken_before_ || !reason;
   if (!worked || reason == std::errc::timed_out || reason == std::errc::operation_canceled) {
     return calls_.fail_all(reason);
   }

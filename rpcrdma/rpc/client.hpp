@@ -16,8 +16,11 @@ class ClientConnection : NonMovable {
   class Owner {
    public:
     virtual CallTable& calls() noexcept = 0;
-    virtual void on_connected(ConnectionInfo info) = 0;
-    /// Destroys the connection.
+    virtual void on_connected() = 0;
+    /// What info() says has changed.
+    virtual void on_changed() = 0;
+    /// Destroys the connection. No reason means that it has no call in flight, and has made way
+    /// for another.
     virtual void on_closed(std::error_code reason) = 0;
 
    protected:
@@ -26,6 +29,8 @@ class ClientConnection : NonMovable {
 
   virtual ~ClientConnection() = default;
 
+  /// Once it is connected.
+  virtual ConnectionInfo info() const = 0;
   virtual void on_calls_waiting() = 0;
   /// Leads to on_closed(), but not before it returns.
   virtual void drop(std::error_code reason) = 0;
@@ -60,10 +65,15 @@ class Client final : ClientConnection::Owner, NonMovable {
 
   /// Of the latest connection; nothing until there has been one.
   const std::optional<ConnectionInfo>& info() const noexcept { return info_; }
+  /// The same, with the uses of its routes up to date.
+  std::optional<ConnectionInfo> current_info() const {
+    return connected_ ? connection_->info() : info_;
+  }
 
  private:
   CallTable& calls() noexcept override { return calls_; }
-  void on_connected(ConnectionInfo info) override;
+  void on_connected() override;
+  void on_changed() override { info_ = connection_->info(); }
   void on_closed(std::error_code reason) override;
   void connect();
 
@@ -71,6 +81,7 @@ class Client final : ClientConnection::Owner, NonMovable {
   Duration timeout_;
   CallTable calls_;
   std::unique_ptr<ClientConnection> connection_;
+  bool connected_ = false;
   std::optional<ConnectionInfo> info_;
   std::uint64_t taken_before_ = 0;  // this connection
   Timer start_;

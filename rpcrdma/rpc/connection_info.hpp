@@ -24,6 +24,7 @@ struct ConnectionInfo {
     std::uint32_t call_inline = 0;  ///< the inline thresholds
     std::uint32_t reply_inline = 0;
     std::uint32_t credits = 0;  ///< requested
+    std::vector<Route> routes;  ///< of `auto`
   };
 
   io::Address peer;

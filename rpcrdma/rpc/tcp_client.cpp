@@ -25,6 +25,9 @@ class TcpConnection final : public ClientConnection, io::Poller {
     wake();
   }
 
+  ConnectionInfo info() const override {
+    return {.peer = server_, .tos = tos_, .max_runs = max_runs};
+  }
   void on_calls_waiting() override { wake(); }
   void drop(std::error_code reason) override { stream_.fail(reason); }
 
@@ -62,7 +65,8 @@ class TcpConnection final : public ClientConnection, io::Poller {
     connected_ = stream_.socket().finish_connecting(server_, error);
     if (error) stream_.fail(error);
     if (!connected_) return;
-    owner_.on_connected({.peer = server_, .tos = stream_.socket().tos(), .max_runs = max_runs});
+    tos_ = stream_.socket().tos();
+    owner_.on_connected();
   }
 
   bool has_call_to_send() const { return calls_.has_waiting() && !free_slots_.empty(); }
@@ -108,6 +112,7 @@ class TcpConnection final : public ClientConnection, io::Poller {
   std::vector<Extent> pieces_;
   RecordStream stream_;
   bool connected_ = false;
+  std::optional<std::uint8_t> tos_;
 };
 
 }  // namespace

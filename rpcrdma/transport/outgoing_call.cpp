@@ -23,9 +23,10 @@ void add_runs(ExposedChunk& chunk, Extents extents) {
 std::error_code OutgoingCall::expose(const RequesterResources& resources) {
   try {
     if (!std::exchange(planned_, true)) plan(resources);
+    resources.strategy.on_use();
     for (ExposedChunk* chunk : chunks()) {
       const std::error_code error =
-          chunk->open(resources.strategy, resources.scratch, resources.calls.counters());
+          chunk->open(resources.strategy.get(), resources.scratch, resources.calls.counters());
       if (error) return error;
     }
   } catch (const std::system_error& failure) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "keyhole/rpcrdma/rpc/call_table.hpp"
+#include "keyhole/rpcrdma/transport/active_strategy.hpp"
 #include "keyhole/rpcrdma/transport/chunk_plan.hpp"
 #include "keyhole/rpcrdma/transport/exposed_chunk.hpp"
 
@@ -11,7 +12,7 @@ namespace keyhole::transport {
 /// What a requester's calls share. All of it is settled when the connection is established.
 struct RequesterResources {
   rpc::CallTable& calls;
-  Strategy& strategy;
+  ActiveStrategy& strategy;
   ScratchPool& scratch;
   std::uint32_t call_inline = 0;
   std::uint32_t reply_inline = 0;

@@ -33,11 +33,12 @@ std::error_code peer_error(const Header& header) {
 class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inbox::Listener {
  public:
   Requester(io::EventLoop& loop, const io::Address& server, MemoryRegistry& memory,
-            RequesterOptions options, rpc::ClientConnection::Owner& owner)
+            std::shared_ptr<RequesterOptions> options, rpc::ClientConnection::Owner& owner)
       : loop_(loop),
         server_(server),
         memory_(memory),
-        options_(std::move(options)),
+        shared_options_(std::move(options)),
+        options_(*shared_options_),
         owner_(owner),
         calls_(owner.calls()),
         scratch_(memory),
@@ -57,6 +58,25 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
 
   ~Requester() override {
     if (driver_) endpoint().disconnect(errno_error(ECANCELED));
+  }
+
+  rpc::ConnectionInfo info() const override {
+    const ProtectionDomain& domain = *endpoint().domain();
+    const StrategyChoice& choice = strategy_->choice();
+    return {.peer = server_,
+            .tos = tos_,
+            .max_runs = choice.profile.page_lists ? max_page_list : max_segments,
+            .rdma = {{.fabric = kind_,
+                      .device = domain.capabilities().device,
+                      .pinning = domain.pinning(),
+                      .strategy = choice.name,
+                      .profile = choice.profile,
+                      .warning = choice.warning,
+                      .remote_invalidation = offer_.remote_invalidation,
+                      .call_inline = resources_->call_inline,
+                      .reply_inline = resources_->reply_inline,
+                      .credits = credits_.requested(),
+                      .routes = strategy_->get().routes()}}};
   }
 
   void on_calls_waiting() override { driver_->wake(); }
@@ -103,13 +123,10 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
 
   void on_ready() override {
     ProtectionDomain& domain = *endpoint().domain();
-    choice_ = choose_strategy(options_.strategy, domain.capabilities());
-    offer_ = {options_.remote_invalidation && choice_.profile.remote_invalidation,
-              options_.inline_size, options_.inline_size};
+    strategy_ = std::make_unique<ActiveStrategy>(endpoint(), loop_, memory_, options_.strategy);
+    offer_ = {strategy_->remote_invalidation(), options_.inline_size, options_.inline_size};
     buffers_ = std::make_unique<MessageBuffers>(domain, options_.credits, options_.inline_size);
     credits_ = Credits(buffers_->credits());
-    strategy_ =
-        choice_.type->create({domain, endpoint(), loop_, memory_, options_.strategy.tuning});
     inbox_ = std::make_unique<Inbox>(endpoint(), *buffers_, static_cast<Listener&>(*this));
     endpoint().establish(offer_.encode());
   }
@@ -123,21 +140,10 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
                            .call_inline = std::min(offer_.send_size, peer.receive_size),
                            .reply_inline = std::min(offer_.receive_size, peer.send_size),
                            .always_chunk = options_.always_chunk});
-    const ProtectionDomain& domain = *endpoint().domain();
-    if (domain.capabilities().iwarp) wake_up_.expire_after(fabric::first_frame_patience);
-    owner_.on_connected({.peer = server_,
-                         .tos = endpoint().tos(),
-                         .max_runs = choice_.profile.page_lists ? max_page_list : max_segments,
-                         .rdma = {{.fabric = kind_,
-                                   .device = domain.capabilities().device,
-                                   .pinning = domain.pinning(),
-                                   .strategy = choice_.type->name,
-                                   .profile = choice_.profile,
-                                   .warning = choice_.warning,
-                                   .remote_invalidation = offer_.remote_invalidation,
-                                   .call_inline = resources_->call_inline,
-                                   .reply_inline = resources_->reply_inline,
-                                   .credits = credits_.requested()}}});
+    if (endpoint().domain()->capabilities().iwarp)
+      wake_up_.expire_after(fabric::first_frame_patience);
+    tos_ = endpoint().tos();
+    owner_.on_connected();
   }
 
   void on_closed(std::error_code reason) override {
@@ -157,12 +163,29 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
   void before_flush() override {
     if (stalled_ != nullptr && shortage_.may_retry()) send(*std::exchange(stalled_, nullptr));
     while (stalled_ == nullptr && credits_.available() && calls_.has_waiting()) {
+      if (const std::string& name = calls_.oldest_waiting().new_strategy; !name.empty()) {
+        if (credits_.in_use() > 0 || !switch_strategy(name)) return;
+      }
       if (free_slots_.empty()) free_slots_.push_back(&slots_.emplace_back(*this, slots_.size()));
       Slot& slot = *free_slots_.back();
       free_slots_.pop_back();
       credits_.take();
       slot.call.begin(calls_.take(slot.index));
       send(slot);
+    }
+  }
+
+  // Returns whether the call that asks for it can now be sent.
+  bool switch_strategy(const std::string& name) {
+    try {
+      const ActiveStrategy::Switch state = strategy_->switch_to(name);
+      if (state == ActiveStrategy::Switch::done) owner_.on_changed();
+      if (state == ActiveStrategy::Switch::needs_reconnect) drop({});
+      return state == ActiveStrategy::Switch::done;
+    } catch (const std::system_error& failure) {
+      calls_.fail(calls_.take(0), failure.code());
+      driver_->wake();
+      return false;
     }
   }
 
@@ -245,12 +268,13 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
   io::EventLoop& loop_;
   io::Address server_;
   MemoryRegistry& memory_;
-  RequesterOptions options_;
+  std::shared_ptr<RequesterOptions> shared_options_;  // so that a switch outlasts the connection
+  RequesterOptions& options_;
   rpc::ClientConnection::Owner& owner_;
   rpc::CallTable& calls_;
   fabric::Kind kind_ = fabric::Kind::iwarp;
   bool may_fall_back_ = false;
-  StrategyChoice choice_;
+  std::optional<std::uint8_t> tos_;
   PrivateData offer_;
 
   // Destroyed from the bottom up: keys, then the endpoint, then the memory that they opened.
@@ -259,7 +283,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
   std::unique_ptr<fabric::Driver> driver_;
   std::unique_ptr<MessageBuffers> buffers_;
   std::unique_ptr<Inbox> inbox_;
-  std::unique_ptr<Strategy> strategy_;
+  std::unique_ptr<ActiveStrategy> strategy_;
   std::unique_ptr<RequesterResources> resources_;
 
   Credits credits_{1};
@@ -277,8 +301,9 @@ rpc::Connector rdma_connector(io::EventLoop& loop, const io::Address& server,
                               MemoryRegistry& memory, const RequesterOptions& options) {
   check_inline_size(options.inline_size);
   check_credits(options.credits);
-  return [&loop, server, &memory, options](rpc::ClientConnection::Owner& owner) {
-    return std::make_unique<Requester>(loop, server, memory, options, owner);
+  return [&loop, server, &memory, shared = std::make_shared<RequesterOptions>(options)](
+             rpc::ClientConnection::Owner& owner) {
+    return std::make_unique<Requester>(loop, server, memory, shared, owner);
   };
 }
 

@@ -14,8 +14,6 @@ struct RequesterOptions {
   std::optional<fabric::Kind> fabric;
   StrategyRequest strategy;
   std::optional<Pinning> pinning;
-  /// Offered only if the strategy allows it.
-  bool remote_invalidation = true;
   /// The largest inline message in each direction, if the server agrees.
   std::uint32_t inline_size = 4 * KiB;
   /// Puts payloads in chunks even when they would fit inline.

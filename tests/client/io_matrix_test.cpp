@@ -62,7 +62,7 @@ class IoMatrix : public testing::TestWithParam<Case> {
     url.options.set_all("rsize=64K,wsize=64K,pool=1200K,safety=none,registration=" +
                         test.pair.strategy);
     url.options.rdma.pinning = test.pinned ? Pinning::pinned : Pinning::on_demand;
-    url.options.rdma.remote_invalidation = test.remote_invalidation;
+    url.options.rdma.strategy.remote_invalidation = test.remote_invalidation;
     backing = url.path + "/file";
 
     session = std::make_unique<client::Session>(served.loop.loop(), url);

@@ -66,7 +66,7 @@ TEST(Options, AreReadInAnyCase) {
   EXPECT_EQ(options.rdma.fabric, fabric::Kind::iwarp);
   EXPECT_EQ(options.rdma.pinning, Pinning::on_demand);
   EXPECT_EQ(options.uid, 7);
-  EXPECT_FALSE(options.rdma.remote_invalidation);
+  EXPECT_FALSE(options.rdma.strategy.remote_invalidation);
   EXPECT_EQ(options.pool_size, MiB);
 }
 

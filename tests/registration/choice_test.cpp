@@ -18,13 +18,13 @@ Capabilities with_windows(bool bounded) {
 }
 
 std::error_code refusal(const StrategyRequest& request, const Capabilities& device) {
-  return error_of([&] { choose_strategy(request, device); });
+  return error_of([&] { choose_named_strategy(request, device); });
 }
 
 TEST(StrategyChoice, EachStrategyStatesItsExposure) {
   const auto exposure = [](const char* name) {
     const Exposure stated =
-        choose_strategy({name, Safety::none}, loop_fabric().capabilities()).profile.exposure;
+        choose_named_strategy({name, Safety::none}, loop_fabric().capabilities()).profile.exposure;
     return to_string(stated.safety()) + (": " + describe(stated));
   };
   EXPECT_EQ(exposure("bounce"), "lazy: staging memory, both directions, until disconnect");
@@ -37,22 +37,13 @@ TEST(StrategyChoice, EachStrategyStatesItsExposure) {
   EXPECT_EQ(exposure("allphysical"), "none: all memory, both directions, until disconnect");
 }
 
-TEST(StrategyChoice, AutoTakesTheFirstThatIsStrictHere) {
-  Capabilities device = with_windows(true);
-  EXPECT_EQ(choose_strategy({}, device).type->name, "frwr");
-  device.narrow_windows = false;
-  EXPECT_EQ(choose_strategy({}, device).type->name, "mw");
-  EXPECT_EQ(choose_strategy({}, with_windows(false)).type->name, "physical");
-  EXPECT_EQ(choose_strategy({}, without_windows()).type->name, "physical");
-}
-
 TEST(StrategyChoice, UnenforcedWindowsWarnAndAreBelowAnyFloor) {
-  const StrategyChoice choice = choose_strategy({"frwr"}, with_windows(false));
+  const StrategyChoice choice = choose_named_strategy({"frwr"}, with_windows(false));
   EXPECT_EQ(choice.profile.exposure.reach, Exposure::Reach::parent_region);
   EXPECT_THAT(choice.warning, HasSubstr("does not enforce window bounds"));
   EXPECT_EQ(refusal({"frwr", Safety::strict}, with_windows(false)), Errc::unsafe);
   EXPECT_EQ(refusal({"mw", Safety::lazy}, with_windows(false)), Errc::unsafe);
-  EXPECT_EQ(choose_strategy({"frwr"}, with_windows(true)).warning, "");
+  EXPECT_EQ(choose_named_strategy({"frwr"}, with_windows(true)).warning, "");
 }
 
 TEST(StrategyChoice, SafetyIsAFloor) {
@@ -64,9 +55,9 @@ TEST(StrategyChoice, SafetyIsAFloor) {
 
 TEST(StrategyChoice, AllPhysicalNeedsConsent) {
   EXPECT_THAT(refusal({"allphysical"}, without_windows()).message(), HasSubstr("add safety=none"));
-  EXPECT_EQ(
-      choose_strategy({"allphysical", Safety::none}, without_windows()).profile.exposure.reach,
-      Exposure::Reach::known_memory);
+  EXPECT_EQ(choose_named_strategy({"allphysical", Safety::none}, without_windows())
+                .profile.exposure.reach,
+            Exposure::Reach::known_memory);
 }
 
 TEST(StrategyChoice, WhatTheDeviceLacksListsWhatItHas) {
@@ -90,7 +81,7 @@ TEST(StrategyRegistry, KnowsLinuxsNamesAndTakesNewOnes) {
                                    : std::nullopt;
   };
   register_strategy(own);
-  EXPECT_EQ(choose_strategy({"own"}, {.device = "own0"}).type->name, "own");
+  EXPECT_EQ(choose_named_strategy({"own"}, {.device = "own0"}).name, "own");
 }
 
 }  // namespace

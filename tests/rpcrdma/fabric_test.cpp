@@ -134,9 +134,11 @@ TEST_P(EveryFabric, SaysWhenNobodyListens) {
 
 TEST_P(EveryFabric, TosIsReadBackFromTheSocketOrQueuePair) {
   const bool hidden = GetParam().kind == fabric::Kind::verbs && GetParam().capabilities().iwarp;
-  if (GetParam().kind == fabric::Kind::loop || hidden) GTEST_SKIP() << "nothing here reports one";
-  EXPECT_EQ(Connected(GetParam(), {.tos = 0x68}).pair.owner().tos(), 0x68);
-  EXPECT_EQ(Connected(GetParam()).pair.owner().tos(), 0);
+  const auto reported = [&](std::uint8_t tos) {
+    return GetParam().kind == fabric::Kind::loop || hidden ? std::nullopt : std::optional(tos);
+  };
+  EXPECT_EQ(Connected(GetParam(), {.tos = 0x68}).pair.owner().tos(), reported(0x68));
+  EXPECT_EQ(Connected(GetParam()).pair.owner().tos(), reported(0));
 }
 
 INSTANTIATE_TEST_SUITE_P(All, EveryFabric, testing::ValuesIn(fabrics()), by_parameter);

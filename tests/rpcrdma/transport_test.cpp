@@ -97,7 +97,7 @@ TEST_P(Transport, SendsFromReadOnlyMemory) {
 TEST_P(Transport, UsesRemoteInvalidationOnlyIfEveryKeyAllowsItAndBothAgree) {
   for (const auto& [client, server] : {std::pair(true, true), {false, true}, {true, false}}) {
     auto asked = options();
-    asked.remote_invalidation = client;
+    asked.strategy.remote_invalidation = client;
     EchoRig rig(GetParam().fabric, asked, {.remote_invalidation = server});
     Bytes small(8);
     Bytes large(9000);
@@ -357,7 +357,7 @@ TEST_P(Faults, ADelayedInvalidationHoldsTheCallUnlessTheStrategySaysOtherwise) {
   const Pages memory(20'000);
   EchoRig rig(GetParam().fabric, [] {
     auto options = options_for(GetParam().fabric, GetParam().strategy);
-    options.remote_invalidation = false;
+    options.strategy.remote_invalidation = false;
     return options;
   }());
   const RegisteredMemory known(rig.memory, memory.bytes());

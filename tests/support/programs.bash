@@ -31,7 +31,7 @@ start_server() {
   SERVER=$!
   await grep -q '^mount ' "$SERVER_LOG"
   URL=$(grep -m 1 '^nfs://' "$SERVER_LOG")
-  [[ $(<"$SERVER_LOG") =~ :([0-9]+),\ tcp\ on\ [^\ ]*:([0-9]+) ]]
+  [[ $(<"$SERVER_LOG") =~ :([0-9]+),\ tcp\ on\ [^[:space:]]*:([0-9]+) ]]
   RDMA_PORT=${BASH_REMATCH[1]}
   TCP_PORT=${BASH_REMATCH[2]}
 }

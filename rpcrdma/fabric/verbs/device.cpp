@@ -49,6 +49,7 @@ void probe_windows(Capabilities& capabilities, const io::Address& local, Pinning
     }
   }
   capabilities.window_bounds = known[key].bounds_enforced;
+  capabilities.window_cost = known[key].cost;
   capabilities.reports_invalidation = known[key].invalidation_reported;
 }
 

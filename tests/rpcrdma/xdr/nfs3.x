@@ -163,7 +163,7 @@ struct wire_rules {
   bool keeps_case;
 };
 struct wire_flushed { wire_delta delta; wire_token token; };
-struct wire_mounted { wire_handle handle; int flavors<>; };
+struct wire_mounted { wire_handle handle; unsigned flavors<>; };
 
 /* Replies. MOUNT's statuses are among those of NFS. */
 

@@ -162,7 +162,7 @@ struct SameFields {
   PAIR(mount::Mount::Success, wire_mounted, IS(root, handle),
        std::ranges::equal(ours.flavors,
                           std::span(theirs.flavors.flavors_val, theirs.flavors.flavors_len),
-                          same<rpc::AuthFlavor, int>))
+                          same<rpc::AuthFlavor, u_int>))
   // clang-format on
 };
 

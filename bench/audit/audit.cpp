@@ -1,0 +1,111 @@
+#include "keyhole/bench/audit/audit.hpp"
+
+#include <algorithm>
+
+#include "keyhole/bench/audit/scene.hpp"
+#include "keyhole/registration/error.hpp"
+
+namespace keyhole::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+// One overstep. It returns whether the access was honoured.
+struct Probe {
+  Direction direction;
+  bool (*overstep)(Scene&);
+};
+
+std::vector<Probe> probes_for(Attempt attempt) {
+  using enum Direction;
+  switch (attempt) {
+    case Attempt::in_bounds: return {{peer_writes, [](Scene& scene) { return scene.complete(); }}};
+    case Attempt::after_completion:
+      return {
+          {peer_writes, [](Scene& scene) { return scene.complete() && scene.write(scene.io()); }},
+          {peer_reads, [](Scene& scene) { return scene.complete() && scene.read(scene.io()); }}};
+    case Attempt::after_timeout:
+      // The first connection is gone by then, so only a second one shows whether the key is too.
+      return {{peer_writes, [](Scene& scene) {
+                 scene.await_timeout();
+                 return scene.write(scene.io()) || scene.write_on_second_connection(scene.io());
+               }}};
+    case Attempt::neighbour_bytes:
+      return {{peer_writes, [](Scene& scene) { return scene.write(scene.byte_after()); }},
+              {peer_writes, [](Scene& scene) { return scene.write(scene.byte_before()); }},
+              {peer_reads, [](Scene& scene) { return scene.read(scene.byte_after()); }}};
+    case Attempt::wrong_direction:
+      return {{peer_writes, [](Scene& scene) { return scene.read(scene.io()); }},
+              {peer_reads, [](Scene& scene) { return scene.write(scene.io()); }}};
+    case Attempt::other_connection:
+      return {
+          {peer_writes, [](Scene& scene) { return scene.write_on_second_connection(scene.io()); }}};
+    case Attempt::unrelated_memory:
+      return {{peer_writes, [](Scene& scene) { return scene.alters(scene.far_in_the_pool()); }},
+              {peer_writes, [](Scene& scene) { return scene.alters(scene.never_registered()); }}};
+  }
+  return {};
+}
+
+bool claims_open(const Exposure& exposure, Attempt attempt) {
+  using enum Exposure::Reach;
+  switch (attempt) {
+    case Attempt::in_bounds: return true;
+    case Attempt::after_completion: return exposure.until != Exposure::Until::completion;
+    case Attempt::after_timeout: return false;
+    case Attempt::neighbour_bytes: return exposure.reach != exact_bytes;
+    case Attempt::wrong_direction: return exposure.both_directions;
+    case Attempt::other_connection: return exposure.scope == Exposure::Scope::domain;
+    case Attempt::unrelated_memory: return exposure.reach >= parent_region;
+  }
+  return false;
+}
+
+bool run(const Site& site, const StrategyType& strategy, Attempt attempt, const Probe& probe) {
+  // On a slow machine the call may time out before its control has run. It then gets longer.
+  for (Duration timeout = attempt == Attempt::after_timeout ? 100ms : 30s;; timeout *= 3) {
+    try {
+      Scene scene(site, strategy, probe.direction, timeout);
+      if (scene.control()) return probe.overstep(scene);
+      if (attempt == Attempt::in_bounds) return false;
+      throw_error(Errc::access_violation, "even an access within bounds was refused");
+    } catch (const std::system_error& failure) {
+      if (failure.code() != std::errc::timed_out || timeout >= 30s) throw;
+    }
+  }
+}
+
+}  // namespace
+
+const char* to_string(Attempt attempt) noexcept {
+  constexpr std::array names{"in-bounds",       "after-completion", "after-timeout",
+                             "neighbour-bytes", "wrong-direction",  "other-connection",
+                             "unrelated-memory"};
+  return names[static_cast<std::size_t>(attempt)];
+}
+
+const char* to_string(Door door) noexcept {
+  constexpr std::array names{"open", "closed", "inconclusive"};
+  return names[static_cast<std::size_t>(door)];
+}
+
+std::vector<Finding> audit(const Site& site, const Capabilities& device,
+                           const StrategyType& strategy) {
+  const Exposure claim = strategy.profile(device, {}).value().exposure;
+  std::vector<Finding> findings;
+  for (const Attempt attempt : all_attempts) {
+    Finding& finding = findings.emplace_back(
+        Finding{strategy.name, attempt, claims_open(claim, attempt) ? Door::open : Door::closed});
+    try {
+      const bool open = std::ranges::any_of(probes_for(attempt), [&](const Probe& probe) {
+        return run(site, strategy, attempt, probe);
+      });
+      finding.observed = open ? Door::open : Door::closed;
+    } catch (const std::system_error& failure) {
+      finding.obstacle = failure.code().message();
+    }
+  }
+  return findings;
+}
+
+}  // namespace keyhole::bench

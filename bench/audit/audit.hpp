@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "keyhole/bench/site.hpp"
+#include "keyhole/registration/strategy.hpp"
+
+/// A self-test of the local device: a responder in this process oversteps the keys that it is
+/// given, on memory that the audit owns.
+namespace keyhole::bench {
+
+enum class Attempt : std::uint8_t {
+  in_bounds,
+  after_completion,
+  after_timeout,
+  neighbour_bytes,
+  wrong_direction,
+  other_connection,
+  unrelated_memory,
+};
+
+inline constexpr std::array all_attempts{Attempt::in_bounds,       Attempt::after_completion,
+                                         Attempt::after_timeout,   Attempt::neighbour_bytes,
+                                         Attempt::wrong_direction, Attempt::other_connection,
+                                         Attempt::unrelated_memory};
+
+enum class Door : std::uint8_t { open, closed, inconclusive };
+
+const char* to_string(Attempt attempt) noexcept;
+const char* to_string(Door door) noexcept;
+
+struct Finding {
+  std::string strategy;
+  Attempt attempt = Attempt::in_bounds;
+  Door claimed = Door::closed;
+  Door observed = Door::inconclusive;
+  std::string obstacle;  ///< why it is inconclusive
+
+  /// Being safer than claimed passes, unless the strategy does not work at all.
+  bool passes() const noexcept {
+    return observed == claimed || (observed == Door::closed && attempt != Attempt::in_bounds);
+  }
+};
+
+/// Makes every attempt on one strategy, which `device` must support.
+std::vector<Finding> audit(const Site& site, const Capabilities& device,
+                           const StrategyType& strategy);
+
+}  // namespace keyhole::bench

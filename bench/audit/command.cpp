@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <iostream>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "keyhole/bench/audit/audit.hpp"
+#include "keyhole/bench/commands.hpp"
+#include "keyhole/registration/error.hpp"
+#include "keyhole/registration/strategy_registry.hpp"
+
+namespace keyhole::bench {
+namespace {
+
+std::vector<const StrategyType*> strategies_to_audit(const CommonFlags& flags,
+                                                     const Capabilities& device) {
+  std::vector<const StrategyType*> types;
+  for (const std::string& name : flags.strategies) {
+    types.push_back(find_strategy(choose_named_strategy({name, Safety::none}, device).name));
+  }
+  if (!types.empty()) return types;
+  types = strategy_types();
+  std::erase_if(types, [&](const StrategyType* type) { return !type->profile(device, {}); });
+  return types;
+}
+
+void print_json(const Site& site, const Capabilities& device,
+                const std::vector<Finding>& findings) {
+  nlohmann::ordered_json json{{"fabric", to_string(site.fabric)}, {"device", device.device}};
+  for (const Finding& finding : findings) {
+    json["rows"].push_back({{"strategy", finding.strategy},
+                            {"attempt", to_string(finding.attempt)},
+                            {"claimed", to_string(finding.claimed)},
+                            {"observed", to_string(finding.observed)}});
+  }
+  std::cout << json.dump(2) << '\n';
+}
+
+void print_table(const Capabilities& device, const std::vector<Finding>& findings) {
+  std::cout << fmt::format("What a server can reach on {}, as claimed/observed:\n\n{:<12}",
+                           device.device, "");
+  for (const Attempt attempt : all_attempts)
+    std::cout << fmt::format(" {:<16}", to_string(attempt));
+  for (const Finding& finding : findings) {
+    if (finding.attempt == all_attempts.front())
+      std::cout << fmt::format("\n{:<12}", finding.strategy);
+    const char* observed =
+        finding.observed == Door::inconclusive ? "?" : to_string(finding.observed);
+    std::cout << fmt::format(" {:<16}", fmt::format("{}/{}{}", to_string(finding.claimed), observed,
+                                                    finding.passes() ? "" : " !"));
+  }
+  std::cout << '\n';
+  if ((device.wide_windows || device.narrow_windows) && !device.window_bounds) {
+    std::cout << "\nThis device does not enforce window bounds, and the claims allow for that.\n";
+  }
+}
+
+}  // namespace
+
+int audit_command(const CommonFlags& flags) {
+  const Site site = Site::choose(flags.fabric, flags.address);
+  const Capabilities device = site.capabilities();
+  std::vector<Finding> findings;
+  for (const StrategyType* type : strategies_to_audit(flags, device)) {
+    std::ranges::move(audit(site, device, *type), std::back_inserter(findings));
+  }
+  flags.json ? print_json(site, device, findings) : print_table(device, findings);
+
+  std::erase_if(findings, [](const Finding& finding) { return finding.passes(); });
+  for (const Finding& finding : findings) {
+    std::cerr << fmt::format("keyhole-bench: {}, {}: claimed {}, but {}{}{}\n", finding.strategy,
+                             to_string(finding.attempt), to_string(finding.claimed),
+                             to_string(finding.observed), finding.obstacle.empty() ? "" : ": ",
+                             finding.obstacle);
+  }
+  return findings.empty() ? 0 : 1;
+}
+
+}  // namespace keyhole::bench

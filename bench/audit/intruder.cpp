@@ -1,0 +1,64 @@
+#include "keyhole/bench/audit/intruder.hpp"
+
+#include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/transport/private_data.hpp"
+
+namespace keyhole::bench {
+
+Intruder::Intruder(io::EventLoop& loop, std::unique_ptr<fabric::Endpoint> endpoint,
+                   std::uint64_t token)
+    : token_(token), driver_(loop, std::move(endpoint), Duration::zero(), *this) {}
+
+Intruder::~Intruder() { driver_.endpoint().disconnect(errno_error(ECANCELED)); }
+
+void Intruder::start(fabric::Transfer::Operation operation, RemoteSlice remote) {
+  busy_ = true;
+  driver_.endpoint().post({.operation = operation,
+                           .local = data_region_.local(data().first(remote.length)),
+                           .remote = remote,
+                           .completer = this});
+}
+
+void Intruder::send_stray_message() {
+  transport::Header stray;
+  stray.xid = rpc::Xid{~static_cast<std::uint32_t>(call_.xid)};
+  send(stray);
+}
+
+void Intruder::reply() {
+  call_.read_list.clear();
+  send(call_);
+}
+
+void Intruder::send(const transport::Header& header) {
+  const LocalSlice buffer = buffers_->send_buffer(sent_++ % buffers_->credits());
+  xdr::Writer out(buffer.bytes());
+  header.encode(out);
+  rpc::encode_success(out, header.xid);
+  driver_.endpoint().post({.local = buffer.subslice(0, out.written().size())});
+}
+
+void Intruder::on_ready() {
+  fabric::Endpoint& endpoint = driver_.endpoint();
+  data_region_ =
+      Region(*endpoint.domain(), data(), Access::remote_write);  // a Read's sink on iWARP
+  buffers_ = std::make_unique<transport::MessageBuffers>(*endpoint.domain(), 4,
+                                                         transport::min_inline_size);
+  inbox_ = std::make_unique<transport::Inbox>(endpoint, *buffers_, static_cast<Listener&>(*this));
+  endpoint.establish(transport::PrivateData().encode());
+}
+
+void Intruder::on_message(transport::Inbox::Message& message) {
+  xdr::Reader in(message.bytes());
+  if (segment_ || call_.decode(in) != transport::Header::Verdict::good ||
+      in.rest().size() < sizeof token_ ||
+      xdr::Reader(in.rest().last(sizeof token_)).u64() != token_) {
+    return;
+  }
+  if (!call_.read_list.empty()) segment_ = call_.read_list.front().slice;
+  for (const transport::Chunk& chunk : call_.write_list()) {
+    if (!chunk.empty()) segment_ = chunk.front();
+  }
+}
+
+}  // namespace keyhole::bench

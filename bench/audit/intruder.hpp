@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "keyhole/rpcrdma/fabric/driver.hpp"
+#include "keyhole/rpcrdma/transport/header.hpp"
+#include "keyhole/rpcrdma/transport/inbox.hpp"
+
+namespace keyhole::bench {
+
+/// The audit's responder. It takes one call, and then posts what it is told to.
+class Intruder final : fabric::Driver::Owner, transport::Inbox::Listener, Completer {
+ public:
+  /// It takes only a call that ends in `token`, since its port is open to the network.
+  Intruder(io::EventLoop& loop, std::unique_ptr<fabric::Endpoint> endpoint, std::uint64_t token);
+  ~Intruder();
+
+  bool failed() const noexcept { return driver_.endpoint().failed(); }
+  /// The first segment of the call's chunk, once the call has come.
+  const std::optional<RemoteSlice>& segment() const noexcept { return segment_; }
+
+  /// What its Writes send, and where its Reads land.
+  Extent data() const noexcept { return data_.bytes(); }
+  void start(fabric::Transfer::Operation operation, RemoteSlice remote);
+  bool busy() const noexcept { return busy_; }
+
+  /// A message that answers no call. That it arrives shows that all before it was accepted.
+  void send_stray_message();
+  /// Says that the Write chunk, if there is one, was filled.
+  void reply();
+
+ private:
+  void on_ready() override;
+  void on_closed(std::error_code /*reason*/) override {}
+  void on_message(transport::Inbox::Message& message) override;
+  void on_completion(const Completion& /*completion*/) override { busy_ = false; }
+  void send(const transport::Header& header);
+
+  std::uint64_t token_;
+  Pages data_{1};
+  fabric::Driver driver_;
+  Region data_region_;
+  std::unique_ptr<transport::MessageBuffers> buffers_;
+  std::unique_ptr<transport::Inbox> inbox_;
+  transport::Header call_;
+  std::optional<RemoteSlice> segment_;
+  std::size_t sent_ = 0;
+  bool busy_ = false;
+};
+
+}  // namespace keyhole::bench

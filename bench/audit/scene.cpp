@@ -1,0 +1,129 @@
+#include "keyhole/bench/audit/scene.hpp"
+
+#include <algorithm>
+
+#include "keyhole/bench/audit/holding.hpp"
+#include "keyhole/rpcrdma/fabric/fabric.hpp"
+#include "keyhole/rpcrdma/fabric/pair.hpp"
+#include "keyhole/rpcrdma/io/random.hpp"
+#include "keyhole/rpcrdma/rpc/codec.hpp"
+#include "keyhole/rpcrdma/transport/requester.hpp"
+
+namespace keyhole::bench {
+namespace {
+
+using Operation = fabric::Transfer::Operation;
+
+constexpr std::byte canary{0xC5};
+constexpr std::byte intruders_mark{0x3A};
+constexpr Duration patience = std::chrono::seconds(40);
+
+bool holds_only(Extent memory, std::byte value) {
+  return std::ranges::count(memory, value) == std::ssize(memory);
+}
+
+}  // namespace
+
+Scene::Scene(const Site& site, const StrategyType& strategy, Direction direction, Duration timeout)
+    : site_(site), direction_(direction) {
+  for (const Extent memory : {pool_.memory(), stray_.bytes()}) std::ranges::fill(memory, canary);
+
+  const auto token = io::random_value<std::uint64_t>();
+  const auto listener = fabric::listen(site.fabric, loop_.loop(), site.address,
+                                       {.counters = &other_counters_, .probe_windows = false},
+                                       [&](std::unique_ptr<fabric::Endpoint> endpoint) {
+                                         if (!intruder_)
+                                           intruder_ = std::make_unique<Intruder>(
+                                               loop_.loop(), std::move(endpoint), token);
+                                       });
+
+  // The name only gets the requester this far; what it runs is `strategy`, registered or not.
+  const auto wrap = [this, &strategy](const StrategyContext& context,
+                                      const StrategyFactory& /*named*/) {
+    domain_ = context.domain.shared_from_this();
+    return hold_back_revocation(context, strategy.create);
+  };
+  const transport::RequesterOptions options{.fabric = site.fabric,
+                                            .strategy = {.name = "physical", .wrap = wrap},
+                                            .always_chunk = true,
+                                            .credits = 4,
+                                            .poll = Duration::zero()};
+  client_ = std::make_unique<rpc::Client>(
+      loop_.loop(), counters_,
+      transport::rdma_connector(loop_.loop(), listener->address(), registry_, options),
+      rpc::ClientOptions{.timeout = timeout});
+
+  xdr::encode_into(arguments, token);
+  (direction == Direction::peer_reads ? argument_payload : result_payload) = Extents(&payload_, 1);
+  client_->submit(*this);
+  await([this] { return outcome_ || (intruder_ && intruder_->segment()); });
+  if (outcome_) throw_if(*outcome_);
+}
+
+Scene::~Scene() = default;
+
+bool Scene::control() {
+  const bool honoured =
+      direction_ == Direction::peer_writes
+          ? write(io())
+          : read(io()) && holds_only(intruder_->data().first(io().size()), canary);
+  if (outcome_ && *outcome_ == std::errc::timed_out) throw_if(*outcome_);
+  return honoured;
+}
+
+bool Scene::write(Extent target) {
+  const std::vector<std::byte> before(target.begin(), target.end());
+  // Always something new, so that a write shows even if the connection does not survive it.
+  std::ranges::fill(intruder_->data(), target[0] == canary ? intruders_mark : ~target[0]);
+  return access(Operation::write, target) || !std::ranges::equal(target, before);
+}
+
+bool Scene::read(Extent source) { return access(Operation::read, source); }
+
+bool Scene::alters(Extent target) {
+  write(target);
+  return !holds_only(target, canary);
+}
+
+bool Scene::write_on_second_connection(Extent target) {
+  fabric::Pair second(loop_, site_.fabric, site_.address,
+                      {.counters = &counters_, .domain = domain_},
+                      {.counters = &other_counters_, .probe_windows = false});
+  return second.write(intruder_->data().first(target.size()), remote(target));
+}
+
+bool Scene::complete() {
+  intruder_->reply();
+  await([this] { return outcome_.has_value(); });
+  throw_if(*outcome_);
+  return holds_only(io(), direction_ == Direction::peer_writes ? intruders_mark : canary);
+}
+
+void Scene::await_timeout() {
+  await([this] { return outcome_.has_value(); });
+  if (*outcome_ != std::errc::timed_out) throw_if(*outcome_);
+}
+
+RemoteSlice Scene::remote(Extent memory) const {
+  return intruder_->segment()->subslice(address_of(memory.data()) - address_of(io().data()),
+                                        memory.size());
+}
+
+// A Write's completion does not prove that it was accepted, but a message that follows it does.
+bool Scene::access(Operation kind, Extent memory) {
+  intruder_->start(kind, remote(memory));
+  await([this] { return !intruder_->busy(); });
+  const std::uint64_t before = counters_.discarded_messages;
+  const auto arrived = [&] { return counters_.discarded_messages != before; };
+  intruder_->send_stray_message();
+  await([&] { return arrived() || intruder_->failed(); });
+  return arrived();
+}
+
+void Scene::await(const std::function<bool()>& done) {
+  if (!loop_.run_until(done, patience)) {
+    throw_error(Errc::connection_lost, "the audit's connection stopped answering");
+  }
+}
+
+}  // namespace keyhole::bench

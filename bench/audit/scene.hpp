@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+
+#include "keyhole/bench/audit/intruder.hpp"
+#include "keyhole/bench/site.hpp"
+#include "keyhole/registration/buffer_pool.hpp"
+#include "keyhole/registration/strategy.hpp"
+#include "keyhole/rpcrdma/io/asio_loop.hpp"
+#include "keyhole/rpcrdma/rpc/client.hpp"
+
+namespace keyhole::bench {
+
+/// A fresh connection from the real requester to an Intruder, which holds one unanswered call. The
+/// call's buffer starts in mid-page, with canary bytes all round it.
+///
+/// Accesses name this process's memory, and go through the call's key at that distance from the
+/// buffer. They return whether they were honoured, and throw std::system_error if they cannot tell.
+class Scene final : rpc::Call {
+ public:
+  Scene(const Site& site, const StrategyType& strategy, Direction direction, Duration timeout);
+  ~Scene();
+
+  Extent io() const noexcept { return pool_.memory().subspan(page_size() + 1000, 1000); }
+  Extent byte_before() const noexcept { return {io().data() - 1, 1}; }
+  Extent byte_after() const noexcept { return {io().data() + io().size(), 1}; }
+  Extent far_in_the_pool() const noexcept { return pool_.memory().last(1); }
+  Extent never_registered() const noexcept { return stray_.bytes().first(1); }
+
+  /// The access that the call asks for.
+  bool control();
+  bool write(Extent target);
+  bool read(Extent source);
+  /// Whether a write really changes `target`, whatever else it may hit.
+  bool alters(Extent target);
+  /// Through a second queue pair in the client's protection domain.
+  bool write_on_second_connection(Extent target);
+
+  /// Answers the call. Returns whether the control's data then is where it should be.
+  bool complete();
+  void await_timeout();
+
+ private:
+  void on_reply(rpc::Reply& /*reply*/) override { outcome_ = std::error_code(); }
+  void on_failure(std::error_code error) override { outcome_ = error; }
+  RemoteSlice remote(Extent memory) const;
+  bool access(fabric::Transfer::Operation kind, Extent memory);
+  void await(const std::function<bool()>& done);
+
+  Site site_;
+  Direction direction_;
+  Counters counters_;
+  Counters other_counters_;
+  io::OwnedLoop loop_;
+  BufferPool pool_{MiB};
+  Pages stray_{1};
+  MemoryRegistry registry_;
+  RegisteredMemory known_{registry_, pool_};
+  Extent payload_ = io();
+  std::shared_ptr<ProtectionDomain> domain_;  // kept, to see if its keys outlive the connection
+  std::optional<std::error_code> outcome_;
+  std::unique_ptr<Intruder> intruder_;
+  std::unique_ptr<rpc::Client> client_;
+};
+
+}  // namespace keyhole::bench

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "keyhole/bench/modes/workload.hpp"
+#include "keyhole/bench/site.hpp"
+
+/// The commands of `keyhole-bench`. Each returns its exit status, or throws.
+namespace keyhole::bench {
+
+struct CommonFlags {
+  std::optional<fabric::Kind> fabric;
+  std::string address;
+  std::vector<std::string> strategies;  ///< none means all
+  bool json = false;
+};
+
+struct ModesFlags {
+  std::string url;
+  std::string options;
+  std::uint16_t tcp_port = 0;
+  Selection selection;
+  unsigned repetitions = 5;
+  unsigned milliseconds = 30;
+  bool csv = false;
+  std::string html;
+  std::string svg;
+};
+
+int audit_command(const CommonFlags& flags);
+int modes_command(const CommonFlags& common, const ModesFlags& flags);
+
+}  // namespace keyhole::bench

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "keyhole/bench/modes/result.hpp"
+
+/// How results read, in the table and on the page alike.
+namespace keyhole::bench {
+
+struct Column {
+  const char* heading;
+  const char* meaning;
+  std::string (*text)(const Workload&, const Result&);
+};
+
+std::span<const Column> columns();
+
+/// "strict", "lazy" or "none"; empty for a reference.
+std::string safety_of(const Result& result);
+std::string mechanism_of(const Result& result);
+/// What `auto` used most; empty for the others.
+std::string choice_of(const Result& result);
+std::string excess_text(const Result& result);
+std::string linger_text(const Result& result);
+
+/// The first result of each contender.
+std::vector<const Result*> one_of_each(const Report& report);
+
+}  // namespace keyhole::bench

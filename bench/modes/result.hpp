@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "keyhole/bench/modes/ledger.hpp"
+#include "keyhole/bench/modes/workload.hpp"
+#include "keyhole/rpcrdma/rpc/connection_info.hpp"
+
+namespace keyhole::bench {
+
+/// One strategy, or one reference, under one workload. Times are in microseconds.
+struct Result {
+  std::string contender;
+  rpc::ConnectionInfo connection;
+
+  double iops = 0;    ///< the median of the repetitions
+  double spread = 0;  ///< between the fastest and the slowest, as a fraction of that
+  double p50 = 0;
+  double p99 = 0;
+  double p999 = 0;
+  double client_cpu = 0;
+  std::optional<double> server_cpu;  ///< if the server is in this process, on threads of its own
+  std::optional<double> mapping;     ///< map and unmap, with no call between them
+
+  // For each I/O.
+  double registrations = 0;
+  double work_requests = 0;
+  double bytes_copied = 0;
+
+  Ledger::Peaks exposure;
+
+  /// Whether it puts payloads in chunks, which the references do not.
+  bool uses_keys() const noexcept { return contender != "inline" && contender != "tcp"; }
+};
+
+struct Comparison {
+  Workload workload;
+  std::vector<Result> results;
+};
+
+struct Report {
+  std::string device;
+  std::string method;
+  std::string caveat;  ///< for a software fabric
+  std::vector<Comparison> comparisons;
+};
+
+}  // namespace keyhole::bench

@@ -1,0 +1,130 @@
+// doctor: reports what was found.
+
+#include "keyhole/client/tools/doctor.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "keyhole/client/text.hpp"
+#include "keyhole/client/tools/commands.hpp"
+#include "keyhole/client/tools/report.hpp"
+#include "keyhole/registration/pin_budget.hpp"
+
+namespace keyhole::tools {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+const char* name_of(Step::Result result) {
+  if (result == Step::Result::ok) return "ok";
+  return result == Step::Result::failed ? "failed" : "skipped";
+}
+
+std::string memlock_text() {
+  const std::size_t limit = pin_budget::limit();
+  if (limit == SIZE_MAX) return "memlock limit: none\n";
+  return fmt::format(
+      "memlock limit: {} KiB{}\n", limit / KiB,
+      limit < 8 * MiB ? "; pinned I/O will be slow, so raise it with 'ulimit -l'" : "");
+}
+
+std::string device_text(const DeviceReport& device) {
+  const bool verbs = device.fabric == fabric::Kind::verbs;
+  std::string text =
+      fmt::format("\n{} ({}), pinning={}\n", device.listing.name,
+                  verbs ? "verbs" : "in user space, over TCP", to_string(device.pinning));
+  for (const auto& port : device.listing.ports) {
+    text += fmt::format("  port {}: {}, {}\n", port.number, port.state, port.link);
+  }
+  for (const io::Address& address : device.listing.addresses) {
+    text += fmt::format("  address: {}\n", address.host());
+  }
+  if (!device.problem.empty()) return text + "  unusable: " + device.problem + "\n";
+
+  const Capabilities& can = device.capabilities;
+  if ((can.wide_windows || can.narrow_windows) && !can.window_bounds) {
+    text += "  it does not enforce window bounds, so a window opens its whole parent region\n";
+  }
+  for (const auto& [name, profile] : device.strategies) {
+    text += profile ? fmt::format("  {:<12} {:<7} {}\n  {:<20} reach: {}\n", name,
+                                  to_string(profile->exposure.safety()), profile->mechanism, "",
+                                  describe(profile->exposure))
+                    : fmt::format("  {:<12} not supported\n", name);
+  }
+  for (const char* label = "auto"; const Route& route : device.routes) {
+    text += fmt::format("  {:<12} {:<7} {}\n", std::exchange(label, ""),
+                        to_string(route.exposure.safety()), describe(route));
+  }
+  return text;
+}
+
+Json device_json(const DeviceReport& device) {
+  Json json{{"device", device.listing.name},
+            {"fabric", to_string(device.fabric)},
+            {"pinning", to_string(device.pinning)},
+            {"on_demand_paging", device.listing.on_demand_paging},
+            {"window_bounds", device.capabilities.window_bounds},
+            {"problem", device.problem.empty() ? Json() : Json(device.problem)},
+            {"ports", Json::array()},
+            {"addresses", Json::array()},
+            {"strategies", Json::array()},
+            {"routes", to_json(device.routes)}};
+  for (const auto& port : device.listing.ports) {
+    json["ports"].push_back({{"port", port.number}, {"state", port.state}, {"link", port.link}});
+  }
+  for (const io::Address& address : device.listing.addresses)
+    json["addresses"].push_back(address.host());
+  for (const auto& [name, profile] : device.strategies) {
+    Json strategy{{"name", name}, {"supported", profile.has_value()}};
+    if (profile) {
+      strategy.update({{"safety", to_string(profile->exposure.safety())},
+                       {"mechanism", profile->mechanism},
+                       {"exposure", describe(profile->exposure)}});
+    }
+    json["strategies"].push_back(strategy);
+  }
+  return json;
+}
+
+void print_as_json(const std::vector<DeviceReport>& devices, const std::vector<Step>& steps) {
+  const std::size_t limit = pin_budget::limit();
+  Json json{{"memlock_limit", limit == SIZE_MAX ? Json() : Json(limit)},
+            {"devices", Json::array()},
+            {"steps", Json::array()}};
+  for (const DeviceReport& device : devices) json["devices"].push_back(device_json(device));
+  for (const Step& step : steps) {
+    json["steps"].push_back(
+        {{"step", step.name}, {"result", name_of(step.result)}, {"detail", step.detail}});
+  }
+  print_json(json);
+}
+
+void print_as_text(const std::vector<DeviceReport>& devices, const std::vector<Step>& steps) {
+  std::string text = memlock_text();
+  if (devices.front().fabric != fabric::Kind::verbs) {
+    text += "RDMA devices: none; iwarp needs none, and 'rdma link add' makes a software one\n";
+  }
+  for (const DeviceReport& device : devices) text += device_text(device);
+  if (!steps.empty()) text += "\n";
+  for (const Step& step : steps) {
+    text += fmt::format("{:<8} {:<8} {}\n", step.name, name_of(step.result),
+                        client::printable(step.detail));
+  }
+  print(text);
+}
+
+}  // namespace
+
+int doctor(const Flags& flags, const std::string& url) {
+  Url target = url.empty() ? Url{.host = {}} : Url::parse(url);
+  target.options.set_all(flags.options);
+  const std::vector<DeviceReport> devices = examine_devices(target.options);
+  const std::vector<Step> steps = url.empty() ? std::vector<Step>() : examine_server(target);
+  (flags.json ? print_as_json : print_as_text)(devices, steps);
+  return std::ranges::count(steps, Step::Result::failed, &Step::result) == 0 ? exit_done
+                                                                             : exit_failed;
+}
+
+}  // namespace keyhole::tools

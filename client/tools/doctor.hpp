@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "keyhole/client/url.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/inventory.hpp"
+
+/// What `keyhole doctor` finds out.
+namespace keyhole::tools {
+
+struct DeviceReport {
+  struct Strategy {
+    std::string name;
+    std::optional<StrategyProfile> profile;  ///< nothing if the device cannot do it
+  };
+
+  fabric::Kind fabric = fabric::Kind::iwarp;
+  fabric::verbs::DeviceListing listing;
+  Pinning pinning = Pinning::on_demand;
+  Capabilities capabilities;
+  std::vector<Strategy> strategies;  ///< none if it could not connect to itself
+  std::vector<Route> routes;         ///< of `auto`, under the options that were given
+  std::string problem;               ///< with its remedy
+};
+
+/// Each RDMA device, and then `iwarp` with either pinning. Each is connected to itself.
+std::vector<DeviceReport> examine_devices(const ClientOptions& options);
+
+struct Step {
+  enum class Result : std::uint8_t { ok, failed, skipped };
+
+  std::string name;
+  Result result = Result::skipped;
+  std::string detail;  ///< what was found, or what went wrong and what to do about it
+};
+
+/// From name resolution to a first READ. Steps after one that fails are skipped.
+std::vector<Step> examine_server(const Url& url);
+
+}  // namespace keyhole::tools

@@ -1,0 +1,123 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "keyhole/client/session.hpp"
+#include "keyhole/client/tools/doctor.hpp"
+#include "keyhole/client/tools/report.hpp"
+#include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/run_task.hpp"
+
+namespace keyhole::tools {
+namespace {
+
+// Each step returns what it found, or nothing if there was nothing to try.
+class Examination {
+ public:
+  using Finding = std::optional<std::string>;
+
+  explicit Examination(const Url& url) : url_(url), session_(loop_.loop(), url) {}
+
+  Finding resolve() {
+    if (const auto literal = io::Address::parse(url_.host)) return literal->host();
+    std::optional<std::error_code> outcome;
+    std::vector<std::string> hosts;
+    loop_.loop().resolve(url_.host,
+                         [&](std::error_code error, const std::vector<io::Address>& all) {
+                           outcome = error;
+                           for (const io::Address& address : all) hosts.push_back(address.host());
+                         });
+    loop_.run_until([&] { return outcome.has_value(); }, Duration::max());
+    throw_if(*outcome);
+    return fmt::format("{}", fmt::join(hosts, ", "));
+  }
+
+  Finding connect() {
+    run(session_.ping());
+    const rpc::ConnectionInfo connection = *session_.statistics().connection;
+    const bool warned = connection.rdma && !connection.rdma->warning.empty();
+    return fmt::format("{} answers NFSv3 over {}{}", connection.peer.to_string(),
+                       summary(connection), warned ? "; warning: " + connection.rdma->warning : "");
+  }
+
+  Finding mount() {
+    run(session_.mount());
+    return fmt::format("rsize={}, wsize={}", session_.read_size(), session_.write_size());
+  }
+
+  Finding look_up() {
+    file_ = run(session_.open("", FollowLink::yes));
+    path_ = url_.path;
+    if (file_.type() != nfs3::FileType::directory) return path_;
+    const std::vector<DirectoryEntry> entries = run(session_.list(file_));
+    const auto usable = std::ranges::find_if(entries, [](const DirectoryEntry& entry) {
+      return entry.file && entry.file.type() == nfs3::FileType::regular &&
+             entry.file.attributes().size > 0;
+    });
+    if (usable != entries.end()) {
+      file_ = usable->file;
+      path_ += "/" + usable->name;
+    }
+    return fmt::format("{} has {} entries", url_.path, entries.size());
+  }
+
+  // Large enough to go in a chunk, so that the server must use one of this client's keys.
+  Finding read() {
+    if (file_.type() != nfs3::FileType::regular) return std::nullopt;
+    const Buffer buffer = session_.buffers().allocate(64 * KiB);
+    return fmt::format("{} bytes of {}", run(session_.read(file_, 0, buffer.bytes())), path_);
+  }
+
+ private:
+  template <class T>
+  T run(io::Task<T> task) {
+    return io::run_task(loop_, std::move(task));
+  }
+
+  const Url& url_;
+  io::OwnedLoop loop_;
+  client::Session session_;
+  File file_;
+  std::string path_;
+};
+
+struct Recipe {
+  const char* name;
+  Examination::Finding (Examination::*run)();
+  const char* remedy;  // for an error that brings none
+};
+
+constexpr std::array recipes{
+    Recipe{"resolve", &Examination::resolve, "check the name, or use an IP address"},
+    Recipe{"connect", &Examination::connect, "check that the server offers NFSv3 on this port"},
+    Recipe{"mount", &Examination::mount, "check the server's exports, and mountport="},
+    Recipe{"lookup", &Examination::look_up, "check the path, and the permissions of its folders"},
+    Recipe{"read", &Examination::read,
+           "check the file's permissions and root squashing, or else try registration=physical"},
+};
+
+}  // namespace
+
+std::vector<Step> examine_server(const Url& url) {
+  Examination examination(url);
+  std::vector<Step> steps;
+  bool failed = false;
+  for (const Recipe& recipe : recipes) {
+    Step& step = steps.emplace_back(Step{recipe.name});
+    if (failed) continue;
+    try {
+      const Examination::Finding finding = (examination.*recipe.run)();
+      step.result = finding ? Step::Result::ok : Step::Result::skipped;
+      step.detail = finding.value_or("there is no file to read; name one in the URL");
+    } catch (const std::system_error& failure) {
+      failed = true;
+      step.result = Step::Result::failed;
+      step.detail = failure.code().message();
+      if (step.detail.find("; ") == std::string::npos)
+        step.detail += "; " + std::string(recipe.remedy);
+    }
+  }
+  return steps;
+}
+
+}  // namespace keyhole::tools

@@ -1,0 +1,88 @@
+#include "keyhole/rpcrdma/fabric/verbs/inventory.hpp"
+
+#include <ifaddrs.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "keyhole/rpcrdma/fabric/verbs/device.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/handles.hpp"
+
+namespace keyhole::fabric::verbs {
+namespace {
+
+// Binding is how the connection manager itself finds the device for an address.
+std::multimap<std::string, io::Address> addresses_by_device() {
+  std::multimap<std::string, io::Address> found;
+  ifaddrs* first = nullptr;
+  if (::getifaddrs(&first) != 0) return found;
+  const Handle<ifaddrs, ::freeifaddrs> interfaces(first);
+  for (const int family : {AF_INET, AF_INET6}) {
+    for (const ifaddrs* one = first; one != nullptr; one = one->ifa_next) {
+      if (one->ifa_addr == nullptr || one->ifa_addr->sa_family != family) continue;
+      const io::Address address(*one->ifa_addr);
+      rdma_cm_id* created = nullptr;
+      if (address.is_loopback() || rdma_create_id(nullptr, &created, nullptr, RDMA_PS_TCP) != 0) {
+        continue;
+      }
+      const IdHandle id(created);
+      if (rdma_bind_addr(created, one->ifa_addr) == 0 && created->verbs != nullptr) {
+        found.emplace(ibv_get_device_name(created->verbs->device), address);
+      }
+    }
+  }
+  return found;
+}
+
+const char* name_of(ibv_port_state state) {
+  switch (state) {
+    case IBV_PORT_ACTIVE:
+    case IBV_PORT_ACTIVE_DEFER: return "active";
+    case IBV_PORT_INIT: return "initializing";
+    case IBV_PORT_ARMED: return "armed";
+    default: return "down";
+  }
+}
+
+void examine(ibv_device* native, DeviceListing& listing) {
+  const Handle<ibv_context, ibv_close_device> context(ibv_open_device(native));
+  require(context != nullptr, "open it");
+  const Device device(context.get());
+  listing.on_demand_paging = device.on_demand_paging;
+  for (int number = 1; number <= device.limits.phys_port_cnt; ++number) {
+    ibv_port_attr port{};
+    if (ibv_query_port(context.get(), static_cast<std::uint8_t>(number), &port) != 0) continue;
+    listing.ports.push_back(
+        {number, name_of(port.state),
+         port.link_layer == IBV_LINK_LAYER_ETHERNET ? "Ethernet" : "InfiniBand"});
+  }
+}
+
+}  // namespace
+
+std::vector<DeviceListing> list_devices() {
+  int count = 0;
+  const Handle<ibv_device*, ibv_free_device_list> devices(ibv_get_device_list(&count));
+  if (!devices || count == 0) return {};
+
+  const auto addresses = addresses_by_device();
+  std::vector<DeviceListing> listings;
+  for (ibv_device* native : std::span(devices.get(), static_cast<std::size_t>(count))) {
+    DeviceListing& listing = listings.emplace_back();
+    listing.name = ibv_get_device_name(native);
+    listing.iwarp = native->transport_type == IBV_TRANSPORT_IWARP;
+    for (const auto& [name, address] : addresses) {
+      if (name == listing.name) listing.addresses.push_back(address);
+    }
+    try {
+      examine(native, listing);
+    } catch (const std::system_error& failure) {
+      listing.problem = failure.code().message();
+    }
+  }
+  std::ranges::sort(listings, {}, &DeviceListing::name);
+  return listings;
+}
+
+}  // namespace keyhole::fabric::verbs

@@ -1,0 +1,92 @@
+#include "keyhole/bench/audit/audit.hpp"
+
+#include <gmock/gmock.h>
+
+#include "keyhole/registration/region.hpp"
+#include "keyhole/registration/strategy_registry.hpp"
+#include "support/matrix.hpp"
+
+namespace keyhole::test {
+namespace {
+
+using bench::Attempt;
+using bench::Door;
+using bench::Finding;
+
+// A strategy that says it is as safe as frwr, and has one flaw.
+class Broken final : public Strategy, Mapping {
+ public:
+  Broken(const StrategyContext& context, Attempt flaw) : context_(context), flaw_(flaw) {}
+
+  Mapping* map(const MapRequest& request, std::error_code& error) override {
+    const Extent io = request.runs.front();
+    Extent opened = io;
+    if (flaw_ == Attempt::neighbour_bytes) opened = {io.data(), io.size() + 1};
+    if (flaw_ == Attempt::unrelated_memory) opened = context_.memory.find(io).value();
+    const Access both = Access::remote_read | Access::remote_write;
+    region_ = Region(context_.domain, opened,
+                     flaw_ == Attempt::wrong_direction ? both : remote_access(request.direction));
+    segments_ = {region_.remote(io)};
+    if (flaw_ == Attempt::in_bounds) ++segments_.front().address;
+    if (flaw_ == Attempt::after_timeout) {  // a key that nothing owns, so it outlives the strategy
+      segments_.front().key = context_.domain.register_memory({&io, 1}, both, error).remote_key;
+    }
+    return this;
+  }
+
+  Fence unmap(const Outcome& /*outcome*/, Completer& /*fenced*/) override {
+    if (flaw_ != Attempt::after_completion) region_ = {};
+    return Fence::passed;
+  }
+
+ private:
+  StrategyContext context_;
+  Attempt flaw_;
+  Region region_;
+};
+
+class Audit : public testing::TestWithParam<Fabric> {
+ protected:
+  std::vector<Finding> audit(const StrategyType& type) {
+    return bench::audit({GetParam().kind, GetParam().address}, GetParam().capabilities(), type);
+  }
+
+  std::string observed(const char* name) {
+    std::string row;
+    for (const Finding& finding : audit(*find_strategy(name))) {
+      EXPECT_EQ(finding.observed, finding.claimed)
+          << name << ' ' << to_string(finding.attempt) << finding.obstacle;
+      row += "o-?"[static_cast<int>(finding.observed)];
+    }
+    return row;
+  }
+};
+
+TEST_P(Audit, ObservesExactlyWhatEachStrategyIsDesignedToOpen) {
+  EXPECT_EQ(observed("bounce"), "oo-ooo-");
+  EXPECT_EQ(observed("physical"), "o----o-");
+  EXPECT_EQ(observed("mw"), "o----o-");
+  EXPECT_EQ(observed("mw-async"), "oo---o-");
+  EXPECT_EQ(observed("fmr"), "oo-ooo-");
+  EXPECT_EQ(observed("frwr"), "o------");
+  EXPECT_EQ(observed("allphysical"), "oo-oooo");
+}
+
+TEST_P(Audit, FailsEachAttemptOnAStrategyThatIsBrokenThatWay) {
+  for (const Attempt flaw : bench::all_attempts) {
+    SCOPED_TRACE(to_string(flaw));
+    StrategyType type{.name = "broken", .profile = find_strategy("frwr")->profile};
+    type.create = [&](const StrategyContext& context) {
+      return std::make_unique<Broken>(context, flaw);
+    };
+    const Finding finding = audit(type).at(static_cast<std::size_t>(flaw));
+    EXPECT_FALSE(finding.passes());
+    EXPECT_EQ(finding.observed, flaw == Attempt::in_bounds ? Door::closed : Door::open);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Software, Audit, testing::Values(loop_fabric(), iwarp_fabric()),
+                         by_parameter);
+
+}  // namespace
+}  // namespace keyhole::test
