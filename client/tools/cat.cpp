@@ -28,7 +28,7 @@ int cat(const Flags& flags, const std::string& url) {
   } catch (const LocalError& failure) {
     throw_if(in_context("standard output", failure.code()));
   } catch (const std::system_error& failure) {
-    throw_if(in_context(remote.name(), failure.code()));
+    throw_if(in_context(remote.name(), with_squash_hint(remote.url(), failure.code())));
   }
   return exit_done;
 }

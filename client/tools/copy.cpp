@@ -65,7 +65,8 @@ File open_if_there(Remote& remote, const std::string& path, FollowLink follow) {
     return remote.run(remote.session().open(path, follow));
   } catch (const std::system_error& failure) {
     if (failure.code() == nfs3::Status::not_found) return {};
-    throw std::system_error(in_context(remote.name(path), failure.code()));
+    throw std::system_error(
+        in_context(remote.name(path), with_squash_hint(remote.url(), failure.code())));
   }
 }
 
@@ -121,7 +122,7 @@ int copy_checked(const Flags& flags, const std::string& source, const std::strin
   const bool downloads = Url::resembles(source);
   const auto started = std::chrono::steady_clock::now();
   Remote remote(flags, downloads ? source : target);
-  CopyContext context(remote.session(), !downloads);
+  CopyContext context(remote.session());
   remote.run(context.run(downloads ? plan_download(remote, context, target, recursive)
                                    : plan_upload(remote, context, source, recursive)));
   if (interrupted()) return exit_failed;

@@ -7,6 +7,7 @@
 
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
+#include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/random.hpp"
@@ -73,9 +74,8 @@ CopyContext::Loan::~Loan() {
   if (buffer_ && !context_.borrowers_.empty()) context_.serve_.expire_after(Duration::zero());
 }
 
-CopyContext::CopyContext(client::Session& session, bool uploads)
+CopyContext::CopyContext(client::Session& session)
     : session_(session),
-      uploads_(uploads),
       umask_(current_umask()),
       running_(files_in_flight),
       serve_(session.loop(), [this] { serve_borrowers(); }),
@@ -160,13 +160,7 @@ std::string CopyContext::describe(const Paths& paths, const std::system_error& f
       dynamic_cast<const std::filesystem::filesystem_error*>(&failure) != nullptr) {
     return paths.local + ": " + error.message();
   }
-  const bool denied =
-      error == std::errc::permission_denied || error == std::errc::operation_not_permitted;
-  const bool as_root = session_.url().options.uid.value_or(::geteuid()) == 0;
-  return paths.remote + ": " + error.message() +
-         (uploads_ && denied && as_root
-              ? "; the server may squash root to nobody: export with --no-root-squash, or use uid="
-              : "");
+  return paths.remote + ": " + with_squash_hint(session_.url(), error).message();
 }
 
 // Waiting for a slow reader of standard error would let the calls in flight time out.

@@ -43,7 +43,7 @@ class CopyContext : NonMovable {
     std::size_t lanes;
   };
 
-  CopyContext(client::Session& session, bool uploads);
+  explicit CopyContext(client::Session& session);
 
   client::Session& session() const noexcept { return session_; }
 
@@ -85,7 +85,6 @@ class CopyContext : NonMovable {
   void report(std::string message);
 
   client::Session& session_;
-  bool uploads_;
   mode_t umask_;
   io::TaskGroup running_;
   std::vector<io::Task<>> last_;

@@ -97,7 +97,8 @@ std::vector<DirectoryEntry> entries_of(Remote& remote, FollowLink follow) {
   try {
     return remote.run(remote.session().list(file));
   } catch (const std::system_error& failure) {
-    throw std::system_error(in_context(remote.name(), failure.code()));
+    throw std::system_error(
+        in_context(remote.name(), with_squash_hint(remote.url(), failure.code())));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "keyhole/client/tools/remote.hpp"
 
+#include <unistd.h>
+
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
 
@@ -43,8 +45,18 @@ File Remote::open(FollowLink follow) {
       throw_if(errno_error(ENOTDIR));
     return file;
   } catch (const std::system_error& failure) {
-    throw std::system_error(in_context(name(), failure.code()));
+    throw std::system_error(in_context(name(), with_squash_hint(url(), failure.code())));
   }
+}
+
+std::error_code with_squash_hint(const Url& url, std::error_code error) {
+  const bool denied =
+      error == std::errc::permission_denied || error == std::errc::operation_not_permitted;
+  if (!denied || url.options.uid.value_or(::geteuid()) != 0) return error;
+  return explain(
+      error,
+      error.message() +
+          "; the server may squash root to nobody: export with --no-root-squash, or use uid=");
 }
 
 }  // namespace keyhole::tools

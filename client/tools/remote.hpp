@@ -34,4 +34,7 @@ class Remote : NonMovable {
   client::Session session_;
 };
 
+/// Adds the likely reason to a server's denial of root. Any other error stays as it is.
+std::error_code with_squash_hint(const Url& url, std::error_code error);
+
 }  // namespace keyhole::tools
