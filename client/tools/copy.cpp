@@ -48,7 +48,11 @@ io::Task<> plan_download(Remote& remote, CopyContext& context, const std::string
   fs::path path = without_trailing_slashes(target);
   const std::string name = remote.url().names_contents ? "" : own_name(remote.url().path);
   if (fs::is_directory(target, missing)) {
-    if (!name.empty()) path /= name;
+    if (!name.empty()) {
+      path /= name;
+      // Only a link that the user names may lead a tree elsewhere.
+      if (is_directory && fs::is_symlink(path, missing)) fail(path, ENOTDIR);
+    }
   } else if (target.ends_with('/') && !is_directory) {
     fail(target, ENOTDIR);
   }
