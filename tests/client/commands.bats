@@ -1,0 +1,127 @@
+#!/usr/bin/env bats
+# ls, cat and ping, and what all commands share: --json, --stats and the exit statuses.
+
+source "$BATS_TEST_DIRNAME/../support/programs.bash"
+
+setup() {
+  umask 022
+  start_server --no-root-squash
+  mkdir "$EXPORT/folder"
+  echo hello >"$EXPORT/file"
+  touch -d @1000000000 "$EXPORT/file"
+  ln -s file "$EXPORT/link"
+  cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() { stop_server TERM; }
+
+@test "ls sorts a folder's names, and escapes what a terminal would act on" {
+  (cd "$EXPORT" && touch .hidden $'new\nline' $'z\e\xff' é)
+  run -0 keyhole ls "$URL"
+  [[ $output == "$(printf '%s\n' .hidden file folder link 'new\x0aline' 'z\x1b\xff' é)" ]]
+}
+
+@test "ls lists a folder that takes many replies" {
+  seq -f '%0200g' 3000 >names
+  (cd "$EXPORT/folder" && xargs touch) <names
+  keyhole ls "$URL/folder" | cmp - names
+}
+
+@test "ls of a file or a dangling link gives its name, and of an empty folder nothing" {
+  ln -s nowhere "$EXPORT/dangling"
+  for name in file dangling; do [[ $(keyhole ls "$URL/$name") == "$name" ]]; done
+  run -0 keyhole ls "$URL/folder"
+  [[ -z $output ]]
+}
+
+@test "ls -l shows modes, owners, sizes, times and the targets of links" {
+  chmod 4750 "$EXPORT/file"
+  chmod 1776 "$EXPORT/folder"
+  TZ=UTC run -0 keyhole ls -l "$URL"
+  [[ $(tr -s ' ' <<<"${lines[0]}") == "-rwsr-x--- 1 $(id -u) $(id -g) 6 2001-09-09 01:46 file" ]]
+  [[ ${lines[1]} == drwxrwxrwT*\ folder && ${lines[2]} == l*' link -> file' ]]
+}
+
+@test "ls --json is valid whatever the names" {
+  touch "$EXPORT/z"$'"\n\xff'
+  keyhole ls --json "$URL" | jq -e '.entries | map(.type) == ["file", "directory", "symlink", "file"]
+    and (.[0] | [.name, .mode, .size, .mtime]) == ["file", "0644", 6, 1000000000]
+    and .[2].target == "file" and .[3].name == "z\"\n\ufffd"'
+}
+
+@test "cat writes a file byte for byte, and follows a link" {
+  for size in 0 1 65536 9000001; do
+    head -c $size /dev/urandom >"$EXPORT/file"
+    keyhole cat "$URL/link" >copy
+    cmp copy "$EXPORT/file"
+    keyhole cat "$URL/file" | cmp - copy
+  done
+}
+
+@test "ping names the server and the transport, and times as many calls as asked" {
+  run -0 keyhole ping -c 3 "$URL?registration=mw"
+  [[ ${lines[0]} == "127.0.0.1:$RDMA_PORT answers NFSv3 over iwarp, registration=mw "* ]]
+  [[ ${lines[1]} =~ ^3\ round\ trips:\ min\ [0-9.]+\ us,\ median\ [0-9.]+\ us,\ max ]]
+  keyhole ping --json "nfs://127.0.0.1:$TCP_PORT/?proto=tcp" | jq -e '.proto == "tcp"
+    and .count == 10 and 0 < .min_us and .min_us <= .median_us and .median_us <= .max_us'
+}
+
+@test "cp is silent, and with --json it counts what it copied and what it could not" {
+  run -0 keyhole cp -r "$URL" first
+  [[ -z $output ]]
+  mkfifo "$EXPORT/fifo"
+  run -1 --separate-stderr keyhole cp -r --json "$URL" second
+  jq -e 'del(.seconds) == {files: 1, directories: 2, links: 1, bytes: 6, failures: 1}' <<<"$output"
+}
+
+@test "--stats goes to standard error, as text or as JSON" {
+  [[ $(keyhole --stats cat "$URL/file" 2>stats) == hello ]]
+  grep -Ex 'fabric +iwarp' stats
+  grep -Ex 'calls +[1-9][0-9]*' stats
+  [[ $(keyhole cat --stats --json "$URL/file" 2>stats) == hello ]]
+  jq -e '.fabric == "iwarp" and .counters.connections == 1 and .counters.calls > 0' stats
+}
+
+@test "-o may be repeated, on either side of the command, and overrides the URL" {
+  keyhole -o registration=bounce ping --json -o inline=8K "$URL?registration=mw&tos=32" |
+    jq -e '.registration == "bounce" and .tos == 32'
+  keyhole -o rsize=8K cat --stats --json -o wsize=16K "$URL/file" 2>stats
+  jq -e '.rsize == 8192 and .wsize == 16384' stats
+}
+
+@test "help and the version give status 0" {
+  run -0 keyhole --help
+  [[ $output == *cp*ls*cat*ping*nfs://* ]]
+  run -0 keyhole cp --help
+  [[ $output == *--recursive* ]]
+  run -0 keyhole --version
+  [[ $output =~ ^keyhole\ [0-9]+\.[0-9]+ ]]
+}
+
+@test "a failure gives status 1, and says where it happened" {
+  run -1 keyhole ls "$URL/gone"
+  [[ $output == "keyhole: 127.0.0.1:$EXPORT/gone: No such file or directory" ]]
+  run -1 keyhole cat "$URL/folder"
+  [[ $output == "keyhole: 127.0.0.1:$EXPORT/folder: Is a directory" ]]
+  to_full_disk() { keyhole "$@" >/dev/full; }
+  for command in ls cat ping; do
+    run -1 to_full_disk $command "$URL/file"
+    [[ $output == "keyhole: standard output: No space left on device" ]]
+  done
+}
+
+@test "wrong usage gives status 2 and one line" {
+  misused() {
+    run -2 keyhole "$@"
+    [[ ${#lines[@]} == 1 && $output == keyhole:* ]]
+  }
+  misused
+  misused rm "$URL"
+  misused ls
+  misused ls "$URL" "$URL"
+  misused ping -c 0 "$URL"
+  misused cp "$URL/file"
+  misused cp "$URL/file" ""
+  misused cp "$URL/file" "$URL/copy"
+  misused cp here there
+}
