@@ -47,6 +47,24 @@ TEST_P(EveryFabric, RefusesWhatARegionDoesNotGrant) {
   EXPECT_TRUE(write_survives(Access::remote_write, 99));
 }
 
+TEST_P(EveryFabric, AReadSucceedsEvenIfWhatIsPostedAfterItCompletesFirst) {
+  Connected link(GetParam());
+  Bytes source = pattern(MiB);
+  Bytes sink(MiB);
+  const Region exposed(link.domain(), source, Access::remote_read);
+  const Region local(*link.pair.peer().domain(), sink, Access::remote_write);
+  Recorder read;
+  Recorder write;
+  link.pair.peer().post({.operation = fabric::Transfer::Operation::read,
+                         .local = local.local(sink),
+                         .remote = exposed.remote(source),
+                         .completer = &read});
+  link.pair.peer().post({.operation = fabric::Transfer::Operation::write, .completer = &write});
+  ASSERT_TRUE(link.await(write) && link.await(read));
+  EXPECT_TRUE(read.seen[0].ok() && write.seen[0].ok());
+  EXPECT_TRUE(same_bytes(sink, source));
+}
+
 TEST_P(EveryFabric, QueuesMoreRequestsThanTheDeviceHolds) {
   constexpr std::size_t count = 1000;  // beyond the send queue's depth and the Read depth
   Connected link(GetParam());

@@ -297,12 +297,8 @@ class VerbsEndpoint final : public Endpoint {
     if (native.status != IBV_WC_SUCCESS) {
       status = native.status == IBV_WC_WR_FLUSH_ERR ? Status::flushed : Status::failed;
     }
-    if (native.wr_id != ReceiveQueue::id) {
-      queues_->sends.retire(native.wr_id, [&](Completer* completer, bool is_last) {
-        complete({completer, is_last ? status : Status::flushed});
-      });
-      return;
-    }
+    if (native.wr_id != ReceiveQueue::id)
+      return complete({queues_->sends.retire(native.wr_id), status});
     Completion completion{.completer = queues_->receives.retire(), .status = status};
     if (completion.ok()) {
       completion.length = native.byte_len;

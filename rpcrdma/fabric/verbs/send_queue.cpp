@@ -39,19 +39,34 @@ Completer* SendQueue::completer_of(const Request& request) {
   return std::visit([](const auto& alternative) { return alternative.completer; }, request);
 }
 
-ibv_send_wr SendQueue::start_request(Completer* completer) {
-  posted_.push(completer);
+Completer* SendQueue::retire(std::uint64_t id) {
+  if (id <= retired_ || id - retired_ > posted_.size()) return nullptr;
+  const Posted done = std::exchange(posted_[id - retired_ - 1], {});
+  if (done.awaited) --signalled_;
+  completed_ = std::max(completed_, id);
+  for (; retired_ < completed_ && !posted_.front().awaited; ++retired_) posted_.pop();
+  return done.completer;
+}
+
+ibv_send_wr SendQueue::start_request(Completer* completer, bool must_signal) {
   ibv_send_wr request{};  // rxe refuses stray fields
-  request.wr_id = retired_ + posted_.size();
-  if (completer != nullptr || request.wr_id - last_signalled_ >= depth_ / 4) {
+  request.wr_id = retired_ + posted_.size() + 1;
+  const bool signal =
+      must_signal || completer != nullptr || request.wr_id - last_signalled_ >= depth_ / 4;
+  posted_.push({completer, signal});
+  if (signal) {
     request.send_flags = IBV_SEND_SIGNALED;
     last_signalled_ = request.wr_id;
+    ++signalled_;
   }
   return request;
 }
 
 int SendQueue::append(const Transfer& transfer) {
-  ibv_send_wr request = start_request(transfer.completer);
+  ibv_send_wr request =
+      start_request(transfer.completer,
+                    transfer.operation == Transfer::Operation::read ||
+                        (transfer.operation == Transfer::Operation::write && signals_writes_));
   gather_lists_[chained_] = {address_of(transfer.local.data), transfer.local.length,
                              static_cast<std::uint32_t>(transfer.local.key)};
   request.sg_list = &gather_lists_[chained_];

@@ -14,7 +14,10 @@ namespace keyhole::fabric::verbs {
 class SendQueue : NonMovable {
  public:
   SendQueue(ibv_qp* qp, std::size_t depth, Counters& counters)
-      : qp_(qp), depth_(depth), counters_(counters) {}
+      : qp_(qp),
+        depth_(depth),
+        counters_(counters),
+        signals_writes_(qp->context->device->transport_type == IBV_TRANSPORT_IWARP) {}
 
   void add(const Transfer& transfer) { backlog_.push(transfer); }
   void add(const KeyRequest& request);
@@ -26,30 +29,32 @@ class SendQueue : NonMovable {
   int flush();
 
   /// Whether a completion is still due from the device.
-  bool awaits_completion() const noexcept { return last_signalled_ > retired_; }
+  bool awaits_completion() const noexcept { return signalled_ > 0; }
 
   bool awaits_invalidation() const noexcept { return last_invalidation_ > retired_; }
 
-  /// Retires the request with this id and those before it. Calls `complete(completer, is_last)`.
-  template <class Complete>
-  void retire(std::uint64_t id, const Complete& complete) {
-    while (retired_ < id && !posted_.empty()) complete(posted_.pop(), ++retired_ == id);
-  }
+  /// Retires the request with this id, and returns its completer. A Send may overtake a Read on
+  /// siw, so it speaks only for the unsignalled requests before it.
+  Completer* retire(std::uint64_t id);
 
   /// Calls `complete(completer)` for all that is left.
   template <class Complete>
   void abandon(const Complete& complete) {
-    while (!posted_.empty()) complete(posted_.pop());
+    while (!posted_.empty()) complete(posted_.pop().completer);
     while (!backlog_.empty()) complete(completer_of(backlog_.pop()));
-    retired_ = last_signalled_;
+    signalled_ = last_invalidation_ = 0;
   }
 
  private:
   using Request = std::variant<Transfer, KeyRequest>;
+  struct Posted {
+    Completer* completer = nullptr;
+    bool awaited = false;  // it is signalled, and its completion has not come
+  };
   static constexpr std::size_t chain_limit = 64;
 
   static Completer* completer_of(const Request& request);
-  ibv_send_wr start_request(Completer* completer);
+  ibv_send_wr start_request(Completer* completer, bool must_signal = false);
   int append(const Transfer& transfer);
   int append(const KeyRequest& request);
   int rebind_wide_window(const KeyRequest& request);
@@ -58,9 +63,14 @@ class SendQueue : NonMovable {
   ibv_qp* qp_;
   std::size_t depth_;
   Counters& counters_;
+  // siw lends an unsignalled Write's pages to TCP, and goes on reading them after later requests
+  // have completed.
+  bool signals_writes_;
   Fifo<Request> backlog_;
-  Fifo<Completer*> posted_;
+  Fifo<Posted> posted_;
+  std::size_t signalled_ = 0;
   std::uint64_t retired_ = 0;  // ids count from 1
+  std::uint64_t completed_ = 0;
   std::uint64_t last_signalled_ = 0;
   std::uint64_t last_invalidation_ = 0;  // that has a completer
 
