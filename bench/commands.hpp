@@ -21,8 +21,8 @@ struct ModesFlags {
   std::string options;
   std::uint16_t tcp_port = 0;
   Selection selection;
-  unsigned repetitions = 5;
-  unsigned milliseconds = 30;
+  unsigned repetitions = 9;
+  unsigned milliseconds = 15;
   bool csv = false;
   std::string html;
   std::string svg;

@@ -34,7 +34,7 @@ std::string bandwidth(const Workload& workload, const Result& result) {
 
 constexpr std::array all_columns{
     Column{"IOPS", "the median of the repetitions", plain<&Result::iops>},
-    Column{"spread", "fastest less slowest repetition, over the median", of_result<spread>},
+    Column{"spread", "their interquartile range, over the median", of_result<spread>},
     Column{"MB/s", "millions of bytes each second", bandwidth},
     Column{"p50", "latency, us", plain<&Result::p50>},
     Column{"p99", "latency, us", plain<&Result::p99>},

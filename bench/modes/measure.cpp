@@ -107,8 +107,9 @@ class Tally {
   Result result(bool server_cpu) {
     Result result = result_;
     const auto ios = static_cast<double>(latencies_.size());
+    result.repetitions = rates_;
     result.iops = quantile(rates_, 0.5);
-    result.spread = (std::ranges::max(rates_) - std::ranges::min(rates_)) / result.iops;
+    result.spread = (quantile(rates_, 0.75) - quantile(rates_, 0.25)) / result.iops;
     result.p50 = quantile(latencies_, 0.5);
     result.p99 = quantile(latencies_, 0.99);
     result.p999 = quantile(latencies_, 0.999);

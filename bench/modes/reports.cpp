@@ -53,7 +53,8 @@ Json row_of(const Report& report, const Workload& workload, const Result& result
           {"opens_all_memory", everything},
           {"linger_us", exposure.linger ? Json(linger.count()) : Json()},
           {"open_until_disconnect", !exposure.linger},
-          {"caveat", or_null(report.caveat)}};
+          {"caveat", or_null(report.caveat)},
+          {"iops_by_repetition", result.repetitions}};
 }
 
 Json rows_of(const Report& report) {
@@ -65,6 +66,7 @@ Json rows_of(const Report& report) {
 }
 
 std::string csv_field(const Json& value) {
+  if (value.is_array()) return csv_field(value.dump());
   if (!value.is_string()) return value.is_null() ? "" : value.dump();
   std::string text = "\"";
   for (const char letter : value.get<std::string>()) text.append(letter == '"' ? 2 : 1, letter);

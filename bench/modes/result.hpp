@@ -15,8 +15,9 @@ struct Result {
   std::string contender;
   rpc::ConnectionInfo connection;
 
-  double iops = 0;    ///< the median of the repetitions
-  double spread = 0;  ///< between the fastest and the slowest, as a fraction of that
+  double iops = 0;                  ///< the median of the repetitions
+  double spread = 0;                ///< their interquartile range, as a fraction of that
+  std::vector<double> repetitions;  ///< IOPS, round by round, so that contenders can be paired
   double p50 = 0;
   double p99 = 0;
   double p999 = 0;

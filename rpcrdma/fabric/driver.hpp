@@ -38,7 +38,9 @@ class Driver final : public io::Poller {
   std::unique_ptr<Endpoint> endpoint_;
   Owner& owner_;
   Endpoint::State reported_ = Endpoint::State::preparing;
-  std::array<Completion, 32> batch_;
+  // Half of a usual depth, so that the peer works on one half's answers while this side does the
+  // other. With all of it in one pass the two take turns, and fall asleep between them.
+  std::array<Completion, 16> batch_;
 };
 
 }  // namespace keyhole::fabric

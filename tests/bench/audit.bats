@@ -1,0 +1,36 @@
+#!/usr/bin/env bats
+# keyhole-bench audit, on the software fabrics.
+
+source "$BATS_TEST_DIRNAME/../support/programs.bash"
+source "$BATS_TEST_DIRNAME/audit.bash"
+
+# In the order of ATTEMPTS.
+EXPECTED="\
+bounce o o - o o o -
+physical o - - - - o -
+mw o - - - - o -
+mw-async o o - - - o -
+fmr o o - o o o -
+frwr o - - - - - -
+allphysical o o - o o o o"
+
+@test "it observes what each strategy claims on iwarp and on loop" {
+  for fabric in iwarp loop; do
+    run -0 --separate-stderr keyhole-bench audit --fabric $fabric --json
+    [[ $(jq -r '[.rows[0:7][].attempt] | join(" ")' <<<"$output") == "$ATTEMPTS" ]]
+    diff <(audit_table observed <<<"$output") - <<<"$EXPECTED"
+    diff <(audit_table claimed <<<"$output") - <<<"$EXPECTED"
+  done
+}
+
+@test "its table shows the claim beside what happened" {
+  run -0 keyhole-bench audit --fabric iwarp --strategy frmr
+  [[ ${lines[2]} =~ ^frwr\ +open/open(\ +closed/closed){6}\ *$ ]]
+}
+
+@test "a missing device or a wrong address is one line with the remedy" {
+  run -1 keyhole-bench audit --fabric verbs --address 127.0.0.1
+  [[ ${#lines[@]} == 1 && $output == *"no RDMA device"*"--fabric iwarp" ]]
+  run -2 keyhole-bench audit --address localhost
+  [[ ${#lines[@]} == 1 && $output == *"not an IP address"* ]]
+}

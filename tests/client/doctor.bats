@@ -1,0 +1,56 @@
+#!/usr/bin/env bats
+# keyhole doctor.
+
+source "$BATS_TEST_DIRNAME/../support/programs.bash"
+
+teardown() { stop_server TERM; }
+
+# fails_at STEP TEXT URL: the steps before it pass, and those after it are skipped.
+fails_at() {
+  run -1 --separate-stderr keyhole doctor --json "$3"
+  jq -e --arg step "$1" --arg text "$2" '.steps | (map(.step) | index($step)) as $at |
+    (.[:$at] | all(.result == "ok")) and (.[$at + 1:] | all(.result == "skipped")) and
+    (.[$at] | .result == "failed" and (.detail | contains($text) and contains("; ")))' <<<"$output"
+}
+
+@test "it shows each strategy's level and mechanism, and what auto would do" {
+  run -0 keyhole doctor
+  [[ ${lines[0]} == "memlock limit: "* ]]
+  [[ $output =~ frwr\ +strict\ +[a-z] && $output =~ fmr\ +lazy\ +[a-z] && $output =~ allphysical\ +none ]]
+  [[ $output =~ auto\ +strict\ +known\ memory ]]
+}
+
+@test "auto's routes keep to the safety level that is asked for" {
+  routes() { keyhole doctor --json "$@" | jq -c '[.devices[] | select(.fabric == "iwarp") | .routes[].safety] | unique'; }
+  [[ $(routes) == '["strict"]' ]]
+  [[ $(routes -o safety=lazy) != *none* ]]
+}
+
+@test "it shows a small memlock limit, with the remedy" {
+  local drop=()
+  ((EUID != 0)) || drop=(setpriv --bounding-set=-ipc_lock)
+  run -0 prlimit --memlock=65536 "${drop[@]}" keyhole doctor
+  [[ ${lines[0]} == "memlock limit: 64 KiB;"*"ulimit -l"* ]]
+}
+
+@test "it goes from the name to a first READ" {
+  start_server
+  head -c 100000 /dev/urandom >"$EXPORT/file"
+  chmod a+rX "$EXPORT" "$EXPORT/file"
+  run -0 --separate-stderr keyhole doctor --json "${URL/127.0.0.1/localhost}"
+  [[ $(jq -r '[.steps[] | select(.result == "ok").step] | join(" ")' <<<"$output") == "resolve connect mount lookup read" ]]
+  [[ $output == *"65536 bytes of $EXPORT/file"* ]]
+}
+
+@test "it names the step that fails, and the remedy" {
+  start_server
+  chmod a+rx "$EXPORT"
+  install -m 600 /etc/passwd "$EXPORT/secret"
+  fails_at mount "use a path under: $EXPORT" "nfs://127.0.0.1:$RDMA_PORT/elsewhere"
+  fails_at lookup "No such file" "$URL/gone"
+  fails_at read "Permission denied" "$URL/secret?uid=54321&gid=54321"
+  fails_at connect "proto=tcp" "nfs://127.0.0.1:$TCP_PORT$EXPORT"
+  stop_server TERM
+  fails_at connect "check that the server is running" "$URL"
+  fails_at resolve "check the name" "nfs://no..name/"
+}

@@ -1,0 +1,43 @@
+#!/usr/bin/env bats
+# The audit, the benchmark and the doctor, on rxe and siw.
+
+source "$BATS_TEST_DIRNAME/guest.bash"
+source "$BATS_TEST_DIRNAME/../bench/audit.bash"
+
+@test "the audit sees that rxe does not check a window's bounds" {
+  run -0 in_guest "keyhole-bench audit --fabric verbs --address $RXE_IP --json"
+  diff <(audit_table observed <<<"$output") - <<END
+bounce o o - o o o -
+physical o - - - - o -
+mw o - - o - o o
+mw-async o o - o - o o
+fmr o o - o o o -
+frwr o - - o - - o
+allphysical o o - o o o o
+END
+}
+
+@test "the audit passes on siw, which has no windows" {
+  run -0 in_guest "keyhole-bench audit --fabric verbs --address $GUEST_IP --json"
+  diff <(audit_table observed <<<"$output") - <<END
+bounce o o - o o o -
+physical o - - - - o -
+fmr o o - o o o -
+allphysical o o - o o o o
+END
+}
+
+@test "the benchmark measures what a window really opens on rxe, and auto stays exact" {
+  run -0 in_guest "keyhole-bench modes --address $RXE_IP --strategy frwr,auto --buffers one" \
+    "--depth 4 --repeat 1 --json 2>/dev/null"
+  jq -e '.device == "rxe0" and .rows[0].excess_bytes > 0 and .rows[1].excess_bytes == 0' <<<"$output"
+}
+
+@test "the doctor tells the two devices apart" {
+  run -0 in_guest "keyhole doctor --json"
+  jq -e '.devices | map({(.device): .}) | add |
+    def level(name): .strategies[] | select(.name == name).safety;
+    (.rxe0 | .ports[0].state == "active" and (.window_bounds | not) and level("frwr") == "none" and
+      level("physical") == "strict" and (.routes | all(.safety == "strict"))) and
+    (.siw0 | level("frwr") == null and (.routes | map(.strategy) | unique == ["physical"]))' <<<"$output"
+}
