@@ -9,11 +9,14 @@ namespace {
 constexpr std::size_t usual_slab_size = 256 * KiB;
 }
 
-Staging::Staging(ProtectionDomain& domain, Access access, std::size_t limit)
+Staging::Staging(ProtectionDomain& domain, Access access, std::size_t limit,
+                 bool (*must_keep_one)())
     : domain_(domain),
       access_(access),
       limit_(limit),
-      idle_pins_(domain.idle_pins(), [this] { release_idle(); }) {}
+      idle_pins_(domain.idle_pins(), [this, must_keep_one] {
+        release_idle(must_keep_one != nullptr && must_keep_one());
+      }) {}
 
 Staging::Block Staging::allocate(std::size_t size, std::error_code& error) {
   for (Slab& slab : slabs_) {
@@ -51,8 +54,11 @@ std::size_t Staging::capacity() const noexcept {
   return total;
 }
 
-void Staging::release_idle() {
-  slabs_.remove_if([](const Slab& slab) { return slab.pool.unused(); });
+void Staging::release_idle(bool keep_largest) {
+  if (slabs_.empty()) return;
+  const auto size_of = [](const Slab& slab) { return slab.pool.memory().size(); };
+  const Slab* kept = keep_largest ? &*std::ranges::max_element(slabs_, {}, size_of) : nullptr;
+  slabs_.remove_if([kept](const Slab& slab) { return &slab != kept && slab.pool.unused(); });
 }
 
 }  // namespace keyhole

@@ -17,7 +17,9 @@ class Staging : NonMovable {
     const Region* region = nullptr;
   };
 
-  Staging(ProtectionDomain& domain, Access access, std::size_t limit);
+  /// While `must_keep_one` says so, it does not give its largest slab back.
+  Staging(ProtectionDomain& domain, Access access, std::size_t limit,
+          bool (*must_keep_one)() = nullptr);
 
   /// Fails with Errc::busy at the limit, or Errc::pin_limit; returning blocks cures either.
   Block allocate(std::size_t size, std::error_code& error);
@@ -31,7 +33,7 @@ class Staging : NonMovable {
 
   Slab* add_slab(std::size_t size, std::error_code& error);
   std::size_t capacity() const noexcept;
-  void release_idle();
+  void release_idle(bool keep_largest = false);
 
   ProtectionDomain& domain_;
   Access access_;

@@ -42,7 +42,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
         owner_(owner),
         calls_(owner.calls()),
         scratch_(memory),
-        shortage_(loop, [this] { driver_->wake(); }),
+        shortage_(loop, Shortage::Role::requester, [this] { driver_->wake(); }),
         wake_up_(loop, [this] { endpoint().post(fabric::wake_up_frame); }) {
     if (options_.fabric || server.is_loopback()) {
       open(options_.fabric.value_or(fabric::Kind::iwarp));

@@ -19,7 +19,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
       : server_(server),
         options_(server.responder_options_),
         driver_(server.loop_, std::move(accepted), server.options_.poll, *this),
-        shortage_(server.loop_, [this] { driver_.wake(); }),
+        shortage_(server.loop_, Shortage::Role::responder, [this] { driver_.wake(); }),
         handshake_(server.loop_, [this] {
           endpoint->disconnect(
               explain(errno_error(ETIMEDOUT), "the client did not finish connecting"));
@@ -44,7 +44,8 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
     buffers_ = std::make_unique<MessageBuffers>(domain, options_.credits, options_.inline_size);
     grant = buffers_->credits();
-    staging_ = std::make_unique<Staging>(domain, Access::local_write, options_.staging_limit);
+    staging_ = std::make_unique<Staging>(domain, Access::local_write, options_.staging_limit,
+                                         Shortage::any_requester_is_busy);
     staging = staging_.get();
     inbox_ = std::make_unique<Inbox>(*endpoint, *buffers_, static_cast<Listener&>(*this));
     endpoint->establish(offer.encode());

@@ -10,8 +10,14 @@ namespace keyhole::transport {
 /// Decides whether a call that found no memory waits or fails, and when it tries again.
 class Shortage : NonMovable {
  public:
+  enum class Role : std::uint8_t { requester, responder };
+
   /// `wake` is called when it is time to try again, if nothing on the connection would say so.
-  Shortage(Clock& clock, std::function<void()> wake);
+  Shortage(Clock& clock, Role role, std::function<void()> wake);
+
+  /// A requester's calls may be waiting for a responder in the same process. So that responder
+  /// keeps some of its memory from them, and never waits for them in turn.
+  static bool any_requester_is_busy() noexcept;
   ~Shortage() { set_calls_in_flight(false); }
 
   /// Whether the connection has calls that will return memory without needing more.
@@ -34,6 +40,7 @@ class Shortage : NonMovable {
  private:
   void announce(bool calls_in_flight) noexcept;
 
+  Role role_;
   Timer pause_;
   int pauses_ = 0;
   bool may_retry_ = true;
