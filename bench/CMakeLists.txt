@@ -22,3 +22,6 @@ target_link_libraries(keyhole_bench
 keyhole_program(keyhole-bench audit/command.cpp main.cpp modes/command.cpp)
 target_link_libraries(keyhole-bench PRIVATE
   keyhole::bench CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+
+keyhole_program(tree-walk tree_walk.cpp)
+target_link_libraries(tree-walk PRIVATE keyhole::client fmt::fmt)

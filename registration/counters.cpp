@@ -3,7 +3,7 @@
 namespace keyhole {
 
 std::vector<std::pair<std::string_view, std::uint64_t>> named_values(const Counters& counters) {
-  static_assert(sizeof(Counters) == 25 * sizeof(std::uint64_t), "name the new counter below");
+  static_assert(sizeof(Counters) == 26 * sizeof(std::uint64_t), "name the new counter below");
   return {
       {"registrations", counters.registrations},
       {"deregistrations", counters.deregistrations},
@@ -30,6 +30,7 @@ std::vector<std::pair<std::string_view, std::uint64_t>> named_values(const Count
       {"discarded_messages", counters.discarded_messages},
       {"work_requests", counters.work_requests},
       {"doorbells", counters.doorbells},
+      {"shared_receives", counters.shared_receives},
   };
 }
 

@@ -37,6 +37,7 @@ struct Counters {
   std::uint64_t discarded_messages = 0;  ///< undecodable, or answering no call
   std::uint64_t work_requests = 0;       ///< receives excluded
   std::uint64_t doorbells = 0;           ///< batches handed to the device or the socket
+  std::uint64_t shared_receives = 0;     ///< messages that came through a shared receive queue
 };
 
 /// Every counter with its name, for reports.

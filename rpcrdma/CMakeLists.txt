@@ -23,7 +23,10 @@ keyhole_library(rpcrdma
   fabric/verbs/event_channel.cpp
   fabric/verbs/inventory.cpp
   fabric/verbs/listener.cpp
+  fabric/verbs/queues.cpp
+  fabric/verbs/receive_queue.cpp
   fabric/verbs/send_queue.cpp
+  fabric/verbs/shared_receives.cpp
   fabric/window_probe.cpp
   io/address.cpp
   io/asio_loop.cpp

@@ -18,41 +18,79 @@ namespace keyhole {
 /// A range of client addresses.
 class Network {
  public:
-  /// Takes "192.0.2.0/24", "2001:db8::/32" or one address. Throws std::system_error.
+  /// Where several rules cover a client, the narrowest kind counts, as in exports(5).
+  enum class Breadth : std::uint8_t { host, network, everyone };
+
+  /// Takes "192.0.2.0/24", "192.0.2.0/255.255.255.0", "2001:db8::/32", one address, or "*".
+  /// Throws std::system_error.
   static Network parse(std::string_view text);
 
   bool contains(const io::Address& address) const noexcept;
+  Breadth breadth() const noexcept { return breadth_; }
   const std::string& to_string() const noexcept { return text_; }
 
  private:
   std::string text_;
+  Breadth breadth_ = Breadth::host;
   int family_ = 0;
   std::array<std::uint8_t, 16> bits_{};
   unsigned prefix_ = 0;  // of the IPv6-mapped form
 };
 
-struct ExportConfig {
-  std::filesystem::path directory;
+/// Whose requests run as the anonymous user.
+enum class Squash : std::uint8_t { none, root, all };
+
+struct ExportOptions {
   bool writable = false;
-  bool squash_root = true;
-  /// Who may connect. If none is given, only loopback may, and the server must listen on it.
-  std::vector<Network> clients;
+  Squash squash = Squash::root;
+  std::uint32_t anonymous_uid = 65534;
+  std::uint32_t anonymous_gid = 65534;
+  /// Calls over TCP must come from a port below 1024. RDMA has no such ports, and is exempt.
+  bool secure = false;
+
+  friend bool operator==(const ExportOptions&, const ExportOptions&) = default;
+};
+
+struct ExportRule {
+  Network clients;
+  ExportOptions options;
+};
+
+struct ExportConfig {
+  /// The same options for all `clients`, or for loopback if none is given.
+  static ExportConfig of(std::filesystem::path directory, const ExportOptions& options = {},
+                         std::vector<Network> clients = {});
+
+  std::filesystem::path directory;
+  /// Among the narrowest that cover a client, the first counts.
+  std::vector<ExportRule> rules;
+  /// If set, file handles are tied to this instead of to the directory's path, which may then
+  /// change.
+  std::string fsid;
 };
 
 struct ServerConfig {
-  ExportConfig exported;
-  /// Its port is ignored. By default, 127.0.0.1.
-  std::optional<io::Address> listen;
+  std::vector<ExportConfig> exports;
+  /// Holds the key of the file handles. Without one, they go stale when the server restarts.
+  std::optional<std::filesystem::path> state_folder;
+
+  /// Its port is ignored.
+  io::Address listen = io::Address::loopback();
   /// By default both `verbs` and `iwarp`, as far as the address and the port allow.
   std::optional<fabric::Kind> fabric;
   /// 0 picks a free port.
   std::uint16_t rdma_port = 20049;
   std::uint16_t tcp_port = 2049;
-
   transport::ResponderOptions rdma;
+
+  /// Event loops. The first is the caller's, and each other has a thread of its own.
+  unsigned threads = 1;
   /// How long a connection is polled after its last work, before it sleeps.
   Duration poll = std::chrono::microseconds(50);
-  /// Told of clients that are refused, and of connections that fail. Called on the event loop.
+  /// For remembering where files are. Those that it forgets take a search to find again.
+  std::size_t index_memory = 256 * MiB;
+
+  /// Told of clients that are refused, and of connections that fail. Called on any of the loops.
   std::function<void(const std::string&)> log;
 };
 

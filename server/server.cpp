@@ -1,109 +1,101 @@
 #include "keyhole/server/server.hpp"
 
-#include <map>
+#include <algorithm>
+#include <list>
+#include <thread>
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/asio_loop.hpp"
-#include "keyhole/rpcrdma/nfs3/mount.hpp"
-#include "keyhole/rpcrdma/rpc/tcp_server.hpp"
-#include "keyhole/rpcrdma/transport/responder.hpp"
-#include "keyhole/server/mount_service.hpp"
-#include "keyhole/server/nfs_service.hpp"
+#include "keyhole/server/shard.hpp"
 
 namespace keyhole {
-namespace {
 
-io::Address listening_address(const ServerConfig& config) {
-  const io::Address address = config.listen.value_or(io::Address::loopback());
-  if (!address.is_loopback() && config.exported.clients.empty()) {
-    throw_error(Errc::invalid_option, "listening on " + address.host() +
-                                          " would open the export to a network; say who may "
-                                          "connect, with --allow CIDR");
-  }
-  const auto& clients = config.exported.clients;
-  const auto covers = [&](const Network& network) { return network.contains(address); };
-  if (address.is_loopback() && !clients.empty() && std::ranges::none_of(clients, covers)) {
-    throw_error(Errc::invalid_option, "no client that is allowed can reach " + address.host() +
-                                          "; give an address that they can, with --listen ADDR");
-  }
-  return address;
-}
+using server::Shard;
 
-}  // namespace
-
-class Server::Parts {
+class Server::Parts : keyhole::NonMovable {
  public:
-  Parts(io::EventLoop& event_loop, ServerConfig settings)
-      : loop(event_loop),
-        config(std::move(settings)),
-        address(listening_address(config)),
-        exported(config.exported),
-        open_files(loop, exported),
-        nfs(exported, open_files, workers),
-        mount(exported, workers),
-        tcp(loop, address.with_port(config.tcp_port), dispatcher, rpc_options()),
-        workers(loop, open_files) {
-    dispatcher.add(nfs3::program, nfs3::version, nfs);
-    dispatcher.add(nfs3::mount::program, nfs3::mount::version, mount);
-    address = address.with_port(config.rdma_port);
-    if (config.fabric) {
-      listen(*config.fabric);
-    } else {
-      listen_on_what_there_is();
+  Parts(io::EventLoop& first_loop, ServerConfig config)
+      : loop(first_loop), shared(std::move(config)) {
+    if (shared.config.threads < 1) throw_error(Errc::invalid_option, "a server needs a thread");
+    shards.push_back(std::make_unique<Shard>(loop, shared));
+    while (shards.size() < shared.config.threads) {
+      shards.push_back(std::make_unique<Shard>(loops_.emplace_back().loop(), shared));
     }
+    listen();
+    for (io::OwnedLoop& other : loops_) threads_.emplace_back(other);
+  }
+
+  // A worker of one loop may answer a repeated call on another, so all stop before any goes.
+  ~Parts() {
+    threads_.clear();
+    for (const auto& shard : shards) shard->stop_workers();
   }
 
   io::EventLoop& loop;
-  ServerConfig config;
-  io::Address address;
-  server::Export exported;
-  server::OpenFiles open_files;
-  server::NfsService nfs;
-  server::MountService mount;
-  rpc::Dispatcher dispatcher;
-  rpc::TcpServer tcp;
-  std::map<fabric::Kind, transport::RdmaServer> rdma;
-  server::Workers workers;  // last, so that it stops before the calls that it works on are gone
+  server::SharedState shared;
+  io::Address rdma_address;
+  io::Address tcp_address;
+  std::vector<fabric::Kind> fabrics;
+  std::size_t shards_draining = 0;
+  /// What is posted to the first loop may outlive the server.
+  std::shared_ptr<std::function<void()>> on_drained;
 
  private:
-  void log(const io::Address& peer, const std::string& what) const {
-    if (config.log) config.log(peer.to_string() + ": " + what);
+  class LoopThread : keyhole::NonMovable {
+   public:
+    explicit LoopThread(io::OwnedLoop& owned) : loop_(owned), thread_([this] { loop_.run(); }) {}
+    ~LoopThread() { loop_.stop(); }
+
+   private:
+    io::OwnedLoop& loop_;
+    std::jthread thread_;
+  };
+
+  Shard& least_busy() const {
+    return **std::ranges::min_element(shards, {}, [](const auto& shard) {
+      std::size_t connections = 0;
+      shard->loop.exclusively([&] { connections = shard->connection_count(); });
+      return connections;
+    });
   }
 
-  rpc::ServerOptions rpc_options() const {
-    return {.poll = config.poll,
-            .admit =
-                [this](const io::Address& peer) {
-                  const bool admitted = exported.admits(peer);
-                  if (!admitted) log(peer, "refused, because no --allow covers this address");
-                  return admitted;
-                },
-            .on_closed =
-                [this](const io::Address& peer, std::error_code reason) {
-                  if (reason != Errc::connection_lost) log(peer, reason.message());
-                }};
+  void listen() {
+    const ServerConfig& config = shared.config;
+    tcp_address = shards.front()->tcp.listen(config.listen.with_port(config.tcp_port),
+                                             [this]() -> auto& { return least_busy().tcp; });
+    rdma_address = config.listen.with_port(config.rdma_port);
+    config.fabric ? listen_on(*config.fabric) : listen_on_what_there_is();
   }
 
-  void listen(fabric::Kind kind) {
-    address = rdma.try_emplace(kind, loop, kind, address, dispatcher, rpc_options(), config.rdma)
-                  .first->second.address();
+  void listen_on(fabric::Kind kind) {
+    rdma_address = shards.front()->rdma.listen(kind, rdma_address,
+                                               [this]() -> auto& { return least_busy().rdma; });
+    fabrics.push_back(kind);
   }
 
   void listen_on_what_there_is() {
     try {
-      if (!address.is_loopback()) listen(fabric::Kind::verbs);
+      if (!rdma_address.is_loopback()) listen_on(fabric::Kind::verbs);
     } catch (const std::system_error& failure) {
-      if (failure.code() != Errc::no_device && config.log) {
-        config.log("not listening on verbs: " + failure.code().message());
+      if (failure.code() != Errc::no_device) {
+        shared.log("not listening on verbs: " + failure.code().message());
       }
     }
     try {
-      listen(fabric::Kind::iwarp);
+      listen_on(fabric::Kind::iwarp);
     } catch (const std::system_error& failure) {
       // An iWARP device takes the TCP port itself, and speaks the same protocol on it.
-      if (rdma.empty() || failure.code() != std::errc::address_in_use) throw;
+      if (fabrics.empty() || failure.code() != std::errc::address_in_use) throw;
     }
   }
+
+  std::list<io::OwnedLoop> loops_;
+
+ public:
+  std::vector<std::unique_ptr<Shard>> shards;
+
+ private:
+  std::list<LoopThread> threads_;
 };
 
 Server::Server(boost::asio::io_context& context, ServerConfig config) {
@@ -115,24 +107,43 @@ Server::~Server() {
   parts_->loop.exclusively([this] { parts_.reset(); });
 }
 
-const std::filesystem::path& Server::export_path() const noexcept {
-  return parts_->exported.config().directory;
+void Server::drain(std::function<void()> on_done) {
+  Parts& parts = *parts_;
+  parts.loop.exclusively([&] {
+    parts.shards_draining = parts.shards.size();
+    parts.on_drained = std::make_shared<std::function<void()>>(std::move(on_done));
+    const auto count_down = [&parts, weak = std::weak_ptr(parts.on_drained)] {
+      const auto done = weak.lock();
+      if (done && --parts.shards_draining == 0) (*done)();
+    };
+    for (const auto& shard : parts.shards) {
+      shard->loop.exclusively(
+          [&] { shard->drain([&parts, count_down] { parts.loop.post(count_down); }); });
+    }
+  });
 }
 
-io::Address Server::rdma_address() const noexcept { return parts_->address; }
-io::Address Server::tcp_address() const noexcept { return parts_->tcp.address(); }
-
-std::vector<fabric::Kind> Server::fabrics() const {
-  std::vector<fabric::Kind> kinds;
-  kinds.reserve(parts_->rdma.size());
-  for (const auto& [kind, listener] : parts_->rdma) kinds.push_back(kind);
-  return kinds;
+std::vector<std::filesystem::path> Server::export_paths() const {
+  std::vector<std::filesystem::path> paths;
+  for (const server::Export& exported : parts_->shared.exports) paths.push_back(exported.path());
+  return paths;
 }
 
-Counters Server::counters(fabric::Kind fabric) const {
-  Counters counters;
-  parts_->loop.exclusively([&] { counters = parts_->rdma.at(fabric).counters(); });
-  return counters;
+io::Address Server::rdma_address() const noexcept { return parts_->rdma_address; }
+io::Address Server::tcp_address() const noexcept { return parts_->tcp_address; }
+const std::vector<fabric::Kind>& Server::fabrics() const noexcept { return parts_->fabrics; }
+
+ServerStatistics Server::statistics() const {
+  ServerStatistics statistics;
+  for (const auto& shard : parts_->shards) {
+    shard->loop.exclusively([&] { statistics.loops.push_back(shard->statistics()); });
+  }
+  for (const server::Export& exported : parts_->shared.exports) {
+    statistics.indexed_files += exported.tree.indexed_files();
+    statistics.rescans += exported.tree.rescans();
+    statistics.failed_syncs += exported.syncer.failures();
+  }
+  return statistics;
 }
 
 }  // namespace keyhole

@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "keyhole/registration/counters.hpp"
 #include "keyhole/registration/non_movable.hpp"
 #include "keyhole/server/config.hpp"
+#include "keyhole/server/statistics.hpp"
 
 namespace boost::asio {
 class io_context;
@@ -13,8 +13,11 @@ class io_context;
 
 namespace keyhole {
 
-/// An NFSv3 server for one directory. NFS and MOUNT are both served on its RDMA port and on its TCP
-/// port. It may be made, asked and destroyed from any thread.
+/// An NFSv3 server. NFS and MOUNT are both served on its RDMA port and on its TCP port. It may be
+/// made, asked and destroyed from any thread.
+///
+/// Its threads clear their own umask. Where a sandbox forbids unshare(CLONE_FS), the process's
+/// applies to the files that clients make.
 class Server : NonMovable {
  public:
   /// Starts to listen, and serves while `context` runs, which must outlive it.
@@ -23,16 +26,18 @@ class Server : NonMovable {
   /// Waits for the file operations that are under way, and drops every connection.
   ~Server();
 
-  /// The path that clients mount.
-  const std::filesystem::path& export_path() const noexcept;
+  /// Stops listening and taking calls, and closes each connection once those that it took have been
+  /// answered. Then it calls `on_done`, on the context. Call it once.
+  void drain(std::function<void()> on_done);
+
+  /// The paths that clients mount, in the order of the configuration.
+  std::vector<std::filesystem::path> export_paths() const;
   /// With the ports that were chosen, where 0 was asked for.
   io::Address rdma_address() const noexcept;
   io::Address tcp_address() const noexcept;
   /// The fabrics that listen on the RDMA port.
-  std::vector<fabric::Kind> fabrics() const;
-
-  /// Of its connections on one of those.
-  Counters counters(fabric::Kind fabric) const;
+  const std::vector<fabric::Kind>& fabrics() const noexcept;
+  ServerStatistics statistics() const;
 
  private:
   class Parts;

@@ -1,9 +1,9 @@
 find_package(GTest REQUIRED)
 
-add_library(keyhole_test_support STATIC support/data.cpp support/matrix.cpp)
+add_library(keyhole_test_support STATIC server/raw_nfs.cpp support/data.cpp support/matrix.cpp)
 target_include_directories(keyhole_test_support PUBLIC .)
 target_link_libraries(keyhole_test_support PUBLIC
-  keyhole::bench GTest::gmock GTest::gtest_main)
+  keyhole::bench fmt::fmt GTest::gmock GTest::gtest_main)
 keyhole_configure(keyhole_test_support)
 
 function(keyhole_test name)
@@ -32,9 +32,22 @@ keyhole_test(unit-tests
   rpcrdma/foreign_peer_test.cpp
   rpcrdma/iwarp_test.cpp
   rpcrdma/protocol_test.cpp
-  rpcrdma/transport_test.cpp
+  rpcrdma/transport_test.cpp)
+
+# Apart from the others, because tap.cpp replaces functions of the C library.
+keyhole_test(server-tests
   server/access_test.cpp
-  server/containment_test.cpp)
+  server/containment_test.cpp
+  server/durability_test.cpp
+  server/exports_file_test.cpp
+  server/handles_test.cpp
+  server/loops_test.cpp
+  server/procedures_test.cpp
+  server/tap.cpp)
+
+# Only for the guest.
+keyhole_test(differential-test interop/differential_test.cpp interop/random_operations.cpp)
+set_tests_properties(differential-test PROPERTIES DISABLED ON)
 
 keyhole_test(steady-state-tests client/steady_state_test.cpp)
 

@@ -39,15 +39,14 @@ OwnServer::OwnServer(const Site& site, io::OwnedLoop& client_loop, Duration poll
   const bool shares_loop = site.fabric == fabric::Kind::loop;
   server_ = std::make_unique<Server>(
       (shares_loop ? client_loop : loop_).context(),
-      ServerConfig{.exported = {.directory = folder_.path,
-                                .writable = true,
-                                .squash_root = false,
-                                .clients = {Network::parse(site.address.host())}},
-                   .listen = site.address,
-                   .fabric = site.fabric,
-                   .rdma_port = 0,
-                   .tcp_port = 0,
-                   .poll = poll});
+      ServerConfig{
+          .exports = {ExportConfig::of(folder_.path, {.writable = true, .squash = Squash::none},
+                                       {Network::parse(site.address.host())})},
+          .listen = site.address,
+          .fabric = site.fabric,
+          .rdma_port = 0,
+          .tcp_port = 0,
+          .poll = poll});
   if (!shares_loop) thread_ = std::thread([this] { loop_.run(); });
 }
 
@@ -57,7 +56,7 @@ OwnServer::~OwnServer() {
 }
 
 Url OwnServer::url() const {
-  Url url{.host = site_.address.host(), .path = server_->export_path()};
+  Url url{.host = site_.address.host(), .path = server_->export_paths().front()};
   url.options.port = server_->rdma_address().port();
   url.options.rdma.fabric = site_.fabric;
   return url;

@@ -59,7 +59,10 @@ struct EndpointOptions {
   std::uint16_t inbound_reads = 128;   ///< IRD
   std::uint16_t outbound_reads = 128;  ///< ORD
 
-  bool probe_windows = true;      ///< `verbs`: if false, windows are assumed to enforce nothing
+  bool probe_windows = true;  ///< `verbs`: if false, windows are assumed to enforce nothing
+  /// `verbs`: unless 0, messages of up to this size come through a shared receive queue if they
+  /// can.
+  std::uint32_t shared_receive_size = 0;
   bool crc = true;                ///< `iwarp`: it is used if either side asks
   std::uint8_t mpa_revision = 2;  ///< `iwarp`: the one to try first
 
@@ -103,6 +106,8 @@ class Endpoint : public QueuePair {
   /// A listener's endpoint has it when ready, the other side when established.
   std::span<const std::byte> peer_private_data() const noexcept { return peer_private_data_; }
 
+  /// Whether messages are copied into the posted buffers, which then need not be registered.
+  virtual bool copies_messages() const noexcept { return false; }
   /// As the socket or the queue pair reports it.
   virtual std::optional<std::uint8_t> tos() const = 0;
 

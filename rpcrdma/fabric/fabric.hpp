@@ -21,11 +21,38 @@ class Listener : NonMovable {
   virtual io::Address address() const = 0;
 };
 
+/// Where a listener puts the endpoint of a new connection.
+struct Home {
+  /// Calls `make(loop, options)` on that loop, and passes its endpoint on. If it throws
+  /// std::system_error, as for want of descriptors, the connection is refused.
+  template <class Make>
+  void adopt(const Make& make) const {
+    loop.exclusively([&] {
+      std::unique_ptr<Endpoint> endpoint;
+      try {
+        endpoint = make(loop, options);
+      } catch (const std::system_error&) {
+        return;
+      }
+      on_endpoint(std::move(endpoint));
+    });
+  }
+
+  io::EventLoop& loop;
+  EndpointOptions options;
+  Listener::OnEndpoint on_endpoint;
+};
+
+/// Asked for each connection. The `loop` fabric asks once, and cannot use another event loop.
+using Placement = std::function<const Home&()>;
+
 /// Starts an endpoint towards `peer`. Throws std::system_error if the fabric is not to be had.
 std::unique_ptr<Endpoint> connect(Kind kind, io::EventLoop& loop, const io::Address& peer,
                                   const EndpointOptions& options);
 
-/// Throws std::system_error if it cannot listen.
+/// These throw std::system_error if they cannot listen. The second keeps its endpoints on `loop`.
+std::unique_ptr<Listener> listen(Kind kind, io::EventLoop& loop, const io::Address& address,
+                                 std::optional<std::uint8_t> tos, Placement place);
 std::unique_ptr<Listener> listen(Kind kind, io::EventLoop& loop, const io::Address& address,
                                  const EndpointOptions& options, Listener::OnEndpoint on_endpoint);
 

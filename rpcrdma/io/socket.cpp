@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/random.hpp"
 
 namespace keyhole::io {
 namespace {
@@ -40,6 +41,19 @@ Address local_address(int descriptor) {
   return ::getsockname(descriptor, address, &size) == 0 ? Address(*address) : Address();
 }
 
+// From the range that Linux's client uses, which spares the ports of well-known services.
+void try_binding_reserved_port(int socket, int family) {
+  constexpr unsigned first = 665;
+  constexpr unsigned count = IPPORT_RESERVED - first;
+  const Address any = Address::parse(family == AF_INET6 ? "::" : "0.0.0.0").value();
+  const unsigned start = random_value<std::uint16_t>();
+  for (unsigned tried = 0; tried < count; ++tried) {
+    const Address local =
+        any.with_port(static_cast<std::uint16_t>(first + ((start + tried) % count)));
+    if (::bind(socket, local.data(), local.size()) == 0 || errno != EADDRINUSE) return;
+  }
+}
+
 std::size_t transferred(ssize_t result, std::error_code& error) {
   if (result > 0) return static_cast<std::size_t>(result);
   if (result == 0) {
@@ -53,8 +67,10 @@ std::size_t transferred(ssize_t result, std::error_code& error) {
 
 }  // namespace
 
-FileDescriptor Socket::start_connecting(const Address& peer, std::optional<std::uint8_t> tos) {
+FileDescriptor Socket::start_connecting(const Address& peer, std::optional<std::uint8_t> tos,
+                                        SourcePort source) {
   FileDescriptor socket = open_socket(peer.family(), tos);
+  if (source == SourcePort::reserved) try_binding_reserved_port(socket.get(), peer.family());
   if (::connect(socket.get(), peer.data(), peer.size()) != 0 && errno != EINPROGRESS) {
     throw_if(connect_error(peer, errno_error(errno)));
   }

@@ -17,8 +17,14 @@ namespace keyhole::io {
 /// A TCP socket that never blocks. Transfers are plain system calls; the loop is used only to wait.
 class Socket : NonMovable {
  public:
+  enum class SourcePort : std::uint8_t {
+    any,
+    reserved,  ///< below 1024, as many NFS servers demand, if this process may have one
+  };
+
   /// Starts to connect. Throws std::system_error if that fails at once.
-  static FileDescriptor start_connecting(const Address& peer, std::optional<std::uint8_t> tos);
+  static FileDescriptor start_connecting(const Address& peer, std::optional<std::uint8_t> tos,
+                                         SourcePort source = SourcePort::any);
 
   Socket(EventLoop& loop, FileDescriptor descriptor, std::function<void()> on_ready);
 

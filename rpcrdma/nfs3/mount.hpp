@@ -28,8 +28,18 @@ struct Mount {
   using Failure = Nothing;
 };
 
+/// Its results are a list of clients, each with a path, in the manner of ListExports.
+struct ListMounts {
+  static constexpr rpc::Procedure procedure{program, version, 2};
+};
+
+/// Its argument is the path.
 struct Unmount {
   static constexpr rpc::Procedure procedure{program, version, 3};
+};
+
+struct UnmountAll {
+  static constexpr rpc::Procedure procedure{program, version, 4};
 };
 
 /// Its results are a list of paths, each with a list of clients. Every item of either follows a

@@ -13,6 +13,12 @@ namespace keyhole::nfs3 {
 inline constexpr std::uint32_t program = 100003;
 inline constexpr std::uint32_t version = 3;
 
+/// By number.
+inline constexpr std::array procedure_names{
+    "NULL",    "GETATTR",     "SETATTR", "LOOKUP", "ACCESS",   "READLINK", "READ",   "WRITE",
+    "CREATE",  "MKDIR",       "SYMLINK", "MKNOD",  "REMOVE",   "RMDIR",    "RENAME", "LINK",
+    "READDIR", "READDIRPLUS", "FSSTAT",  "FSINFO", "PATHCONF", "COMMIT"};
+
 template <std::uint32_t number>
 struct Numbered {
   static constexpr rpc::Procedure procedure{program, version, number};
@@ -280,6 +286,7 @@ struct FileSystemStatus : Numbered<18> {
 };
 
 struct FileSystemInfo : Numbered<19> {
+  static constexpr std::uint32_t has_hard_links = 0x01;
   static constexpr std::uint32_t has_symbolic_links = 0x02;
   static constexpr std::uint32_t is_homogeneous = 0x08;
   static constexpr std::uint32_t can_set_times = 0x10;

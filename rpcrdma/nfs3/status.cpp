@@ -88,7 +88,7 @@ std::error_condition make_error_condition(Status status) noexcept {
 
 Status status_from_errno(int number) noexcept {
   if (number == EMFILE || number == ENFILE || number == ENOMEM) return Status::try_later;
-  if (number == ETXTBSY) return Status::access_denied;
+  if (number == ETXTBSY || number == EBUSY) return Status::access_denied;
   const auto* found = std::ranges::find(meanings, number, &Meaning::number);
   return found == meanings.end() ? Status::io_error : found->status;
 }

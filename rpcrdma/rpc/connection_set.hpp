@@ -26,12 +26,15 @@ struct ServerOptions {
 class ServerConnection : NonMovable {
  public:
   virtual ~ServerConnection() = default;
+  /// Takes no more calls, and closes once it has answered those that it took. Not before it
+  /// returns.
+  virtual void drain() = 0;
 };
 
 /// Owns a server's connections. Each lives until it has closed, and no service holds a call of it.
 class ConnectionSet : NonMovable {
  public:
-  explicit ConnectionSet(io::EventLoop& loop) : sweep_(loop, [this] { finished_.clear(); }) {}
+  explicit ConnectionSet(io::EventLoop& loop) : sweep_(loop, [this] { sweep(); }) {}
 
   void add(std::unique_ptr<ServerConnection> connection) {
     const ServerConnection* key = connection.get();
@@ -46,9 +49,22 @@ class ConnectionSet : NonMovable {
     sweep_.expire_after(Duration::zero());
   }
 
+  /// Drains every connection, and calls `on_done` when all are gone.
+  void drain(std::function<void()> on_done) {
+    on_drained_ = std::move(on_done);
+    for (const auto& [key, connection] : live_) connection->drain();
+    sweep_.expire_after(Duration::zero());
+  }
+
   std::size_t size() const noexcept { return live_.size(); }
 
  private:
+  void sweep() {
+    finished_.clear();
+    if (on_drained_ && live_.empty()) std::exchange(on_drained_, nullptr)();
+  }
+
+  std::function<void()> on_drained_;
   std::map<const ServerConnection*, std::unique_ptr<ServerConnection>> live_;
   std::vector<std::unique_ptr<ServerConnection>> finished_;
   Timer sweep_;

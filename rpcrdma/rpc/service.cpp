@@ -7,7 +7,13 @@ namespace keyhole::rpc {
 xdr::Writer& ServerCall::begin_results(std::size_t most) {
   results_ = xdr::Writer(reply_buffer(reply_header_size + most));
   encode_success(results_, header_.xid);
+  rejected_ = false;
   return results_;
+}
+
+std::optional<xdr::Bytes> ServerCall::results() const noexcept {
+  if (rejected_ || !results_.ok()) return std::nullopt;
+  return results_.written().subspan(reply_header_size);
 }
 
 Extent ServerCall::payload_room(std::size_t size, std::size_t lead) noexcept {
@@ -34,6 +40,7 @@ void ServerCall::put_payload(xdr::Bytes payload) noexcept {
 void ServerCall::reject(Rejection rejection, VersionRange versions) {
   results_ = xdr::Writer(reply_buffer(max_reply_header_size));
   encode_rejection(results_, header_.xid, rejection, versions);
+  rejected_ = true;
 }
 
 void Dispatcher::add(std::uint32_t program, std::uint32_t version, Service& service) {

@@ -16,6 +16,7 @@ class ServerCall : NonMovable {
  public:
   const CallHeader& header() const noexcept { return header_; }
   virtual const io::Address& peer() const noexcept = 0;
+  virtual bool over_rdma() const noexcept = 0;
 
   /// Whole and contiguous, even if parts of them came in chunks.
   xdr::Reader& arguments() noexcept { return arguments_; }
@@ -32,6 +33,9 @@ class ServerCall : NonMovable {
 
   /// Makes the reply a rejection, in place of any results.
   void reject(Rejection rejection, VersionRange versions = {});
+
+  /// As encoded so far, without payloads that go in chunks. Nothing, if there are none to send.
+  std::optional<xdr::Bytes> results() const noexcept;
 
   void reply() { send(results_.ok() ? std::optional(results_.written()) : std::nullopt); }
 
@@ -53,6 +57,7 @@ class ServerCall : NonMovable {
   CallHeader header_;
   xdr::Reader arguments_;
   xdr::Writer results_;
+  bool rejected_ = false;
 };
 
 /// One version of an RPC program.

@@ -19,8 +19,9 @@ class TcpConnection final : public ClientConnection, io::Poller {
         owner_(owner),
         calls_(owner.calls()),
         slots_(max_in_flight),
-        stream_(loop, io::Socket::start_connecting(server, options.tos), options.max_message,
-                *this) {
+        stream_(loop,
+                io::Socket::start_connecting(server, options.tos, io::Socket::SourcePort::reserved),
+                options.max_message, *this) {
     for (std::size_t index = max_in_flight; index > 0; --index) free_slots_.push_back(index - 1);
     wake();
   }

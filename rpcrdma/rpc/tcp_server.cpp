@@ -1,5 +1,6 @@
 #include "keyhole/rpcrdma/rpc/tcp_server.hpp"
 
+#include "keyhole/registration/error.hpp"
 #include "keyhole/registration/recycler.hpp"
 #include "keyhole/rpcrdma/rpc/record_stream.hpp"
 
@@ -27,12 +28,18 @@ class TcpServer::Connection final : public ServerConnection, io::Poller {
     wake();
   }
 
+  void drain() override {
+    draining_ = true;
+    wake();
+  }
+
  private:
   class Exchange final : public ServerCall {
    public:
     explicit Exchange(Connection& connection) : connection_(connection) {}
 
     const io::Address& peer() const noexcept override { return connection_.peer_; }
+    bool over_rdma() const noexcept override { return false; }
 
     xdr::Bytes keep(xdr::Bytes record) {
       const Extent copy = at_least(call_, record.size());
@@ -62,7 +69,7 @@ class TcpServer::Connection final : public ServerConnection, io::Poller {
     std::vector<std::byte> reply_;
   };
 
-  bool takes_calls() const noexcept { return exchanges_.on_loan() < max_calls; }
+  bool takes_calls() const noexcept { return !draining_ && exchanges_.on_loan() < max_calls; }
 
   void poll() override {
     for (bool first = true; takes_calls(); first = false) {
@@ -73,6 +80,7 @@ class TcpServer::Connection final : public ServerConnection, io::Poller {
       server_.dispatcher_.dispatch(exchange, exchange.keep(*record), false);
       wake();
     }
+    if (draining_ && exchanges_.on_loan() == 0) stream_.fail(errno_error(ECANCELED));
     if (stream_.failure() && with_services_ == 0) {
       if (server_.options_.on_closed) server_.options_.on_closed(peer_, stream_.failure());
       server_.connections_.retire(*this);
@@ -107,18 +115,25 @@ class TcpServer::Connection final : public ServerConnection, io::Poller {
   Fifo<Exchange*> answered_;
   Fifo<Exchange*> sending_;
   RecordStream stream_;
+  bool draining_ = false;
 };
 
-TcpServer::TcpServer(io::EventLoop& loop, const io::Address& address, const Dispatcher& dispatcher,
-                     ServerOptions options)
-    : loop_(loop),
-      dispatcher_(dispatcher),
-      options_(std::move(options)),
-      connections_(loop),
-      acceptor_(loop, address, std::nullopt,
-                [this](io::FileDescriptor socket, const io::Address& peer) {
-                  accept(std::move(socket), peer);
-                }) {}
+TcpServer::TcpServer(io::EventLoop& loop, const Dispatcher& dispatcher, ServerOptions options)
+    : loop_(loop), dispatcher_(dispatcher), options_(std::move(options)), connections_(loop) {}
+
+io::Address TcpServer::listen(const io::Address& address, Placement place) {
+  const auto hand_over = [this, place = std::move(place)](io::FileDescriptor socket,
+                                                          const io::Address& peer) {
+    TcpServer& server = place ? place() : *this;
+    server.loop_.exclusively([&] { server.accept(std::move(socket), peer); });
+  };
+  return acceptors_.emplace_back(loop_, address, std::nullopt, hand_over).address();
+}
+
+void TcpServer::drain(std::function<void()> on_done) {
+  acceptors_.clear();
+  connections_.drain(std::move(on_done));
+}
 
 void TcpServer::accept(io::FileDescriptor socket, const io::Address& peer) {
   if (options_.admit && !options_.admit(peer)) return;

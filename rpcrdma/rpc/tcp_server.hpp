@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "keyhole/rpcrdma/io/socket.hpp"
 #include "keyhole/rpcrdma/rpc/connection_set.hpp"
 
@@ -9,11 +11,18 @@ namespace keyhole::rpc {
 /// service may still be working on one of its calls.
 class TcpServer : NonMovable {
  public:
-  /// Throws std::system_error if it cannot listen.
-  TcpServer(io::EventLoop& loop, const io::Address& address, const Dispatcher& dispatcher,
-            ServerOptions options);
+  /// Gives the server that is to have the next connection, which may be on another loop.
+  using Placement = std::function<TcpServer&()>;
 
-  const io::Address& address() const noexcept { return acceptor_.address(); }
+  TcpServer(io::EventLoop& loop, const Dispatcher& dispatcher, ServerOptions options);
+
+  /// Returns the address, with the port that was chosen if 0 was asked for. By default it keeps the
+  /// connections. Throws std::system_error.
+  io::Address listen(const io::Address& address, Placement place = {});
+  /// Stops listening, and closes each connection once the calls that it took have been answered.
+  void drain(std::function<void()> on_done);
+
+  std::size_t connection_count() const noexcept { return connections_.size(); }
 
  private:
   class Connection;
@@ -24,7 +33,7 @@ class TcpServer : NonMovable {
   const Dispatcher& dispatcher_;
   ServerOptions options_;
   ConnectionSet connections_;
-  io::Acceptor acceptor_;
+  std::list<io::Acceptor> acceptors_;
 };
 
 }  // namespace keyhole::rpc

@@ -50,6 +50,7 @@ class IncomingCall final : public rpc::ServerCall, Completer {
   void refuse() { send_error(ErrorCode::chunk); }
 
   const io::Address& peer() const noexcept override { return resources_.endpoint->peer(); }
+  bool over_rdma() const noexcept override { return true; }
 
  private:
   // Part of the call's staging memory.

@@ -14,8 +14,9 @@ inline constexpr std::uint32_t spare_receives = 2;
 class MessageBuffers {
  public:
   /// Provides for fewer credits than `wanted` if the pin budget is short. Throws std::system_error
-  /// if it cannot provide for one.
-  MessageBuffers(ProtectionDomain& domain, std::uint32_t wanted, std::uint32_t inline_size);
+  /// if it cannot provide for one. With `copied_into`, the receive buffers are not registered.
+  MessageBuffers(ProtectionDomain& domain, std::uint32_t wanted, std::uint32_t inline_size,
+                 bool copied_into = false);
 
   std::uint32_t credits() const noexcept { return credits_; }
   std::uint32_t receive_count() const noexcept { return credits_ + spare_receives; }

@@ -32,6 +32,13 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
   ~Responder() override { endpoint->disconnect(errno_error(ECANCELED)); }
 
+  void drain() override {
+    draining_ = true;
+    if (endpoint->state() < fabric::Endpoint::State::established)
+      endpoint->disconnect(errno_error(ECANCELED));
+    driver_.wake();
+  }
+
  private:
   void on_ready() override {
     ProtectionDomain& domain = *endpoint->domain();
@@ -42,7 +49,8 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
     remote_invalidation = offer.remote_invalidation && peer.remote_invalidation;
     reply_inline = std::min(offer.send_size, peer.receive_size);
 
-    buffers_ = std::make_unique<MessageBuffers>(domain, options_.credits, options_.inline_size);
+    buffers_ = std::make_unique<MessageBuffers>(domain, options_.credits, options_.inline_size,
+                                                endpoint->copies_messages());
     grant = buffers_->credits();
     staging_ = std::make_unique<Staging>(domain, Access::local_write, options_.staging_limit,
                                          Shortage::any_requester_is_busy);
@@ -75,10 +83,11 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
       short_of_memory_.pop();
     }
     start_calls();
+    if (draining_ && idle_.size() == calls_.size()) endpoint->disconnect(errno_error(ECANCELED));
   }
 
   void start_calls() {
-    while (!unstarted_.empty() && !endpoint->failed()) {
+    while (!unstarted_.empty() && !endpoint->failed() && !draining_) {
       if (idle_.empty()) {
         if (calls_.size() == buffers_->credits()) return;
         idle_.push_back(&calls_.emplace_back(static_cast<ResponderResources&>(*this),
@@ -152,34 +161,49 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   Fifo<IncomingCall*> short_of_memory_;  // wait for staging memory, in order
   Shortage shortage_;
   Timer handshake_;
+  bool draining_ = false;
   bool closed_ = false;
 };
 
-RdmaServer::RdmaServer(io::EventLoop& loop, fabric::Kind kind, const io::Address& address,
-                       const rpc::Dispatcher& dispatcher, rpc::ServerOptions options,
-                       const ResponderOptions& responder_options)
+RdmaServer::RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher,
+                       rpc::ServerOptions options, const ResponderOptions& responder_options)
     : loop_(loop),
       dispatcher_(dispatcher),
       options_(std::move(options)),
       responder_options_(responder_options),
-      connections_(loop) {
+      connections_(loop),
+      home_{.loop = loop} {
   check_inline_size(responder_options.inline_size);
   check_credits(responder_options.credits);
   // A call causes at most one transfer for each segment that its header has room for, and a Send.
   const auto transfers_per_call = static_cast<std::uint32_t>(responder_options.inline_size / 8);
-  listener_ =
-      fabric::listen(kind, loop, address,
-                     {.counters = &counters_,
-                      .pinning = responder_options.pinning,
-                      .max_receives = responder_options.credits + spare_receives,
-                      .max_transfers = responder_options.credits * transfers_per_call,
-                      .inbound_reads = 0,
-                      .probe_windows = false,
-                      .crc = responder_options.crc},
-                     [this](std::unique_ptr<fabric::Endpoint> endpoint) {
-                       if (options_.admit && !options_.admit(endpoint->peer())) return;
-                       connections_.add(std::make_unique<Responder>(*this, std::move(endpoint)));
-                     });
+  home_.options = {
+      .counters = &counters_,
+      .pinning = responder_options.pinning,
+      .max_receives = responder_options.credits + spare_receives,
+      .max_transfers = responder_options.credits * transfers_per_call,
+      .inbound_reads = 0,
+      .probe_windows = false,
+      .shared_receive_size = responder_options.share_receives ? responder_options.inline_size : 0,
+      .crc = responder_options.crc};
+  home_.on_endpoint = [this](std::unique_ptr<fabric::Endpoint> endpoint) {
+    if (options_.admit && !options_.admit(endpoint->peer())) return;
+    connections_.add(std::make_unique<Responder>(*this, std::move(endpoint)));
+  };
+}
+
+io::Address RdmaServer::listen(fabric::Kind kind, const io::Address& address, Placement place) {
+  if (kind == fabric::Kind::loop) place = nullptr;
+  const auto home = [this, place = std::move(place)]() -> const fabric::Home& {
+    return (place ? place() : *this).home_;
+  };
+  return listeners_.emplace_back(fabric::listen(kind, loop_, address, std::nullopt, home))
+      ->address();
+}
+
+void RdmaServer::drain(std::function<void()> on_done) {
+  listeners_.clear();
+  connections_.drain(std::move(on_done));
 }
 
 }  // namespace keyhole::transport

@@ -10,12 +10,19 @@ namespace keyhole::transport {
 /// destroyed, no service may still be working on one of its calls.
 class RdmaServer : NonMovable {
  public:
-  /// Throws std::system_error if it cannot listen.
-  RdmaServer(io::EventLoop& loop, fabric::Kind kind, const io::Address& address,
-             const rpc::Dispatcher& dispatcher, rpc::ServerOptions options,
+  /// Gives the server that is to have the next connection, which may be on another loop.
+  using Placement = std::function<RdmaServer&()>;
+
+  /// Throws std::system_error if an option is out of range.
+  RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher, rpc::ServerOptions options,
              const ResponderOptions& responder_options = {});
 
-  io::Address address() const { return listener_->address(); }
+  /// Returns the address, with the port that was chosen if 0 was asked for. By default, and always
+  /// on `loop`, it keeps the connections. Throws std::system_error.
+  io::Address listen(fabric::Kind kind, const io::Address& address, Placement place = {});
+  /// Stops listening, and closes each connection once the calls that it took have been answered.
+  void drain(std::function<void()> on_done);
+
   const Counters& counters() const noexcept { return counters_; }
   std::size_t connection_count() const noexcept { return connections_.size(); }
 
@@ -28,7 +35,8 @@ class RdmaServer : NonMovable {
   ResponderOptions responder_options_;
   Counters counters_;
   rpc::ConnectionSet connections_;
-  std::unique_ptr<fabric::Listener> listener_;
+  fabric::Home home_;
+  std::vector<std::unique_ptr<fabric::Listener>> listeners_;
 };
 
 }  // namespace keyhole::transport

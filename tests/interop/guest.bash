@@ -7,11 +7,19 @@ source "$(dirname "${BASH_SOURCE[0]}")/../support/programs.bash"
 SAMPLE=/dev/shm/sample
 KERNEL_EXPORT="/export?mountport=20048"
 
+AS_NOBODY="prlimit --memlock=8388608 setpriv --reuid=65534 --regid=65534 --clear-groups"
+
 in_guest() { guest "PATH=$ROOT/build/bin:\$PATH; set -eo pipefail; $*"; }
 
 prepare_guest() {
   guest start-nfsd
   in_guest "$(declare -f make_sample_tree); [[ -e $SAMPLE ]] || make_sample_tree $SAMPLE"
+}
+
+# Into /run/bin, since the checkout may be closed to other users.
+install_for_everyone() {
+  in_guest "[[ -e /run/bin ]] || install -D -m 755 -t /run/bin $ROOT/build/bin/keyhole{,-server}" \
+    "$ROOT/build/tests/server-tests $VM_SHARE/bin/*"
 }
 
 # guest_unit_tests ADDRESS FILTER [NAME=VALUE...]

@@ -44,11 +44,10 @@ serve() {
 }
 
 @test "both ends work as one unprivileged user with 8 MiB of memlock" {
-  local nobody="prlimit --memlock=8388608 setpriv --reuid=65534 --regid=65534 --clear-groups"
-  in_guest "install -D -m 755 -t /run/bin $ROOT/build/bin/keyhole{,-server} \$(command -v round-trip)"
-  serve "$RXE_IP" "$nobody env PATH=/run/bin HOME=/dev/shm/nobody"
+  install_for_everyone
+  serve "$RXE_IP" "$AS_NOBODY env PATH=/run/bin HOME=/dev/shm/nobody"
   for strategy in "${STRATEGIES[@]}"; do
-    in_guest "cd /; $nobody env PATH=/run/bin:/usr/bin round-trip $SAMPLE $RXE_IP:30049 /dev/shm/ours" \
+    in_guest "cd /; $AS_NOBODY env PATH=/run/bin:/usr/bin round-trip $SAMPLE $RXE_IP:30049 /dev/shm/ours" \
       "registration=$strategy,safety=none"
   done
 }

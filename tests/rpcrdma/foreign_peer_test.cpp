@@ -56,10 +56,10 @@ class ForeignRequester : public testing::TestWithParam<Fabric> {
   const Bytes err_chunk = from_hex("00000007 00000001 00000040 00000004 00000002");
 
   EchoRig rig{GetParam(), options_for(GetParam())};
-  RawPeer peer{rig.loop,
-               fabric::connect(GetParam().kind, rig.loop.loop(), rig.server.address(),
-                               {.counters = &rig.counters}),
-               {}};
+  RawPeer peer{
+      rig.loop,
+      fabric::connect(GetParam().kind, rig.loop.loop(), rig.address, {.counters = &rig.counters}),
+      {}};
   Header header;
 };
 

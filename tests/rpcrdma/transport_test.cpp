@@ -388,11 +388,11 @@ TEST(Tcp, CarriesCallsOfAnySizeWithTheirCredential) {
   EchoService service;
   rpc::Dispatcher dispatcher;
   dispatcher.add(echo_procedure.program, echo_procedure.version, service);
-  const rpc::TcpServer server(rig.loop.loop(), iwarp_fabric().address, dispatcher, {});
+  rpc::TcpServer server(rig.loop.loop(), dispatcher, {});
   const rpc::Identity identity{1000, 100, 2, {4, 27}};
   rig.client = std::make_unique<rpc::Client>(
       rig.loop.loop(), rig.counters,
-      rpc::tcp_connector(rig.loop.loop(), server.address(), {.tos = 0x68}),
+      rpc::tcp_connector(rig.loop.loop(), server.listen(iwarp_fabric().address), {.tos = 0x68}),
       rpc::ClientOptions{.credential = {identity, "host"}});
 
   for (const std::size_t size : {0U, 1U, 16383U, 1048575U}) EXPECT_TRUE(rig.echo(size, 3)) << size;

@@ -4,19 +4,12 @@
 
 #include <climits>
 
-#include "server/raw_nfs.hpp"
+#include "server/fixture.hpp"
 
 namespace keyhole::test {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace nfs3;
-using Mode = Create::How::Mode;
-
-void make_file(const fs::path& path, unsigned mode) {
-  write_file(path, pattern(10));
-  fs::permissions(path, fs::perms{mode});
-}
 
 TEST(Network, HoldsTheAddressesOfItsPrefix) {
   const auto holds = [](const char* network, const char* address) {
@@ -35,7 +28,7 @@ TEST(Network, HoldsTheAddressesOfItsPrefix) {
 }
 
 TEST(Access, AReadOnlyExportRefusesEveryChange) {
-  Served served(loop_fabric(), {.squash_root = false});
+  Served served(loop_fabric(), {.squash = Squash::none});
   make_file(served.folder() / "file", 0666);
   RawNfs nfs(served);
   const FileHandle file = nfs.find("file");
@@ -45,7 +38,8 @@ TEST(Access, AReadOnlyExportRefusesEveryChange) {
   for (const std::error_code error :
        {nfs.write(file), nfs.error<SetAttr>({file, {.size = 0}}), nfs.error<Create>({fresh}),
         nfs.error<MakeDirectory>({fresh}), nfs.error<MakeSymlink>({fresh, {}, "x"}),
-        nfs.error<Remove>(old), nfs.error<RemoveDirectory>(old), nfs.error<Rename>({old, fresh})}) {
+        nfs.error<Remove>(old), nfs.error<RemoveDirectory>(old), nfs.error<Rename>({old, fresh}),
+        nfs.error<Link>({file, fresh}), nfs.error<MakeNode>({fresh})}) {
     EXPECT_EQ(error, Status::read_only);
   }
   EXPECT_EQ(nfs.call<CheckAccess>({file, 0x3f}).rights, CheckAccess::read);
@@ -55,7 +49,7 @@ TEST(Access, AReadOnlyExportRefusesEveryChange) {
 class Stranger : public testing::TestWithParam<std::uint32_t> {};
 
 TEST_P(Stranger, HasOnlyTheRightsOfOthers) {
-  Served served(loop_fabric(), {.writable = true});
+  Served served(loop_fabric(), {.writable = true, .anonymous_uid = 54320, .anonymous_gid = 54320});
   make_file(served.folder() / "private", 0660);
   make_file(served.folder() / "public", 0644);
   fs::create_directory(served.folder() / "closed");
@@ -110,51 +104,70 @@ TEST(Access, AStrangersWriteClearsTheSetIdBit) {
   }
 }
 
-class Procedures : public testing::Test {
- protected:
-  Served served{loop_fabric()};
-  RawNfs nfs{served};
-};
-
-TEST_F(Procedures, CreateKeepsToItsThreeModes) {
-  const DirectoryAndName where{nfs.root, "file"};
-  const Verifier verifier{std::byte{0xF1}, std::byte{2}};
-  const auto first = nfs.call<Create>({where, {Mode::exclusive, {}, verifier}}).file;
-  EXPECT_EQ(nfs.call<Create>({where, {Mode::exclusive, {}, verifier}}).file, first);
-  EXPECT_EQ(nfs.error<Create>({where, {Mode::exclusive}}), Status::exists);
-  EXPECT_EQ(nfs.error<Create>({where, {Mode::guarded}}), Status::exists);
-
-  write_file(served.folder() / "file", pattern(10));
-  nfs.call<Create>({where, {Mode::unchecked}});
-  EXPECT_EQ(fs::file_size(served.folder() / "file"), 10);
-  nfs.call<Create>({where, {Mode::unchecked, {.size = 0}}});
-  EXPECT_EQ(fs::file_size(served.folder() / "file"), 0);
-}
-
-TEST_F(Procedures, RefuseValuesOutOfRange) {
-  make_file(served.folder() / "file", 0644);
-  const FileHandle file = nfs.find("file");
-  EXPECT_EQ(nfs.write(file, 5), rpc::Rejection::garbage_arguments);
-  EXPECT_EQ(nfs.write(file, 4, UINT64_MAX - 1), Status::file_too_large);
-  const Read::Success beyond = nfs.call<Read>({file, UINT64_MAX, UINT32_MAX});
-  EXPECT_EQ(beyond.count, 0);
-  EXPECT_TRUE(beyond.end_of_file);
-  EXPECT_EQ(nfs.read(nfs.root), Status::is_a_directory);
-  EXPECT_EQ(nfs.error<Lookup>({nfs.root, std::string(NAME_MAX + 1, 'x')}), Status::name_too_long);
-  EXPECT_EQ(nfs.error<ReadDirectory>({.directory = nfs.root, .max_size = 110}), Status::too_small);
-  EXPECT_EQ(nfs.error<SetAttr>({file, {.size = 0}, Time{1, 1}}), Status::not_in_sync);
-  EXPECT_TRUE(same_bytes(read_file(served.folder() / "file"), pattern(10)));
-}
-
-TEST_F(Procedures, ReachFilesDeeperThanAPathCanBeLong) {
-  const std::string name(200, 'd');
-  std::vector<FileHandle> trail{nfs.root};
-  while (trail.size() * name.size() < std::size_t{3} * PATH_MAX) {
-    trail.push_back(nfs.call<MakeDirectory>({{trail.back(), name}}).file.value_or(FileHandle()));
+TEST(Access, GroupsCountAndSoDoesSquashing) {
+  Served served(loop_fabric(), {.writable = true});
+  make_file(served.folder() / "file", 0640);
+  if (::geteuid() == 0) {
+    ASSERT_EQ(::chown((served.folder() / "file").c_str(), 0, 4242), 0);
   }
-  for (trail.pop_back(); !trail.empty(); trail.pop_back())
-    nfs.call<RemoveDirectory>({trail.back(), name});
-  EXPECT_TRUE(fs::is_empty(served.folder()));
+  const std::uint32_t group = ::geteuid() == 0 ? 4242 : ::getegid();
+  const auto reads = [&](const rpc::Identity& identity) {
+    RawNfs nfs(served, identity);
+    return !nfs.read(nfs.find("file"));
+  };
+  EXPECT_FALSE(reads({54321, 54321}));
+  EXPECT_TRUE(reads({54321, 54321, 2, {7, group}}));
+
+  ExportOptions& options = served.config.exports[0].rules[0].options;
+  options = {.squash = Squash::all, .anonymous_uid = 54321, .anonymous_gid = 54321};
+  served.restart();
+  EXPECT_FALSE(reads({::geteuid(), group, 1, {group}}));
+  options.anonymous_gid = group;
+  served.restart();
+  EXPECT_TRUE(reads({54321, 54321}));
+}
+
+TEST(Access, ItsMakerMayWriteAReadOnlyFileAndAnyoneMayReadWhatTheyMayRun) {
+  Served served(loop_fabric());
+  fs::permissions(served.folder(), fs::perms::all);
+  RawNfs maker(served, {54321, 54321});
+  RawNfs other(served, {54322, 54322});
+  const FileHandle folder =
+      maker.call<MakeDirectory>({{maker.root, "own"}, {.mode = 0755}}).file.value();
+  const FileHandle file = maker.create(folder, "file", 0111);
+  EXPECT_FALSE(maker.write(file) || maker.error<Commit>({file}) || other.read(file));
+  EXPECT_EQ(other.write(file), Status::access_denied);
+  EXPECT_EQ(other.error<Create>({{folder, "new"}}), Status::access_denied);
+  EXPECT_EQ(fs::status(served.folder() / "own/file").permissions(), fs::perms{0111});
+}
+
+TEST(Access, EachRequestIsCheckedAgainstTheRulesOfItsExport) {
+  Served served(loop_fabric());
+  const fs::path second = served.outside() / "second";
+  fs::create_directory(second);
+  served.config.exports = {{served.folder(),
+                            {{Network::parse("*"), {.squash = Squash::none, .secure = true}},
+                             {Network::parse("127.0.0.0/30"), {.squash = Squash::none}},
+                             {Network::parse("127.0.0.1"), trusting}}},
+                           ExportConfig::of(second, trusting, {Network::parse("127.0.0.1")})};
+  served.restart();
+  const auto from = [&](const char* address) {
+    return RawNfs(served.loop, served.server->tcp_address(),
+                  {.address = io::Address::parse(address)});
+  };
+  RawNfs host(served);
+  const FileHandle file = host.create(host.root, "file");
+  const FileHandle elsewhere = host.mount(second);
+  for (int count = 0; count < 3; ++count) ASSERT_FALSE(host.write(file));  // so that it is open
+
+  RawNfs neighbour = from("127.0.0.2");
+  EXPECT_EQ(neighbour.write(file), Status::read_only);
+  EXPECT_FALSE(neighbour.read(file));
+  EXPECT_EQ(neighbour.stat(elsewhere), Status::access_denied);
+  EXPECT_EQ(error_of([&] { neighbour.mount(second); }), Status::access_denied);
+  EXPECT_EQ(from("127.0.0.9").stat(file), Status::not_owner);
+  EXPECT_EQ(host.error<Rename>({{host.root, "file"}, {elsewhere, "file"}}), Status::cross_device);
+  EXPECT_EQ(host.error<Link>({file, {elsewhere, "file"}}), Status::cross_device);
 }
 
 }  // namespace

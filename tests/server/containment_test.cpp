@@ -61,8 +61,9 @@ TEST_F(Containment, NoProcedureTakesAPathForAName) {
     for (const std::error_code error :
          {nfs.error<Lookup>(where), nfs.error<Create>({where, {.attributes = {.size = 0}}}),
           nfs.error<MakeDirectory>({where}), nfs.error<MakeSymlink>({where, {}, "x"}),
-          nfs.error<Remove>(where), nfs.error<RemoveDirectory>(where),
-          nfs.error<Rename>({where, harmless}), nfs.error<Rename>({harmless, where})}) {
+          nfs.error<Remove>(where), nfs.error<RemoveDirectory>(where), nfs.error<MakeNode>({where}),
+          nfs.error<Link>({nfs.find("inside/file"), where}), nfs.error<Rename>({where, harmless}),
+          nfs.error<Rename>({harmless, where})}) {
       EXPECT_EQ(error, Status::access_denied) << name;
     }
   }
@@ -89,6 +90,8 @@ TEST_F(Containment, LinksAreNeverFollowed) {
       {to_file,
        {.mode = 0777, .uid = ::geteuid(), .modified = {NewTime::How::client_time, {5, 0}}}});
   EXPECT_EQ(nfs.call<GetAttr>({to_file}).modified.seconds, 5);
+  nfs.call<Link>({to_file, {nfs.root, "hard"}});
+  EXPECT_TRUE(fs::is_symlink(served.folder() / "hard"));
 }
 
 TEST_F(Containment, SpecialFilesAreNeverOpened) {
@@ -144,7 +147,8 @@ TEST_F(Containment, WhatIsMovedOutGoesStaleEvenIfItWasOpen) {
 TEST_F(Containment, AFolderSwappedForALinkUnderLoadLeadsNowhere) {
   const FileHandle folder = nfs.find("inside");
   const std::string inside = served.folder() / "inside";
-  const std::string link = served.folder() / "to-folder";
+  const std::string link = served.outside() / "to-folder";
+  fs::create_symlink(secrets, link);
   const std::jthread swapper([&](const std::stop_token& stop) {
     while (!stop.stop_requested())
       ::renameat2(AT_FDCWD, inside.c_str(), AT_FDCWD, link.c_str(), RENAME_EXCHANGE);

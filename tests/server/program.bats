@@ -97,6 +97,58 @@ END
   [[ $output =~ ^keyhole-server\ [0-9]+\.[0-9]+ ]]
 }
 
+@test "an exports file gives a URL and a mount command for each export, and each keeps its rules" {
+  mkdir -m 777 open 'read only'
+  printf '%s\r\n' "# shares" "$PWD/open 127.0.0.0/8(rw,insecure)" "\"$PWD/read only\" *(ro)" >exports
+  keyhole-server --exports exports "${FREE_PORTS[@]}" --state-dir state >log 3>&- &
+  SERVER=$!
+  await grep -q '^mount .*read only' log
+  mapfile -t urls < <(grep '^nfs://' log)
+  keyhole cp file "${urls[0]}"
+  cmp file open/file
+  run -1 keyhole cp file "${urls[1]}"
+  [[ $output == *read-only* ]]
+}
+
+@test "an exports file that cannot be honoured gives status 2, its line and the cause" {
+  printf '%s\n' "$PWD *(ro)" "$PWD ::1(rw,sec=krb5)" >exports
+  refuses 2 "exports:2: cannot honour sec=krb5" --exports exports
+  refuses 2 "excludes" --exports exports --rw
+  refuses 1 "cannot read gone" --exports gone
+}
+
+@test "its state goes to the XDG folder, and without one it warns" {
+  start_server
+  [[ $(head -n 1 state/keyhole/handle-key) == "keyhole-state 1" ]]
+  echo damaged >state/keyhole/handle-key
+  refuses 1 "is damaged" export "${FREE_PORTS[@]}"
+  refuses 1 "Not a directory" export "${FREE_PORTS[@]}" --state-dir file/state
+  stop_server TERM
+  env -u HOME -u XDG_STATE_HOME keyhole-server export "${FREE_PORTS[@]}" >log 2>&1 3>&- &
+  SERVER=$!
+  await grep -q '^ready' log
+  grep 'will go stale at a restart.*--state-dir' log
+}
+
+@test "SIGUSR1 prints its counters as one line of JSON" {
+  start_server --rw --no-root-squash --threads 2
+  keyhole cp file "$URL"
+  kill -USR1 "$SERVER"
+  await grep -q '^{' "$SERVER_LOG"
+  grep '^{' "$SERVER_LOG" | jq -e '.calls.WRITE == 1 and .bytes_written == 6 and .rdma.calls > 1 and
+    (.connections_by_loop | length) == 2'
+}
+
+@test "it tells systemd when it is ready and when it stops" {
+  socat -u "ABSTRACT-RECV:keyhole-test-$$" CREATE:notices 3>&- &
+  local listener=$!
+  await grep -q "@keyhole-test-$$" /proc/net/unix
+  NOTIFY_SOCKET=@keyhole-test-$$ start_server
+  stop_server TERM
+  await grep -q 'READY=1STOPPING=1' notices
+  kill $listener
+}
+
 @test "SIGTERM gives status 0 with a client connected, and frees the ports at once" {
   start_server
   exec {client}<>"/dev/tcp/127.0.0.1/$TCP_PORT"

@@ -1,27 +1,89 @@
 #pragma once
 
-#include "keyhole/client/remote_call.hpp"
-#include "keyhole/client/session.hpp"
+#include <filesystem>
+#include <future>
+
+#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/nfs3/binding.hpp"
 #include "keyhole/rpcrdma/nfs3/mount.hpp"
-#include "keyhole/rpcrdma/rpc/tcp_client.hpp"
 #include "support/served.hpp"
 
 namespace keyhole::test {
 
-/// Calls the server's procedures with any arguments, including those that our client would refuse.
-class RawNfs {
+/// A blocking TCP connection that sends any call, under any XID, from any loopback address. Its
+/// functions throw std::system_error.
+class RawConnection {
  public:
-  explicit RawNfs(Served& served, const rpc::Identity& identity = rpc::Identity::of_this_process())
-      : served_(served),
-        client_(served.loop.loop(), counters_,
-                rpc::tcp_connector(served.loop.loop(), served.server->tcp_address(), {}),
-                {.credential = {identity, "test"}}) {
-    root = mount(served.folder());
+  struct Origin {
+    rpc::Identity identity = rpc::Identity::of_this_process();
+    std::optional<io::Address> address;
+  };
+
+  /// It runs `loop` while it waits.
+  RawConnection(io::OwnedLoop& loop, const io::Address& server, const Origin& origin);
+
+  template <class... Arguments>
+  void send(rpc::Xid xid, rpc::Procedure procedure, const Arguments&... arguments) {
+    Bytes encoded;
+    xdr::encode_into(encoded, arguments...);
+    send_encoded(xid, procedure, encoded);
   }
 
-  template <class Procedure>
-  typename Procedure::Success call(const typename Procedure::Arguments& arguments) {
-    return served_.run(client::call<Procedure>(client_, arguments));
+  /// The results of the next reply.
+  Bytes receive(rpc::Xid expected);
+  /// Runs the loop for a moment, and says whether the server has sent anything, or closed.
+  bool has_news();
+
+  template <class... Arguments>
+  Bytes exchange(rpc::Procedure procedure, const Arguments&... arguments) {
+    const rpc::Xid xid = new_xid();
+    send(xid, procedure, arguments...);
+    return receive(xid);
+  }
+
+  static rpc::Xid new_xid();
+
+  rpc::Identity identity;
+
+ private:
+  void send_encoded(rpc::Xid xid, rpc::Procedure procedure, const Bytes& arguments);
+  bool await_readable(Duration limit);
+  Bytes read(std::size_t size);
+
+  io::OwnedLoop& loop_;
+  io::FileDescriptor socket_;
+};
+
+/// Throws the status, unless that is success.
+template <class Procedure>
+typename Procedure::Success success_in(const Bytes& results) {
+  xdr::Reader in(results);
+  if (const auto status = xdr::decode<nfs3::Status>(in); status != nfs3::Status::ok) {
+    throw std::system_error(make_error_code(status));
+  }
+  const auto success = xdr::decode<typename Procedure::Success>(in);
+  if (!in.ok()) throw std::runtime_error("malformed results");
+  return success;
+}
+
+/// Calls a server's procedures with any arguments, including those that our client would refuse.
+class RawNfs : public RawConnection {
+ public:
+  struct Page {
+    std::vector<std::string> names;
+    std::uint64_t cookie = 0;  ///< the last
+    bool ended = false;
+  };
+
+  using RawConnection::RawConnection;
+  explicit RawNfs(Served& served, const rpc::Identity& caller = rpc::Identity::of_this_process())
+      : RawConnection(served.loop, served.server->tcp_address(), {caller}),
+        root(mount(served.folder())) {}
+
+  template <class Procedure, class... More>
+  typename Procedure::Success call(const typename Procedure::Arguments& arguments,
+                                   const More&... more) {
+    return success_in<Procedure>(exchange(Procedure::procedure, arguments, more...));
   }
 
   template <class Procedure>
@@ -30,33 +92,16 @@ class RawNfs {
   }
 
   nfs3::FileHandle mount(const std::string& path) { return call<nfs3::mount::Mount>({path}).root; }
-
-  nfs3::FileHandle find(const std::filesystem::path& path) {
-    nfs3::FileHandle handle = root;
-    for (const auto& part : path) handle = call<nfs3::Lookup>({handle, part.native()}).file;
-    return handle;
-  }
-
+  nfs3::FileHandle find(const std::filesystem::path& path);
+  nfs3::FileHandle create(const nfs3::FileHandle& directory, std::string_view name,
+                          std::uint32_t mode = 0644);
+  std::error_code stat(const nfs3::FileHandle& file) { return error<nfs3::GetAttr>({file}); }
   std::error_code read(const nfs3::FileHandle& file) { return error<nfs3::Read>({file, 0, 10}); }
-
   std::error_code write(const nfs3::FileHandle& file, std::uint32_t count = 4,
-                        std::uint64_t offset = 0) {
-    nfs3::Write::Success written;
-    client::RemoteCall request(client_, nfs3::Write::procedure,
-                               nfs3::Write::Arguments{file, offset, count},
-                               std::string_view("data"));
-    request.decoder = [&](rpc::Reply& reply) {
-      throw_if(client::decode_results<nfs3::Write>(reply.results(), written));
-    };
-    return error_of([&] { served_.run(request.perform()); });
-  }
+                        std::uint64_t offset = 0);
+  Page list(const nfs3::FileHandle& directory, std::uint64_t cookie, std::uint32_t max_size);
 
   nfs3::FileHandle root;
-
- private:
-  Served& served_;
-  Counters counters_;
-  rpc::Client client_;
 };
 
 }  // namespace keyhole::test

@@ -56,10 +56,10 @@ struct ClientRig {
 struct EchoRig : ClientRig {
   EchoRig(const Fabric& fabric, const transport::RequesterOptions& options,
           const transport::ResponderOptions& server_options = {}, Duration timeout = patience)
-      : server(loop.loop(), fabric.kind, fabric.address, dispatcher, {.poll = Duration::zero()},
-               server_options) {
+      : server(loop.loop(), dispatcher, {.poll = Duration::zero()}, server_options),
+        address(server.listen(fabric.kind, fabric.address)) {
     dispatcher.add(echo_procedure.program, echo_procedure.version, service);
-    connect(server.address(), options, timeout);
+    connect(address, options, timeout);
   }
 
   explicit EchoRig(const FabricAndStrategy& pair)
@@ -68,6 +68,7 @@ struct EchoRig : ClientRig {
   EchoService service;
   rpc::Dispatcher dispatcher;
   transport::RdmaServer server;
+  io::Address address;
 };
 
 /// `count` pieces of `size` bytes, each `stride` after the last.

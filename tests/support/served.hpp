@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <thread>
 
 #include "keyhole/client/url.hpp"
@@ -11,20 +10,29 @@
 
 namespace keyhole::test {
 
+inline constexpr ExportOptions trusting{.writable = true, .squash = Squash::none};
+
 /// Our server on a temporary folder. It runs while `loop` does.
 class Served {
  public:
-  explicit Served(const Fabric& fabric,
-                  ExportConfig rules = {.writable = true, .squash_root = false})
-      : fabric_(fabric) {
+  explicit Served(const Fabric& fabric, const ExportOptions& options = trusting)
+      : config{.exports = {ExportConfig::of(folder(), options,
+                                            {Network::parse(fabric.address.host())})},
+               .state_folder = outside() / "state",
+               .listen = fabric.address,
+               .fabric = fabric.kind,
+               .rdma_port = 0,
+               .tcp_port = 0} {
     std::filesystem::create_directory(folder());
-    rules.directory = folder();
-    rules.clients = {Network::parse(fabric.address.host())};
-    server = std::make_unique<Server>(loop.context(), ServerConfig{.exported = rules,
-                                                                   .listen = fabric.address,
-                                                                   .fabric = fabric.kind,
-                                                                   .rdma_port = 0,
-                                                                   .tcp_port = 0});
+    restart();
+  }
+
+  /// With `config` as it is now, on the same ports.
+  void restart() {
+    server.reset();
+    server = std::make_unique<Server>(loop.context(), config);
+    config.rdma_port = server->rdma_address().port();
+    config.tcp_port = server->tcp_address().port();
   }
 
   /// The export, and the folder that holds it.
@@ -32,11 +40,10 @@ class Served {
   const std::filesystem::path& outside() const { return outside_.path(); }
 
   Url url(std::string_view options = "") const {
-    Url url{.host = fabric_.address.host(), .path = folder()};
-    url.options.rdma.fabric = fabric_.kind;
+    Url url{.host = config.listen.host(), .path = folder()};
+    url.options.rdma.fabric = config.fabric;
     url.options.set_all(options);
-    const bool rdma = url.options.protocol == Protocol::rdma;
-    url.options.port = (rdma ? server->rdma_address() : server->tcp_address()).port();
+    url.options.port = url.options.protocol == Protocol::rdma ? config.rdma_port : config.tcp_port;
     return url;
   }
 
@@ -46,10 +53,10 @@ class Served {
   }
 
  private:
-  Fabric fabric_;
   TemporaryFolder outside_;
 
  public:
+  ServerConfig config;
   io::OwnedLoop loop;
   std::unique_ptr<Server> server;
 };

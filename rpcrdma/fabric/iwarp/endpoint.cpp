@@ -229,14 +229,15 @@ class IwarpEndpoint final : public soft::Endpoint {
 
 class IwarpListener final : public Listener {
  public:
-  IwarpListener(io::EventLoop& loop, const io::Address& address, const EndpointOptions& options,
-                OnEndpoint on_endpoint)
-      : acceptor_(
-            loop, address, options.tos,
-            [&loop, options, on_endpoint = std::move(on_endpoint)](io::FileDescriptor socket,
-                                                                   const io::Address& peer) {
-              on_endpoint(std::make_unique<IwarpEndpoint>(loop, peer, options, std::move(socket)));
-            }) {}
+  IwarpListener(io::EventLoop& loop, const io::Address& address, std::optional<std::uint8_t> tos,
+                Placement place)
+      : acceptor_(loop, address, tos,
+                  [place = std::move(place)](io::FileDescriptor socket, const io::Address& peer) {
+                    place().adopt([&](io::EventLoop& home, const EndpointOptions& options) {
+                      return std::make_unique<IwarpEndpoint>(home, peer, options,
+                                                             std::move(socket));
+                    });
+                  }) {}
 
   io::Address address() const override { return acceptor_.address(); }
 
@@ -252,8 +253,8 @@ std::unique_ptr<Endpoint> connect(io::EventLoop& loop, const io::Address& peer,
 }
 
 std::unique_ptr<Listener> listen(io::EventLoop& loop, const io::Address& address,
-                                 const EndpointOptions& options, Listener::OnEndpoint on_endpoint) {
-  return std::make_unique<IwarpListener>(loop, address, options, std::move(on_endpoint));
+                                 std::optional<std::uint8_t> tos, Placement place) {
+  return std::make_unique<IwarpListener>(loop, address, tos, std::move(place));
 }
 
 }  // namespace keyhole::fabric::iwarp

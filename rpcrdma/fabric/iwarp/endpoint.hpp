@@ -9,6 +9,6 @@ std::unique_ptr<Endpoint> connect(io::EventLoop& loop, const io::Address& peer,
                                   const EndpointOptions& options);
 
 std::unique_ptr<Listener> listen(io::EventLoop& loop, const io::Address& address,
-                                 const EndpointOptions& options, Listener::OnEndpoint on_endpoint);
+                                 std::optional<std::uint8_t> tos, Placement place);
 
 }  // namespace keyhole::fabric::iwarp

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "keyhole/rpcrdma/fabric/verbs/completion_queue.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/device.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/domain.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/event_channel.hpp"
-#include "keyhole/rpcrdma/fabric/verbs/receive_queue.hpp"
-#include "keyhole/rpcrdma/fabric/verbs/send_queue.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/queues.hpp"
 #include "keyhole/rpcrdma/io/socket.hpp"
 
 namespace keyhole::fabric::verbs {
@@ -18,6 +16,9 @@ using Status = Completion::Status;
 constexpr int resolve_timeout_ms = 5000;
 constexpr int usual_send_depth = 512;
 constexpr std::uint8_t transport_retries = 6;
+// What the peer does when a shared receive queue is empty: it retries for ever, every 0.64 ms.
+constexpr std::uint8_t endless_retries = 7;
+constexpr std::uint8_t short_retry_delay = 12;
 // A request that raced with the failure may never be flushed; destroying the queue pair ends it.
 constexpr Duration drain_patience = std::chrono::seconds(1);
 
@@ -34,30 +35,6 @@ std::error_code completion_error(ibv_wc_status status) {
   return make_error(access ? Errc::access_violation : Errc::connection_lost,
                     std::string("an RDMA work request failed: ") + ibv_wc_status_str(status));
 }
-
-struct Queues {
-  Queues(io::EventLoop& loop, rdma_cm_id* id, ibv_pd* pd, ibv_qp_cap size, Counters& counters,
-         std::function<void()> on_ready)
-      : completions(loop, id->verbs, static_cast<int>(size.max_send_wr + size.max_recv_wr),
-                    std::move(on_ready)),
-        qp(create(id, pd, size)),
-        sends(id->qp, size.max_send_wr, counters),
-        receives(id->qp) {}
-
-  QpHandle create(rdma_cm_id* id, ibv_pd* pd, ibv_qp_cap size) const {
-    ibv_qp_init_attr attributes{.send_cq = completions.native(),
-                                .recv_cq = completions.native(),
-                                .cap = size,
-                                .qp_type = IBV_QPT_RC};
-    require_queue(rdma_create_qp(id, pd, &attributes) == 0, "create a queue pair");
-    return QpHandle(id);
-  }
-
-  CompletionQueue completions;
-  QpHandle qp;
-  SendQueue sends;
-  ReceiveQueue receives;
-};
 
 class VerbsEndpoint final : public Endpoint {
  public:
@@ -91,7 +68,8 @@ class VerbsEndpoint final : public Endpoint {
                           .private_data_len = static_cast<std::uint8_t>(private_data.size()),
                           .responder_resources = static_cast<std::uint8_t>(inbound_reads_),
                           .initiator_depth = static_cast<std::uint8_t>(outbound_reads_),
-                          .retry_count = transport_retries};
+                          .retry_count = transport_retries,
+                          .rnr_retry_count = copies_messages() ? endless_retries : std::uint8_t{0}};
     set_state(State::connecting);
     if ((accepts_ ? rdma_accept(id_.get(), &offer) : rdma_connect(id_.get(), &offer)) != 0) {
       disconnect(io::connect_error(peer(), errno_error(errno)));
@@ -162,6 +140,8 @@ class VerbsEndpoint final : public Endpoint {
     progress();
   }
 
+  bool copies_messages() const noexcept override { return queues_ && queues_->sharing; }
+
   std::optional<std::uint8_t> tos() const override {
     ibv_qp_attr attributes{};
     ibv_qp_init_attr initial{};
@@ -212,6 +192,10 @@ class VerbsEndpoint final : public Endpoint {
       case RDMA_CM_EVENT_ROUTE_RESOLVED: return become_ready();
       case RDMA_CM_EVENT_ESTABLISHED:
         if (!accepts_) set_peer_private_data(event.private_data);
+        if (copies_messages() && !domain()->capabilities().iwarp) {
+          ibv_qp_attr delay{.min_rnr_timer = short_retry_delay};
+          ibv_modify_qp(id_->qp, &delay, IBV_QP_MIN_RNR_TIMER);
+        }
         return set_state(State::established);
       case RDMA_CM_EVENT_ADDR_ERROR:
       case RDMA_CM_EVENT_ROUTE_ERROR:
@@ -240,20 +224,24 @@ class VerbsEndpoint final : public Endpoint {
 
   void become_ready() {
     const Device device(id_->verbs);
-    const std::shared_ptr<Domain> domain = open_domain(device);
+    std::shared_ptr<Domain> domain = open_domain(device);
+    auto sharing = options().shared_receive_size != 0
+                       ? SharedReceives::join(loop_, device, peer(), options())
+                       : nullptr;
+    // rxe looks a shared buffer's key up in the queue pair's domain. One domain for all gives
+    // nothing away, where this side never opens memory to its peers.
+    if (sharing && !device.capabilities.exposes_read_sink) domain = sharing->queue().domain();
     set_domain(domain);
 
     const ibv_device_attr& limits = device.limits;
     inbound_reads_ = std::min({inbound_reads_, limits.max_qp_rd_atom, RDMA_MAX_RESP_RES - 1});
     outbound_reads_ =
         std::min({outbound_reads_, limits.max_qp_init_rd_atom, RDMA_MAX_INIT_DEPTH - 1});
-    const ibv_qp_cap size{
-        .max_send_wr = static_cast<std::uint32_t>(std::min(usual_send_depth, limits.max_qp_wr)),
-        .max_recv_wr = options().max_receives,
-        .max_send_sge = 1,
-        .max_recv_sge = 1};
-    queues_ = std::make_unique<Queues>(loop_, id_.get(), domain->native(), size, counters(),
-                                       [this] { wake(); });
+    const auto send_depth =
+        static_cast<std::uint32_t>(std::min(usual_send_depth, limits.max_qp_wr));
+    queues_ =
+        std::make_unique<Queues>(loop_, id_.get(), *domain, send_depth, options().max_receives,
+                                 std::move(sharing), [this] { wake(); });
     set_state(State::ready);
   }
 
@@ -297,9 +285,13 @@ class VerbsEndpoint final : public Endpoint {
     if (native.status != IBV_WC_SUCCESS) {
       status = native.status == IBV_WC_WR_FLUSH_ERR ? Status::flushed : Status::failed;
     }
-    if (native.wr_id != ReceiveQueue::id)
+    if (!ReceiveQueue::owns(native.wr_id))
       return complete({queues_->sends.retire(native.wr_id), status});
-    Completion completion{.completer = queues_->receives.retire(), .status = status};
+    Completion completion{.completer = queues_->receives.retire(native), .status = status};
+    if (completion.ok() && completion.completer == nullptr) {
+      return disconnect(make_error(Errc::protocol_violation,
+                                   "the peer sent more messages than it had credits for"));
+    }
     if (completion.ok()) {
       completion.length = native.byte_len;
       if ((native.wc_flags & invalidation_flags) != 0) {
@@ -314,7 +306,7 @@ class VerbsEndpoint final : public Endpoint {
     if (queues_) {
       const auto flush = [this](Completer* completer) { complete({completer, Status::flushed}); };
       queues_->sends.abandon(flush);
-      while (Completer* completer = queues_->receives.retire()) flush(completer);
+      while (Completer* completer = queues_->receives.abandon_one()) flush(completer);
     }
     set_state(State::closed);
   }

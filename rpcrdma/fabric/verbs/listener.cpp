@@ -7,18 +7,16 @@ namespace {
 
 class VerbsListener final : public Listener {
  public:
-  VerbsListener(io::EventLoop& loop, io::Address address, EndpointOptions options,
-                OnEndpoint on_endpoint)
-      : loop_(loop),
-        options_(std::move(options)),
-        on_endpoint_(std::move(on_endpoint)),
+  VerbsListener(io::EventLoop& loop, io::Address address, std::optional<std::uint8_t> tos,
+                Placement place)
+      : place_(std::move(place)),
         channel_(loop, [this](Event& event) { on_event(event); }),
-        id_(channel_.create_id(options_.tos)) {
+        id_(channel_.create_id(tos)) {
     int both_families = 0;
     rdma_set_option(id_.get(), RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &both_families,
                     sizeof both_families);
-    const bool bound = rdma_bind_addr(id_.get(), const_cast<sockaddr*>(address.data())) ==
-                       0;  // NOLINT(*-const-cast)
+    auto* const native = const_cast<sockaddr*>(address.data());  // NOLINT(*-const-cast)
+    const bool bound = rdma_bind_addr(id_.get(), native) == 0;
     // Binding to loopback succeeds, without a device, and then hears nothing.
     if (bound ? id_->verbs == nullptr && !address.is_wildcard() : errno == ENODEV) {
       throw_if(no_device_error("no RDMA device has the address " + address.host()));
@@ -33,18 +31,12 @@ class VerbsListener final : public Listener {
  private:
   void on_event(Event& event) {
     if (event.type != RDMA_CM_EVENT_CONNECT_REQUEST) return;
-    std::unique_ptr<Endpoint> endpoint;
-    try {
-      endpoint = accept(loop_, event, options_);
-    } catch (const std::system_error&) {
-      return;  // out of descriptors; destroying the request's id refuses it
-    }
-    on_endpoint_(std::move(endpoint));
+    place_().adopt([&](io::EventLoop& home, const EndpointOptions& options) {
+      return accept(home, event, options);
+    });
   }
 
-  io::EventLoop& loop_;
-  EndpointOptions options_;
-  OnEndpoint on_endpoint_;
+  Placement place_;
   EventChannel channel_;
   IdHandle id_;
 };
@@ -52,8 +44,8 @@ class VerbsListener final : public Listener {
 }  // namespace
 
 std::unique_ptr<Listener> listen(io::EventLoop& loop, const io::Address& address,
-                                 const EndpointOptions& options, Listener::OnEndpoint on_endpoint) {
-  return std::make_unique<VerbsListener>(loop, address, options, std::move(on_endpoint));
+                                 std::optional<std::uint8_t> tos, Placement place) {
+  return std::make_unique<VerbsListener>(loop, address, tos, std::move(place));
 }
 
 }  // namespace keyhole::fabric::verbs

@@ -4,49 +4,46 @@
 
 #include <vector>
 
-#include "keyhole/registration/completion.hpp"
 #include "keyhole/registration/fifo.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/shared_receives.hpp"
 
 namespace keyhole::fabric::verbs {
 
-/// The receive side of a queue pair. It posts the buffers of one pass as one chain.
+/// The receive side of a queue pair. It posts the buffers of one pass as one chain or, with a
+/// shared queue, keeps them to copy messages into.
 class ReceiveQueue : NonMovable {
  public:
-  /// The id of every receive. They complete in order, and no send has it.
-  static constexpr std::uint64_t id = 0;
+  /// `shared` may be null.
+  ReceiveQueue(ibv_qp* qp, SharedReceives* shared) : qp_(qp), shared_(shared) {}
 
-  explicit ReceiveQueue(ibv_qp* qp) : qp_(qp) {}
+  static bool owns(std::uint64_t id) noexcept { return id == own_id || SharedReceives::owns(id); }
 
-  void add(LocalSlice buffer, Completer& completer) {
-    buffers_.push_back(
-        {address_of(buffer.data), buffer.length, static_cast<std::uint32_t>(buffer.key)});
-    completers_.push(&completer);
-  }
-
+  void add(LocalSlice buffer, Completer& completer);
   /// Returns an errno, or 0.
-  int flush() {
-    if (buffers_.empty()) return 0;
-    chain_.resize(buffers_.size());
-    for (std::size_t index = 0; index < chain_.size(); ++index) {
-      chain_[index] = {id, index + 1 < chain_.size() ? &chain_[index + 1] : nullptr,
-                       &buffers_[index], 1};
-    }
-    ibv_recv_wr* refused = nullptr;
-    const int failure = ibv_post_recv(qp_, chain_.data(), &refused);
-    buffers_.clear();
-    return failure;
-  }
+  int flush();
 
   /// Whether a completion is still due from the device.
-  bool awaits_completion() const noexcept { return completers_.size() > buffers_.size(); }
-
-  /// The oldest receive's completer, or null if none is left.
-  Completer* retire() noexcept { return completers_.empty() ? nullptr : completers_.pop(); }
+  bool awaits_completion() const noexcept { return completers_.size() > unposted_.size(); }
+  /// The completer of the buffer that has the message; null if there was no buffer for it.
+  Completer* retire(const ibv_wc& completion);
+  /// That of any buffer, until none is left.
+  Completer* abandon_one() noexcept;
 
  private:
+  // Receives of the queue pair's own complete in order, and no send has this id.
+  static constexpr std::uint64_t own_id = 0;
+
+  struct Destination {
+    Extent buffer;
+    Completer* completer;
+  };
+
   ibv_qp* qp_;
+  SharedReceives* shared_;
+  std::vector<Destination>
+      destinations_;  // the last to be added is used first, while it is in cache
   Fifo<Completer*> completers_;
-  std::vector<ibv_sge> buffers_;  // not yet posted
+  std::vector<ibv_sge> unposted_;
   std::vector<ibv_recv_wr> chain_;
 };
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "keyhole/rpcrdma/fabric/verbs/completion_queue.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/receive_queue.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/send_queue.hpp"
+
+namespace keyhole::fabric::verbs {
+
+/// A queue pair, with the completion queue that both of its sides report to.
+struct Queues : NonMovable {
+  /// `member` may be null. Throws std::system_error.
+  Queues(io::EventLoop& loop, rdma_cm_id* id, Domain& domain, std::uint32_t send_depth,
+         std::uint32_t receive_depth, std::unique_ptr<SharedReceives::Member> member,
+         std::function<void()> on_ready);
+  ~Queues();
+
+  std::unique_ptr<SharedReceives::Member> sharing;
+  CompletionQueue completions;
+  QpHandle qp;
+  SendQueue sends;
+  ReceiveQueue receives;
+};
+
+}  // namespace keyhole::fabric::verbs

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "keyhole/registration/error.hpp"
+
+/// The parts of the reader of exports(5).
+namespace keyhole::server::exports {
+
+[[noreturn]] inline void reject(const std::string& why) { throw_error(Errc::invalid_option, why); }
+
+struct Word {
+  std::string text;  ///< without quotes and escapes, and without spaces within brackets
+  std::size_t line = 0;
+};
+
+/// Cuts the text into entries, leaving out comments and joining continued lines.
+class WordReader {
+ public:
+  /// It keeps `line` at the line that it is reading, for the message if it throws.
+  WordReader(std::string_view text, std::size_t& line);
+
+  /// Never an empty one.
+  std::optional<std::vector<Word>> next_entry();
+
+ private:
+  bool take_line_end();
+  bool take_continuation();
+  Word take_word();
+  char take_letter();
+
+  std::string_view rest_;
+  std::size_t next_line_ = 1;
+  std::size_t& line_;
+};
+
+}  // namespace keyhole::server::exports

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "keyhole/server/config.hpp"
+
+namespace keyhole {
+
+/// Reads a file in the format of exports(5), resolving host names as it goes. Throws
+/// std::system_error, which names the line, for anything that the server cannot honour.
+std::vector<ExportConfig> read_exports(const std::filesystem::path& file);
+
+}  // namespace keyhole

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <list>
+#include <unordered_map>
+
+#include "keyhole/server/files/export.hpp"
+
+namespace keyhole::server {
+
+/// All of a server's exports. It does not change once it is made.
+class ExportTable : NonMovable {
+ public:
+  struct Target {
+    Export* exported;
+    FileKey file;
+  };
+
+  /// Throws std::system_error.
+  ExportTable(const std::vector<ExportConfig>& configs, const HashKey& key,
+              std::size_t index_memory);
+
+  /// Nothing, if the handle is not one of ours, or its export is gone.
+  std::optional<Target> resolve(const nfs3::FileHandle& handle) const noexcept;
+  /// Whether any export has a rule for the client.
+  bool admits(const io::Address& client) const noexcept;
+
+  auto begin() noexcept { return exports_.begin(); }
+  auto end() noexcept { return exports_.end(); }
+
+ private:
+  HandleSealer sealer_;
+  std::list<Export> exports_;
+  std::unordered_map<ExportId, Export*> by_id_;
+};
+
+}  // namespace keyhole::server

@@ -1,0 +1,17 @@
+#pragma once
+
+namespace keyhole::server {
+
+/// What can be relied on in the file system that holds an export.
+struct FileSystem {
+  /// Of the one that `directory` is open on.
+  static FileSystem of(int directory);
+
+  bool in_memory = false;         ///< reading never waits for a disk
+  bool lasting_handles = true;    ///< a file keeps its kernel handle when it leaves the cache
+  bool lists_true_inodes = true;  ///< a directory entry has the inode number that stat gives
+  bool stable_offsets = true;     ///< a directory's offsets stay valid while it changes
+  bool exported_whole = false;    ///< `directory` is its root, so none of its files is outside
+};
+
+}  // namespace keyhole::server

@@ -1,0 +1,63 @@
+#include "keyhole/server/files/open_file.hpp"
+
+#include <unistd.h>
+
+#include "keyhole/server/files/refusal.hpp"
+
+namespace keyhole::server {
+namespace {
+
+// An unprivileged server is bound by the mode of its own files, so it lifts that for a moment.
+io::FileDescriptor open_despite_mode(Export& exported, const Node& node, int flags) {
+  const std::scoped_lock lock(exported.attribute_mutex(node.id()));
+  struct stat status{};
+  check(::fstat(node.descriptor.get(), &status));
+  const mode_t mode = status.st_mode & ALLPERMS;
+  const mode_t lifted = mode | (flags == O_WRONLY ? S_IWUSR : S_IRUSR);
+  if (lifted == mode || status.st_uid != ::geteuid()) return node.reopen(flags);
+  const Overlaps::Ticket ticket(exported.overlaps, node.id());
+  check(::chmod(node.self().c_str(), lifted));
+  io::FileDescriptor opened(::open(node.self().c_str(), flags | O_NONBLOCK | O_CLOEXEC));
+  const int failure = errno;
+  check(::chmod(node.self().c_str(), mode));
+  if (!opened) throw Refusal(nfs3::status_from_errno(failure));
+  return opened;
+}
+
+}  // namespace
+
+io::FileDescriptor open_as(const Caller& caller, Export& exported, const Node& node,
+                           OpenFor purpose) {
+  require(node.is_regular(),
+          node.is_directory() ? nfs3::Status::is_a_directory : nfs3::Status::invalid);
+  const bool writes = purpose == OpenFor::writing;
+  const int flags = writes ? O_WRONLY : O_RDONLY;
+  if (!caller.owns(node) && !caller.is_root()) {
+    const Caller::Impersonation as_caller(caller);
+    if (writes || !caller.may(node, X_OK)) {
+      caller.require_mode(node, writes ? W_OK : R_OK);
+      return node.reopen(flags);
+    }
+  }
+  return Caller::server_is_privileged() ? node.reopen(flags)
+                                        : open_despite_mode(exported, node, flags);
+}
+
+OpenFile::OpenFile(Export& owner, Node node, const Caller& opener, OpenFor wanted)
+    : exported(owner),
+      id(node.id()),
+      caller(opener),
+      purpose(wanted),
+      status(node.status),
+      descriptor(wanted == OpenFor::attributes ? std::move(node.descriptor)
+                                               : open_as(opener, owner, node, wanted)),
+      path(std::move(node.path)) {}
+
+bool OpenFile::allowed_with(const struct stat& current) const noexcept {
+  if (current.st_nlink == 0) return false;
+  return purpose == OpenFor::attributes ||
+         (current.st_mode == status.st_mode && current.st_uid == status.st_uid &&
+          current.st_gid == status.st_gid);
+}
+
+}  // namespace keyhole::server

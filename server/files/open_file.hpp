@@ -1,0 +1,37 @@
+#pragma once
+
+#include "keyhole/server/files/caller.hpp"
+#include "keyhole/server/files/export.hpp"
+
+namespace keyhole::server {
+
+enum class OpenFor : std::uint8_t { attributes, reading, writing };
+
+/// Opens a regular file for reading or writing, under NFS's rules: its owner always may, since the
+/// client may have opened it before a chmod, and whoever may execute it may read it.
+/// Throws Refusal. The export's attribute_mutex() must not be held.
+io::FileDescriptor open_as(const Caller& caller, Export& exported, const Node& node,
+                           OpenFor purpose);
+
+/// A file that one caller has been allowed to use in one way.
+struct OpenFile {
+  /// Throws Refusal.
+  OpenFile(Export& owner, Node node, const Caller& opener, OpenFor wanted);
+
+  /// Whether that permission still stands for the file, now that it has `current` status.
+  bool allowed_with(const struct stat& current) const noexcept;
+  /// Reads that status first.
+  bool still_allowed(struct stat& current) const noexcept {
+    return ::fstat(descriptor.get(), &current) == 0 && allowed_with(current);
+  }
+
+  const Export& exported;
+  FileId id;
+  Caller caller;
+  OpenFor purpose;
+  struct stat status;  ///< when it was opened
+  io::FileDescriptor descriptor;
+  std::string path;
+};
+
+}  // namespace keyhole::server

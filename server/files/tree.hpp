@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+
+#include "keyhole/server/files/beneath.hpp"
+#include "keyhole/server/files/rescanner.hpp"
+
+namespace keyhole::server {
+
+/// The files beneath an exported directory, and the only way from a key or a name to one of them.
+/// Thread-safe; its functions throw Refusal.
+class Tree : NonMovable {
+ public:
+  /// Throws std::system_error.
+  Tree(const std::filesystem::path& directory, std::size_t index_memory);
+
+  const FileSystem& file_system() const noexcept { return system_; }
+  int root_descriptor() const noexcept { return root_.descriptor.get(); }
+
+  /// These three need the server's own rights.
+  Node root() { return find(root_.key); }
+  Node find(const FileKey& key);
+  /// The root is its own parent.
+  Node parent_of(const Node& directory);
+
+  /// Also remembers where the file is, so that it can be found later.
+  Node child_of(const Node& directory, const Name& name);
+
+  /// Whether `path` still leads to `file`, as far as can be told without waiting for a disk.
+  bool is_cached_at(const std::string& path, const struct stat& file) const noexcept;
+
+  /// These keep the index in step with the change.
+  void remove(const Node& directory, const Name& name, Node& victim, int flags);
+  void rename(const Node& from_directory, const Name& from, const Node& to_directory,
+              const Name& to);
+  void link(const Node& file, const Node& directory, const Name& name);
+
+  void set_creator(Node& node, std::uint32_t uid);
+
+  std::size_t indexed_files() const { return index_.size(); }
+  std::uint64_t rescans() const { return rescanner_.walks(); }
+
+ private:
+  Tree(io::FileDescriptor root, std::size_t index_memory);
+
+  Node make_node(io::FileDescriptor opened, std::string path);
+  std::optional<Node> find_in_index(FileId id);
+  std::optional<Node> find_by_kernel_handle(const FileKey& key);
+  std::optional<Node> follow(const std::filesystem::path& path, FileId id);
+  void remember(const Node& node, const Node& directory, const Name& name);
+  void note_unlinked(Node& node, const Node& directory, const Name& name);
+
+  FileSystem system_;
+  Node root_;
+  bool may_open_by_handle_;
+  FileIndex index_;
+  std::mutex rename_mutex_;
+  std::mutex creators_mutex_;
+  BoundedMap<FileId, std::uint32_t, FileId::Hash> creators_{32U << 20U};
+  Rescanner rescanner_{root_, system_, index_};
+};
+
+}  // namespace keyhole::server

@@ -1,0 +1,168 @@
+#include <fcntl.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "keyhole/rpcrdma/io/endian.hpp"
+#include "keyhole/server/nfs/procedures.hpp"
+
+namespace keyhole::server {
+namespace {
+
+using nfs3::Status;
+using Mode = nfs3::Create::How::Mode;
+
+// The steps that making any kind of file has in common.
+class Creation {
+ public:
+  Creation(Request& request, std::string_view name, const nfs3::NewAttributes& attributes,
+           nfs3::Change& record)
+      : request_(request),
+        name_(name, Status::exists),
+        attributes_(attributes),
+        parent_(as_directory(request.find_subject())),
+        record_(record) {
+    record.after = request.attributes_of(parent_);
+    require_valid(attributes);
+    request.require_writable();
+  }
+
+  mode_t mode_or(std::uint32_t usual) const {
+    return request_.caller.permitted_mode(attributes_.mode.value_or(usual));
+  }
+
+  /// Runs `make(directory, name)` as the caller, and sets the attributes. Returns nothing if the
+  /// name is taken.
+  template <class Make>
+  std::optional<Node> make(const Make& make_entry) {
+    const Caller& caller = request_.caller;
+    {
+      const ChangeRecorder recorder(request_.exported, parent_, record_);
+      const Caller::Impersonation as_caller(caller);
+      caller.require_mode(parent_, X_OK);
+      // Even a caller who may not write is told that the name is taken.
+      if (::faccessat(parent_.descriptor.get(), name_.c_str(), F_OK,
+                      AT_SYMLINK_NOFOLLOW | AT_EACCESS) == 0) {
+        return std::nullopt;
+      }
+      caller.require_mode(parent_, W_OK);
+      const int result = make_entry(parent_.descriptor.get(), name_.c_str());
+      if (result < 0 && errno == EEXIST) return std::nullopt;
+      check(result);
+    }
+    Node node = existing();
+    if (!Caller::server_is_privileged() && !caller.owns(node))
+      request_.exported.tree.set_creator(node, caller.uid());
+    apply_attributes(request_, node, remaining_attributes(node));
+    return node;
+  }
+
+  Node existing() const { return request_.exported.tree.child_of(parent_, name_); }
+
+  void succeed(std::optional<Node> node) {
+    if (!node) throw Refusal(Status::exists);
+    // Whatever cannot be opened is made durable with its directory.
+    if (node->is_regular() || node->is_directory()) request_.exported.syncer.sync(*node);
+    request_.exported.syncer.sync(parent_);
+    node->refresh();
+    request_.succeed(
+        nfs3::Created{request_.exported.handle_of(*node), request_.attributes_of(*node), record_});
+  }
+
+ private:
+  nfs3::NewAttributes remaining_attributes(const Node& node) const {
+    nfs3::NewAttributes rest = attributes_;
+    rest.mode.reset();
+    if (!node.is_regular() || rest.size == 0) rest.size.reset();
+    // Some clients always send an owner, which only root could set.
+    if (!request_.caller.is_root() || !Caller::server_is_privileged())
+      rest.uid = rest.gid = std::nullopt;
+    return rest;
+  }
+
+  Request& request_;
+  Name name_;
+  nfs3::NewAttributes attributes_;
+  Node parent_;
+  nfs3::Change& record_;
+};
+
+// An exclusive CREATE keeps its verifier in the file's times, until the client sets those. The top
+// bits are left out, since not every file system can store such a time.
+nfs3::NewAttributes times_holding(const nfs3::Verifier& verifier) {
+  const auto half = [&](std::size_t offset) {
+    return nfs3::NewTime{nfs3::NewTime::How::client_time,
+                         {io::load_big<std::uint32_t>(&verifier[offset]) & INT32_MAX, 0}};
+  };
+  return {.accessed = half(4), .modified = half(0)};
+}
+
+Node reuse(Request& request, Node node, const nfs3::Create::How& how) {
+  require(node.is_regular() && how.mode != Mode::guarded, Status::exists);
+  if (how.mode == Mode::unchecked) {
+    apply_attributes(request, node, {.size = how.attributes.size});
+    return node;
+  }
+  const nfs3::NewAttributes marks = times_holding(how.verifier);
+  const nfs3::Attributes found = request.attributes_of(node);
+  require(found.accessed == marks.accessed.time && found.modified == marks.modified.time &&
+              found.size == 0,
+          Status::exists);
+  return node;
+}
+
+mode_t format_of(nfs3::FileType type) {
+  switch (type) {
+    case nfs3::FileType::block_device: return S_IFBLK;
+    case nfs3::FileType::character_device: return S_IFCHR;
+    case nfs3::FileType::socket: return S_IFSOCK;
+    case nfs3::FileType::fifo: return S_IFIFO;
+    default: throw Refusal(Status::bad_type);
+  }
+}
+
+}  // namespace
+
+void create(Request& request, const nfs3::Create::Arguments& arguments, nfs3::Change& record) {
+  const nfs3::Create::How& how = arguments.how;
+  Creation creation(request, arguments.where.name,
+                    how.mode == Mode::exclusive ? times_holding(how.verifier) : how.attributes,
+                    record);
+  std::optional<Node> node = creation.make([&](int directory, const char* name) {
+    return ::mknodat(directory, name, S_IFREG | creation.mode_or(0600), 0);
+  });
+  creation.succeed(node ? std::move(*node) : reuse(request, creation.existing(), how));
+}
+
+void make_directory(Request& request, const nfs3::MakeDirectory::Arguments& arguments,
+                    nfs3::Change& record) {
+  Creation creation(request, arguments.where.name, arguments.attributes, record);
+  creation.succeed(creation.make([&](int directory, const char* name) {
+    return ::mkdirat(directory, name, creation.mode_or(0700));
+  }));
+}
+
+// The target is only text: the server never follows it.
+void make_symlink(Request& request, const nfs3::MakeSymlink::Arguments& arguments,
+                  nfs3::Change& record) {
+  const std::string target(arguments.target);
+  require(target.size() < nfs3::max_path, Status::name_too_long);
+  require(!target.empty() && target.find('\0') == std::string::npos, Status::invalid);
+  Creation creation(request, arguments.where.name, arguments.attributes, record);
+  creation.succeed(creation.make([&](int directory, const char* name) {
+    return ::symlinkat(target.c_str(), directory, name);
+  }));
+}
+
+void make_node(Request& request, const nfs3::MakeNode::Arguments& arguments, nfs3::Change& record) {
+  const nfs3::MakeNode::What& what = arguments.what;
+  const mode_t format = format_of(what.type);
+  // All that Linux has room for.
+  require(what.device_major < (1U << 12U) && what.device_minor < (1U << 20U), Status::invalid);
+  Creation creation(request, arguments.where.name, what.attributes, record);
+  creation.succeed(creation.make([&](int directory, const char* name) {
+    return ::mknodat(directory, name, format | creation.mode_or(0600),
+                     makedev(what.device_major, what.device_minor));
+  }));
+}
+
+}  // namespace keyhole::server

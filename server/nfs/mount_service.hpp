@@ -1,0 +1,53 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "keyhole/registration/recycler.hpp"
+#include "keyhole/rpcrdma/rpc/service.hpp"
+#include "keyhole/server/files/export_table.hpp"
+#include "keyhole/server/nfs/workers.hpp"
+
+namespace keyhole::server {
+
+/// Which client says that it has mounted what. It is only for `showmount`: nothing depends on it,
+/// and it neither outlives the server nor grows without bound. Thread-safe.
+class MountList {
+ public:
+  using Entry = std::pair<std::string, std::string>;  ///< a client and a path
+
+  void add(Entry entry);
+  /// Without a path, all of the client's.
+  void remove(const std::string& client, std::optional<std::string_view> path);
+  std::set<Entry> entries() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::set<Entry> entries_;
+  std::size_t bytes_ = 0;
+};
+
+/// MOUNT version 3 on one event loop. The workers must have stopped when it is destroyed.
+class MountService final : public rpc::Service {
+ public:
+  MountService(io::EventLoop& loop, ExportTable& exports, MountList& mounts, Workers& workers);
+  ~MountService();
+
+  void serve(rpc::ServerCall& call) override;
+  bool takes_payload(std::uint32_t /*procedure*/) const noexcept override { return false; }
+
+ private:
+  class Mounting;
+
+  void unmount(rpc::ServerCall& call);
+  void list_mounts(rpc::ServerCall& call) const;
+  void list_exports(rpc::ServerCall& call) const;
+
+  io::EventLoop& loop_;
+  ExportTable& exports_;
+  MountList& mounts_;
+  Workers& workers_;
+  Recycler<Mounting> mountings_;
+};
+
+}  // namespace keyhole::server

@@ -1,0 +1,43 @@
+#include "keyhole/server/nfs/request.hpp"
+
+#include <netinet/in.h>
+
+namespace keyhole::server {
+
+using nfs3::Status;
+
+Status check_origin(const rpc::ServerCall& call, const ExportOptions* options) noexcept {
+  if (options == nullptr) return Status::access_denied;
+  const bool insecure = !call.over_rdma() && call.peer().port() >= IPPORT_RESERVED;
+  return options->secure && insecure ? Status::not_owner : Status::ok;
+}
+
+Node Request::find(const nfs3::FileHandle& handle) const {
+  const std::optional<ExportTable::Target> target = exports.resolve(handle);
+  if (!target) throw Refusal(Status::stale);
+  require(target->exported == &exported, Status::cross_device);
+  return exported.tree.find(target->file);
+}
+
+ChangeRecorder::ChangeRecorder(Export& exported, FileId file, int descriptor,
+                               nfs3::Change& change) noexcept
+    : export_(exported),
+      descriptor_(descriptor),
+      change_(change),
+      ticket_(std::in_place, exported.overlaps, file) {
+  ::fstat(descriptor_, &before_);
+}
+
+const nfs3::Change& ChangeRecorder::finish() noexcept {
+  if (!ticket_) return change_;
+  struct stat after{};
+  if (::fstat(descriptor_, &after) == 0) change_.after = export_.attributes_of(after);
+  if (before_.st_mode != 0 && ticket_->alone()) {
+    const nfs3::Attributes before = export_.attributes_of(before_);
+    change_.before = {before.size, before.modified, before.changed};
+  }
+  ticket_.reset();
+  return change_;
+}
+
+}  // namespace keyhole::server

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+
+#include "keyhole/rpcrdma/nfs3/binding.hpp"
+#include "keyhole/rpcrdma/rpc/service.hpp"
+#include "keyhole/server/files/export_table.hpp"
+#include "keyhole/server/files/open_file.hpp"
+#include "keyhole/server/files/refusal.hpp"
+
+namespace keyhole::server {
+
+/// Why the export's rules shut a call out; Status::ok if they do not. `options` may be null.
+nfs3::Status check_origin(const rpc::ServerCall& call, const ExportOptions* options) noexcept;
+
+/// One NFS call that has been let in, and what a procedure needs to run it.
+struct Request {
+  Request(rpc::ServerCall& served, const ExportTable& table, const ExportTable::Target& target,
+          const ExportOptions& rule)
+      : call(served),
+        exports(table),
+        exported(*target.exported),
+        subject(target.file),
+        options(rule),
+        caller(served.header(), rule) {}
+
+  /// The file of the call's first handle, and that of a second, which must be in the same export.
+  Node find_subject() const { return exported.tree.find(subject); }
+  Node find(const nfs3::FileHandle& handle) const;
+
+  nfs3::Attributes attributes_of(const Node& node) const noexcept {
+    return exported.attributes_of(node);
+  }
+  void require_writable() const { require(options.writable, nfs3::Status::read_only); }
+
+  /// Starts a successful reply. `more` is the room for what is to follow `success`.
+  template <class Success>
+  xdr::Writer& succeed(const Success& success, std::size_t more = 0) {
+    xdr::Writer& out = call.begin_results(nfs3::max_fixed_results + more);
+    xdr::encode(out, nfs3::Status::ok, success);
+    return out;
+  }
+
+  rpc::ServerCall& call;
+  const ExportTable& exports;
+  Export& exported;
+  FileKey subject;
+  const ExportOptions& options;
+  Caller caller;
+
+  std::shared_ptr<const OpenFile> file;  ///< the subject, if it is open
+  bool opened = false;                   ///< the procedure opened `file`, which is worth keeping
+  std::size_t bytes_read = 0;
+  std::size_t bytes_written = 0;
+};
+
+/// Records a file's state before and after a change, even one that fails part of the way.
+class ChangeRecorder : NonMovable {
+ public:
+  ChangeRecorder(Export& exported, FileId file, int descriptor, nfs3::Change& change) noexcept;
+  ChangeRecorder(Export& exported, const Node& node, nfs3::Change& change) noexcept
+      : ChangeRecorder(exported, node.id(), node.descriptor.get(), change) {}
+  ~ChangeRecorder() { finish(); }
+
+  /// As the change starts. Its mode is 0 if it could not be read.
+  const struct stat& before() const noexcept { return before_; }
+  /// Best before any sync, so that other requests have the least time to overlap.
+  const nfs3::Change& finish() noexcept;
+
+ private:
+  const Export& export_;
+  int descriptor_;
+  nfs3::Change& change_;
+  std::optional<Overlaps::Ticket> ticket_;
+  struct stat before_{};
+};
+
+}  // namespace keyhole::server

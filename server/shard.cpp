@@ -1,0 +1,70 @@
+#include "keyhole/server/shard.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/nfs3/mount.hpp"
+#include "keyhole/server/state_folder.hpp"
+
+namespace keyhole::server {
+namespace {
+
+// A quarter of the process's descriptors; the rest are for connections and for running procedures.
+std::size_t open_files_per_loop(unsigned loops) {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return std::clamp<std::size_t>(limit.rlim_cur / 4 / loops, 4, 1024);
+}
+
+rpc::ServerOptions rpc_options(const SharedState& shared) {
+  const auto admit = [&shared](const io::Address& peer) {
+    const bool admitted = shared.exports.admits(peer);
+    if (!admitted)
+      shared.log(peer.to_string() + ": refused, because no export allows this address");
+    return admitted;
+  };
+  const auto on_closed = [&shared](const io::Address& peer, std::error_code reason) {
+    if (reason == Errc::connection_lost || reason == std::errc::operation_canceled) return;
+    shared.log(peer.to_string() + ": " + reason.message());
+  };
+  return {.poll = shared.config.poll, .admit = admit, .on_closed = on_closed};
+}
+
+}  // namespace
+
+SharedState::SharedState(ServerConfig settings)
+    : config(std::move(settings)),
+      exports(config.exports,
+              config.state_folder ? load_handle_key(*config.state_folder) : random_key(),
+              config.index_memory) {}
+
+Shard::Shard(io::EventLoop& event_loop, SharedState& shared)
+    : loop(event_loop),
+      workers_(loop),
+      nfs_(loop, shared.exports, shared.replies, workers_,
+           open_files_per_loop(shared.config.threads)),
+      mount_(loop, shared.exports, shared.mounts, workers_),
+      tcp(loop, dispatcher_, rpc_options(shared)),
+      rdma(loop, dispatcher_, rpc_options(shared), shared.config.rdma) {
+  dispatcher_.add(nfs3::program, nfs3::version, nfs_);
+  dispatcher_.add(nfs3::mount::program, nfs3::mount::version, mount_);
+}
+
+ServerStatistics::Loop Shard::statistics() const {
+  ServerStatistics::Loop statistics = nfs_.statistics();
+  statistics.connections = connection_count();
+  statistics.rdma = rdma.counters();
+  return statistics;
+}
+
+void Shard::drain(std::function<void()> on_done) {
+  const auto count_down = [left = std::make_shared<int>(2), on_done = std::move(on_done)] {
+    if (--*left == 0) on_done();
+  };
+  tcp.drain(count_down);
+  rdma.drain(count_down);
+}
+
+}  // namespace keyhole::server

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "keyhole/rpcrdma/rpc/tcp_server.hpp"
+#include "keyhole/rpcrdma/transport/responder.hpp"
+#include "keyhole/server/nfs/mount_service.hpp"
+#include "keyhole/server/nfs/nfs_service.hpp"
+
+namespace keyhole::server {
+
+/// What the loops of one server have in common. A cached READ or WRITE takes none of its locks.
+struct SharedState : NonMovable {
+  /// Throws std::system_error.
+  explicit SharedState(ServerConfig settings);
+
+  void log(const std::string& message) const {
+    if (config.log) config.log(message);
+  }
+
+  const ServerConfig config;
+  ExportTable exports;
+  ReplyCache replies;
+  MountList mounts;
+};
+
+/// All that belongs to one event loop: its connections, its open files and its worker threads.
+class Shard : NonMovable {
+ public:
+  Shard(io::EventLoop& event_loop, SharedState& shared);
+  ~Shard() { stop_workers(); }
+
+  std::size_t connection_count() const noexcept {
+    return tcp.connection_count() + rdma.connection_count();
+  }
+  ServerStatistics::Loop statistics() const;
+  void drain(std::function<void()> on_done);
+  /// Waits for the procedures that are running, and starts no more.
+  void stop_workers() noexcept { workers_.stop(); }
+
+  io::EventLoop& loop;
+
+ private:
+  Workers workers_;
+  NfsService nfs_;
+  MountService mount_;
+  rpc::Dispatcher dispatcher_;
+
+ public:
+  rpc::TcpServer tcp;
+  transport::RdmaServer rdma;
+};
+
+}  // namespace keyhole::server

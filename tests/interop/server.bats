@@ -1,0 +1,56 @@
+#!/usr/bin/env bats
+# Our server beside Linux's, and on file systems and as users that this machine may not have.
+
+source "$BATS_TEST_DIRNAME/guest.bash"
+
+setup_file() {
+  guest start-nfsd
+  install_for_everyone
+}
+
+teardown() { guest "umount /mnt; rm -rf /dev/shm/disk" || true; }
+
+server_tests_pass_on_mnt() {
+  for user in "" "$AS_NOBODY"; do
+    in_guest "chmod 1777 /mnt; cd /; TEST_TMPDIR=/mnt $user /run/bin/server-tests --gtest_brief=1" \
+      "--gtest_filter='$1'"
+  done
+}
+
+@test "random operations get the answers that Linux's server gives, and leave the same tree" {
+  in_guest "KEYHOLE_TEST_FULL=${KEYHOLE_TEST_FULL:-} TEST_TMPDIR=/dev/shm $ROOT/build/tests/differential-test --gtest_brief=1"
+}
+
+@test "as root and as a user, the server's suites pass on ext4" {
+  in_guest "truncate -s 64M /dev/shm/disk; mkfs.ext4 -q /dev/shm/disk; mount -o loop /dev/shm/disk /mnt"
+  server_tests_pass_on_mnt '-All/*'
+}
+
+@test "as root and as a user, handles and cookies last on tmpfs" {
+  in_guest "mount -t tmpfs tmpfs /mnt"
+  server_tests_pass_on_mnt 'Handles*:Containment*:*Cookies*'
+}
+
+@test "as root and as a user, handles and cookies last on overlayfs" {
+  in_guest "mkdir -p /dev/shm/disk/{lower,upper,work}; cd /dev/shm/disk;" \
+    "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work overlay /mnt"
+  server_tests_pass_on_mnt 'Handles*:Containment*:*Cookies*'
+}
+
+@test "a client keeps its files through a copy-up and a restart on overlayfs, and on a whole file system" {
+  for kind in "overlay -o lowerdir=lower,upperdir=upper,workdir=work" tmpfs; do
+    in_guest "mkdir -p /dev/shm/disk/{lower/a,upper,work,merged}; cd /dev/shm/disk; echo old >lower/a/file;" \
+      "mount -t $kind none merged; [[ -e merged/a ]] || cp -r lower/a merged;" \
+      "serve() { start-keyhole ours keyhole-server merged --rw --no-root-squash --rdma-port 0 --tcp-port 30050; };" \
+      "eval \"\$(serve | grep ^mount)\"; exec 3</mnt/a/file 4>>/mnt/a/file; echo new >&4; sync /mnt/a/file;" \
+      "stop-keyhole ours KILL; mv merged/a/file merged/moved; serve 3<&- 4>&-; echo newer >&4; exec 4>&-;" \
+      "[[ \$(dd iflag=direct status=none <&3 | xargs) == 'old new newer' ]]; exec 3<&-;" \
+      "umount /mnt; stop-keyhole ours; umount merged; rm -r /dev/shm/disk"
+  done
+}
+
+@test "several loops share receives on rxe and on siw" {
+  for address in "$RXE_IP" "$GUEST_IP"; do
+    in_guest "KEYHOLE_TEST_VERBS=$address TEST_TMPDIR=/dev/shm /run/bin/server-tests --gtest_brief=1 --gtest_filter='All/*'"
+  done
+}
