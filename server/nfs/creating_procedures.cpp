@@ -38,13 +38,7 @@ class Creation {
     {
       const ChangeRecorder recorder(request_.exported, parent_, record_);
       const Caller::Impersonation as_caller(caller);
-      caller.require_mode(parent_, X_OK);
-      // Even a caller who may not write is told that the name is taken.
-      if (::faccessat(parent_.descriptor.get(), name_.c_str(), F_OK,
-                      AT_SYMLINK_NOFOLLOW | AT_EACCESS) == 0) {
-        return std::nullopt;
-      }
-      caller.require_mode(parent_, W_OK);
+      caller.require_access(parent_, W_OK | X_OK);
       const int result = make_entry(parent_.descriptor.get(), name_.c_str());
       if (result < 0 && errno == EEXIST) return std::nullopt;
       check(result);
@@ -54,6 +48,12 @@ class Creation {
       request_.exported.tree.set_creator(node, caller.uid());
     apply_attributes(request_, node, remaining_attributes(node));
     return node;
+  }
+
+  bool name_is_taken() const {
+    const Caller::Impersonation as_caller(request_.caller);
+    request_.caller.require_access(parent_, X_OK);
+    return static_cast<bool>(open_beneath(parent_.descriptor.get(), name_.text()));
   }
 
   Node existing() const { return request_.exported.tree.child_of(parent_, name_); }
@@ -127,9 +127,11 @@ void create(Request& request, const nfs3::Create::Arguments& arguments, nfs3::Ch
   Creation creation(request, arguments.where.name,
                     how.mode == Mode::exclusive ? times_holding(how.verifier) : how.attributes,
                     record);
-  std::optional<Node> node = creation.make([&](int directory, const char* name) {
+  const auto make_file = [&](int directory, const char* name) {
     return ::mknodat(directory, name, S_IFREG | creation.mode_or(0600), 0);
-  });
+  };
+  // Opening a file that exists needs no right to write to its directory.
+  std::optional<Node> node = creation.name_is_taken() ? std::nullopt : creation.make(make_file);
   creation.succeed(node ? std::move(*node) : reuse(request, creation.existing(), how));
 }
 

@@ -9,7 +9,7 @@ namespace keyhole::test {
 /// Where our status is not that of Linux's server. In none of them does either change anything.
 struct Difference {
   std::string_view procedures;
-  Oddity oddity;  ///< of the call
+  std::optional<Oddity> oddity;  ///< of the call
   std::string_view ours;
   std::string_view theirs;  ///< empty for any failure
   std::string_view reason;
@@ -23,6 +23,8 @@ inline constexpr auto accepted_differences = std::to_array<Difference>({
      "and NAMETOOLONG for them, and we report whatever else is wrong first."},
     {"REMOVE RMDIR RENAME", Oddity::dot_name, "INVAL", "",
      "RFC 1813 has INVAL for \".\" and \"..\" in RMDIR and RENAME. Linux says ACCES or PERM."},
+    {"READLINK", std::nullopt, "INVAL", "ISDIR",
+     "RFC 1813 has INVAL for whatever is not a link, and no ISDIR here."},
     {"CREATE", Oddity::unchecked, "EXIST", "OK",
      "Where the name is taken by something other than a file, Linux gives its handle as though it "
      "had been made."},
@@ -34,8 +36,8 @@ inline bool is_accepted(const Answer& our, const Answer& their) {
   };
   return std::ranges::any_of(accepted_differences, [&](const Difference& known) {
     return known.procedures.find(our.procedure) != std::string_view::npos &&
-           our.oddities.contains(known.oddity) && matches(known.ours, our.status) &&
-           matches(known.theirs, their.status);
+           (!known.oddity || our.oddities.contains(*known.oddity)) &&
+           matches(known.ours, our.status) && matches(known.theirs, their.status);
   });
 }
 

@@ -18,6 +18,8 @@ server_tests_pass_on_mnt() {
 }
 
 @test "random operations get the answers that Linux's server gives, and leave the same tree" {
+  # Linux's server ignores this protection, and ours does not.
+  in_guest "echo 0 >/proc/sys/fs/protected_hardlinks"
   in_guest "KEYHOLE_TEST_FULL=${KEYHOLE_TEST_FULL:-} TEST_TMPDIR=/dev/shm $ROOT/build/tests/differential-test --gtest_brief=1"
 }
 

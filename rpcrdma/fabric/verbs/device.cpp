@@ -34,6 +34,20 @@ Device::Device(ibv_context* opened) : context(opened) {
                   .iwarp = iwarp};
 }
 
+// siw's provider takes one mapping offset, 576 KiB, to mean failure. Offsets are given out first
+// fit, so a process whose next queue lands there can make no more. A queue of 1 MiB, which is never
+// used or destroyed, covers it.
+void prepare_for_queues(const Device& device) {
+  constexpr std::uint32_t siw_vendor = 0x626d74;
+  constexpr int entries = 32768;
+  if (device.limits.vendor_id != siw_vendor) return;
+  static std::mutex mutex;
+  static auto& covers = *new std::map<ibv_context*, ibv_cq*>;
+  const std::scoped_lock lock(mutex);
+  ibv_cq*& cover = covers[device.context];
+  if (cover == nullptr) cover = ibv_create_cq(device.context, entries, nullptr, nullptr, 0);
+}
+
 void probe_windows(Capabilities& capabilities, const io::Address& local, Pinning pinning) {
   if (!capabilities.wide_windows && !capabilities.narrow_windows) return;
 

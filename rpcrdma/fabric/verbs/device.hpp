@@ -19,6 +19,9 @@ struct Device {
   Capabilities capabilities;
 };
 
+/// Must come before the first queue is made on a context that stays open.
+void prepare_for_queues(const Device& device);
+
 /// Finds out by trying what the device's windows enforce and report, and records that in
 /// `capabilities`. What is inconclusive counts as no. The first call for a device blocks for some
 /// milliseconds, while it connects `local` to itself.

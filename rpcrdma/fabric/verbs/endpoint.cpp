@@ -224,6 +224,7 @@ class VerbsEndpoint final : public Endpoint {
 
   void become_ready() {
     const Device device(id_->verbs);
+    prepare_for_queues(device);
     std::shared_ptr<Domain> domain = open_domain(device);
     auto sharing = options().shared_receive_size != 0
                        ? SharedReceives::join(loop_, device, peer(), options())

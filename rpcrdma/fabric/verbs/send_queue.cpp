@@ -78,7 +78,9 @@ int SendQueue::append(const Transfer& transfer) {
     request.wr.rdma = {transfer.remote.address, static_cast<std::uint32_t>(transfer.remote.key)};
   } else if (transfer.invalidate) {
     request.opcode = IBV_WR_SEND_WITH_INV;
-    request.invalidate_rkey = static_cast<std::uint32_t>(*transfer.invalidate);
+    // siw's provider takes the key from the second field.
+    request.invalidate_rkey = request.wr.rdma.rkey =
+        static_cast<std::uint32_t>(*transfer.invalidate);
   } else {
     request.opcode = IBV_WR_SEND;
   }
