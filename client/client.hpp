@@ -46,7 +46,8 @@ class Client : NonMovable {
 
   /// Changes the registration strategy, never to one below `safety`. Calls in flight finish under
   /// the old one, later calls wait, and none fails for it. By the time that it completes, all that
-  /// the old strategy left open is revoked. It reconnects if remote invalidation must change.
+  /// the old strategy left open is revoked. It reconnects if remote invalidation must change;
+  /// if that fails, the next connection still has the new strategy.
   template <class Token = Blocking>
   auto switch_strategy(std::string name, Token&& token = {}) {
     return launch(session_->switch_strategy(std::move(name)), std::forward<Token>(token));

@@ -5,6 +5,7 @@ keyhole_library(server
   exports_file.cpp
   files/beneath.cpp
   files/caller.cpp
+  files/creators.cpp
   files/export.cpp
   files/export_table.cpp
   files/file_index.cpp

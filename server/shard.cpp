@@ -37,13 +37,13 @@ rpc::ServerOptions rpc_options(const SharedState& shared) {
 SharedState::SharedState(ServerConfig settings)
     : config(std::move(settings)),
       exports(config.exports,
-              config.state_folder ? load_handle_key(*config.state_folder) : random_key(),
-              config.index_memory) {}
+              {config.state_folder ? load_handle_key(*config.state_folder) : random_key(),
+               config.index_memory, config.state_folder}) {}
 
 Shard::Shard(io::EventLoop& event_loop, SharedState& shared)
     : loop(event_loop),
       workers_(loop),
-      nfs_(loop, shared.exports, shared.replies, workers_,
+      nfs_(loop, shared.exports, shared.replies, shared.recent_writes, workers_,
            open_files_per_loop(shared.config.threads)),
       mount_(loop, shared.exports, shared.mounts, workers_),
       tcp(loop, dispatcher_, rpc_options(shared)),

@@ -19,6 +19,7 @@ struct SharedState : NonMovable {
   const ServerConfig config;
   ExportTable exports;
   ReplyCache replies;
+  RecentWrites recent_writes;
   MountList mounts;
 };
 

@@ -14,16 +14,32 @@ using namespace std::chrono_literals;
 struct Probe {
   Direction direction;
   bool (*overstep)(Scene&);
+  Scene::Revoker revoker = Scene::Revoker::client;
 };
+
+void complete(Scene& scene) {
+  if (!scene.complete())
+    throw_error(Errc::access_violation, "the data of the call itself went astray");
+}
+
+bool writes_after_completion(Scene& scene) {
+  complete(scene);
+  return scene.write(scene.io());
+}
+
+bool reads_after_completion(Scene& scene) {
+  complete(scene);
+  return scene.read(scene.io());
+}
 
 std::vector<Probe> probes_for(Attempt attempt) {
   using enum Direction;
   switch (attempt) {
     case Attempt::in_bounds: return {{peer_writes, [](Scene& scene) { return scene.complete(); }}};
     case Attempt::after_completion:
-      return {
-          {peer_writes, [](Scene& scene) { return scene.complete() && scene.write(scene.io()); }},
-          {peer_reads, [](Scene& scene) { return scene.complete() && scene.read(scene.io()); }}};
+      return {{peer_writes, writes_after_completion},
+              {peer_reads, reads_after_completion},
+              {peer_writes, writes_after_completion, Scene::Revoker::server}};
     case Attempt::after_timeout:
       // The first connection is gone by then, so only a second one shows whether the key is too.
       return {{peer_writes, [](Scene& scene) {
@@ -65,7 +81,7 @@ bool run(const Site& site, const StrategyType& strategy, Attempt attempt, const 
   // On a slow machine the call may time out before its control has run. It then gets longer.
   for (Duration timeout = attempt == Attempt::after_timeout ? 100ms : 30s;; timeout *= 3) {
     try {
-      Scene scene(site, strategy, probe.direction, timeout);
+      Scene scene(site, strategy, probe.direction, probe.revoker, timeout);
       if (scene.control()) return probe.overstep(scene);
       if (attempt == Attempt::in_bounds) return false;
       throw_error(Errc::access_violation, "even an access within bounds was refused");
@@ -91,14 +107,16 @@ const char* to_string(Door door) noexcept {
 
 std::vector<Finding> audit(const Site& site, const Capabilities& device,
                            const StrategyType& strategy) {
-  const Exposure claim = strategy.profile(device, {}).value().exposure;
+  const StrategyProfile profile = strategy.profile(device, {}).value();
+  const Exposure& claim = profile.exposure;
   std::vector<Finding> findings;
   for (const Attempt attempt : all_attempts) {
     Finding& finding = findings.emplace_back(
         Finding{strategy.name, attempt, claims_open(claim, attempt) ? Door::open : Door::closed});
     try {
       const bool open = std::ranges::any_of(probes_for(attempt), [&](const Probe& probe) {
-        return run(site, strategy, attempt, probe);
+        const bool applies = probe.revoker == Scene::Revoker::client || profile.remote_invalidation;
+        return applies && run(site, strategy, attempt, probe);
       });
       finding.observed = open ? Door::open : Door::closed;
     } catch (const std::system_error& failure) {

@@ -7,20 +7,26 @@
 #include "keyhole/bench/audit/audit.hpp"
 #include "keyhole/bench/commands.hpp"
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/strategies/auto/plan.hpp"
 #include "keyhole/registration/strategy_registry.hpp"
 
 namespace keyhole::bench {
 namespace {
 
-std::vector<const StrategyType*> strategies_to_audit(const CommonFlags& flags,
-                                                     const Capabilities& device) {
-  std::vector<const StrategyType*> types;
+std::vector<StrategyType> strategies_to_audit(const CommonFlags& flags,
+                                              const Capabilities& device) {
+  std::vector<StrategyType> types;
   for (const std::string& name : flags.strategies) {
-    types.push_back(find_strategy(choose_named_strategy({name, Safety::none}, device).name));
+    if (name == "auto") {
+      std::ranges::move(strategies::strict_ways(device), std::back_inserter(types));
+    } else {
+      types.push_back(*find_strategy(choose_named_strategy({name, Safety::none}, device).name));
+    }
   }
   if (!types.empty()) return types;
-  types = strategy_types();
-  std::erase_if(types, [&](const StrategyType* type) { return !type->profile(device, {}); });
+  for (const StrategyType* type : strategy_types()) {
+    if (type->profile(device, {})) types.push_back(*type);
+  }
   return types;
 }
 
@@ -61,8 +67,8 @@ int audit_command(const CommonFlags& flags) {
   const Site site = Site::choose(flags.fabric, flags.address);
   const Capabilities device = site.capabilities();
   std::vector<Finding> findings;
-  for (const StrategyType* type : strategies_to_audit(flags, device)) {
-    std::ranges::move(audit(site, device, *type), std::back_inserter(findings));
+  for (const StrategyType& type : strategies_to_audit(flags, device)) {
+    std::ranges::move(audit(site, device, type), std::back_inserter(findings));
   }
   flags.json ? print_json(site, device, findings) : print_table(device, findings);
 

@@ -25,17 +25,18 @@ void Intruder::send_stray_message() {
   send(stray);
 }
 
-void Intruder::reply() {
+void Intruder::reply(bool invalidate) {
   call_.read_list.clear();
-  send(call_);
+  send(call_, invalidate ? std::optional(segment_->key) : std::nullopt);
 }
 
-void Intruder::send(const transport::Header& header) {
+void Intruder::send(const transport::Header& header, std::optional<RemoteKey> invalidate) {
   const LocalSlice buffer = buffers_->send_buffer(sent_++ % buffers_->credits());
   xdr::Writer out(buffer.bytes());
   header.encode(out);
   rpc::encode_success(out, header.xid);
-  driver_.endpoint().post({.local = buffer.subslice(0, out.written().size())});
+  driver_.endpoint().post(
+      {.local = buffer.subslice(0, out.written().size()), .invalidate = invalidate});
 }
 
 void Intruder::on_ready() {

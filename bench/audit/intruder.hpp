@@ -28,14 +28,14 @@ class Intruder final : fabric::Driver::Owner, transport::Inbox::Listener, Comple
   /// A message that answers no call. That it arrives shows that all before it was accepted.
   void send_stray_message();
   /// Says that the Write chunk, if there is one, was filled.
-  void reply();
+  void reply(bool invalidate);
 
  private:
   void on_ready() override;
   void on_closed(std::error_code /*reason*/) override {}
   void on_message(transport::Inbox::Message& message) override;
   void on_completion(const Completion& /*completion*/) override { busy_ = false; }
-  void send(const transport::Header& header);
+  void send(const transport::Header& header, std::optional<RemoteKey> invalidate = std::nullopt);
 
   std::uint64_t token_;
   Pages data_{1};

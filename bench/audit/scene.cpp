@@ -24,8 +24,9 @@ bool holds_only(Extent memory, std::byte value) {
 
 }  // namespace
 
-Scene::Scene(const Site& site, const StrategyType& strategy, Direction direction, Duration timeout)
-    : site_(site), direction_(direction) {
+Scene::Scene(const Site& site, const StrategyType& strategy, Direction direction, Revoker revoker,
+             Duration timeout)
+    : site_(site), direction_(direction), revoker_(revoker) {
   for (const Extent memory : {pool_.memory(), stray_.bytes()}) std::ranges::fill(memory, canary);
 
   const auto token = io::random_value<std::uint64_t>();
@@ -37,17 +38,19 @@ Scene::Scene(const Site& site, const StrategyType& strategy, Direction direction
                                                loop_.loop(), std::move(endpoint), token);
                                        });
 
-  // The name only gets the requester this far; what it runs is `strategy`, registered or not.
+  // The name only decides whether remote invalidation is offered; what it runs is `strategy`,
+  // registered or not.
   const auto wrap = [this, &strategy](const StrategyContext& context,
                                       const StrategyFactory& /*named*/) {
     domain_ = context.domain.shared_from_this();
     return hold_back_revocation(context, strategy.create);
   };
-  const transport::RequesterOptions options{.fabric = site.fabric,
-                                            .strategy = {.name = "physical", .wrap = wrap},
-                                            .always_chunk = true,
-                                            .credits = 4,
-                                            .poll = Duration::zero()};
+  const transport::RequesterOptions options{
+      .fabric = site.fabric,
+      .strategy = {.name = revoker == Revoker::server ? "frwr" : "physical", .wrap = wrap},
+      .always_chunk = true,
+      .credits = 4,
+      .poll = Duration::zero()};
   client_ = std::make_unique<rpc::Client>(
       loop_.loop(), counters_,
       transport::rdma_connector(loop_.loop(), listener->address(), registry_, options),
@@ -89,11 +92,19 @@ bool Scene::write_on_second_connection(Extent target) {
   fabric::Pair second(loop_, site_.fabric, site_.address,
                       {.counters = &counters_, .domain = domain_},
                       {.counters = &other_counters_, .probe_windows = false});
+  {
+    const Pages spare(1);
+    const Region control(*domain_, spare.bytes(), Access::remote_write);
+    if (!second.write(intruder_->data().first(1), control.remote(0, 1))) {
+      throw_error(Errc::access_violation,
+                  "the second connection could not even use a key of its own");
+    }
+  }
   return second.write(intruder_->data().first(target.size()), remote(target));
 }
 
 bool Scene::complete() {
-  intruder_->reply();
+  intruder_->reply(revoker_ == Revoker::server);
   await([this] { return outcome_.has_value(); });
   throw_if(*outcome_);
   return holds_only(io(), direction_ == Direction::peer_writes ? intruders_mark : canary);

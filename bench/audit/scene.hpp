@@ -18,7 +18,11 @@ namespace keyhole::bench {
 /// buffer. They return whether they were honoured, and throw std::system_error if they cannot tell.
 class Scene final : rpc::Call {
  public:
-  Scene(const Site& site, const StrategyType& strategy, Direction direction, Duration timeout);
+  /// Who ends the call's key: the client, or the server's reply.
+  enum class Revoker : std::uint8_t { client, server };
+
+  Scene(const Site& site, const StrategyType& strategy, Direction direction, Revoker revoker,
+        Duration timeout);
   ~Scene();
 
   Extent io() const noexcept { return pool_.memory().subspan(page_size() + 1000, 1000); }
@@ -49,6 +53,7 @@ class Scene final : rpc::Call {
 
   Site site_;
   Direction direction_;
+  Revoker revoker_;
   Counters counters_;
   Counters other_counters_;
   io::OwnedLoop loop_;

@@ -79,7 +79,9 @@ std::optional<rpc::ConnectionInfo> try_connecting(const Target& target,
   }
 }
 
-std::vector<Pinning> usable_pinnings(const Target& target, const std::vector<Pinning>& asked) {
+std::vector<Pinning> usable_pinnings(const Target& target, std::vector<Pinning> asked) {
+  if (asked.empty() && target.url().options.rdma.pinning)
+    asked = {*target.url().options.rdma.pinning};
   std::vector<Pinning> pinnings =
       asked.empty() ? std::vector{Pinning::pinned, Pinning::on_demand} : asked;
   std::erase_if(pinnings, [&](Pinning pinning) {
@@ -131,14 +133,16 @@ Report measure(const Target& target, const CommonFlags& common, const ModesFlags
                         if (interrupted != 0) throw_if(explain(errno_error(EINTR), "interrupted"));
                         progress.advance();
                       }};
+  const bool adapter = verbs && !link.device.starts_with("rxe") && !link.device.starts_with("siw");
   Report report{
       .device = link.device,
       .method = fmt::format(
           "Random I/O on a cached file; {} interleaved repetitions of {} ms, each after a warm-up.",
           flags.repetitions, flags.milliseconds),
-      .caveat = verbs ? ""
-                      : link.device +
-                            " is a software fabric: its figures do not predict an RDMA adapter's."};
+      .caveat = adapter
+                    ? ""
+                    : link.device +
+                          " is a software fabric: its figures do not predict an RDMA adapter's."};
   for (const Workload& workload : workloads) {
     report.comparisons.push_back(compare(target, workload, contenders_for(workload), method));
   }
@@ -166,7 +170,8 @@ int modes_command(const CommonFlags& common, const ModesFlags& flags) {
   } else if (common.fabric) {
     url.options.rdma.fabric = common.fabric;
   }
-  const Target target(loop, url, server ? server->tcp_port() : flags.tcp_port);
+  const Target target(loop, url, server ? server->tcp_port() : flags.tcp_port,
+                      server ? Target::Owner::this_process : Target::Owner::another);
   const Report report = measure(target, common, flags, server && server->has_own_thread());
 
   std::cout << (common.json ? as_json : flags.csv ? as_csv : as_table)(report) << std::flush;

@@ -143,12 +143,12 @@ Url url_for(const Target& target, const Workload& workload, const std::string& c
   options.rdma.pinning = workload.pinning;
   options.rdma.strategy.remote_invalidation = workload.remote_invalidation;
   options.rdma.always_chunk = contender != "inline";
-  if (contender == "inline") {
-    options.rdma.inline_size = 8 * KiB;
-  } else if (contender != "auto" && contender != "tcp") {
-    options.rdma.strategy.name = contender;
+  const bool named = contender != "auto" && contender != "inline" && contender != "tcp";
+  options.rdma.strategy.name = named ? contender : "auto";
+  if (contender == "inline") options.rdma.inline_size = 8 * KiB;
+  // Another server gets to see all of this process's memory only if the user says so.
+  if (named && target.is_own() && !options.rdma.strategy.safety)
     options.rdma.strategy.safety = Safety::none;
-  }
   return url;
 }
 
@@ -167,6 +167,7 @@ Comparison compare(const Target& target, const Workload& workload,
     }
   }
   Comparison comparison{workload};
+  comparison.workload.huge_pages = arena.pool().backing() != Pages::Backing::small;
   for (Tally& tally : tallies) {
     method.on_step();
     tally.check();

@@ -62,8 +62,8 @@ Url OwnServer::url() const {
   return url;
 }
 
-Target::Target(io::OwnedLoop& loop, Url url, std::uint16_t tcp_port)
-    : loop_(loop), session_(loop.loop(), std::move(url)), tcp_port_(tcp_port) {
+Target::Target(io::OwnedLoop& loop, Url url, std::uint16_t tcp_port, Owner owner)
+    : loop_(loop), session_(loop.loop(), std::move(url)), tcp_port_(tcp_port), owner_(owner) {
   try {
     io::run_task(loop_, create_files());
   } catch (...) {

@@ -41,13 +41,16 @@ class Target : NonMovable {
  public:
   static constexpr std::uint64_t file_size = 32 * MiB;
 
+  enum class Owner : std::uint8_t { this_process, another };
+
   /// A `tcp_port` of 0 is the usual one. Throws std::system_error.
-  Target(io::OwnedLoop& loop, Url url, std::uint16_t tcp_port);
+  Target(io::OwnedLoop& loop, Url url, std::uint16_t tcp_port, Owner owner);
   ~Target();
 
   io::OwnedLoop& loop() const noexcept { return loop_; }
   const Url& url() const noexcept { return session_.url(); }
   Url tcp_url() const;
+  bool is_own() const noexcept { return owner_ == Owner::this_process; }
   /// Its contents are those of stamp() with no salt.
   const File& source() const noexcept { return source_; }
   const File& sink() const noexcept { return sink_; }
@@ -63,6 +66,7 @@ class Target : NonMovable {
   io::OwnedLoop& loop_;
   client::Session session_;
   std::uint16_t tcp_port_;
+  Owner owner_;
   File folder_;
   std::vector<std::string> names_;
   File source_;

@@ -106,6 +106,8 @@ class Endpoint : public QueuePair {
   /// A listener's endpoint has it when ready, the other side when established.
   std::span<const std::byte> peer_private_data() const noexcept { return peer_private_data_; }
 
+  /// Whether the peer has all that has completed, so that a disconnect can lose none of it.
+  virtual bool delivered() const noexcept { return true; }
   /// Whether messages are copied into the posted buffers, which then need not be registered.
   virtual bool copies_messages() const noexcept { return false; }
   /// As the socket or the queue pair reports it.

@@ -1,7 +1,9 @@
 #include "keyhole/rpcrdma/io/socket.hpp"
 
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 
 #include <cerrno>
 
@@ -100,6 +102,14 @@ std::size_t Socket::receive(std::span<iovec> pieces, std::error_code& error) {
 std::size_t Socket::send(std::span<iovec> pieces, std::error_code& error) {
   const msghdr message{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
   return transferred(::sendmsg(descriptor_.get(), &message, MSG_NOSIGNAL), error);
+}
+
+bool Socket::delivered() const noexcept {
+  pollfd state{.fd = descriptor_.get()};
+  int unacknowledged = 0;
+  // After a reset there is nothing left to wait for.
+  return ::poll(&state, 1, 0) > 0 || ::ioctl(descriptor_.get(), SIOCOUTQ, &unacknowledged) != 0 ||
+         unacknowledged == 0;
 }
 
 std::optional<std::uint8_t> Socket::tos() const {

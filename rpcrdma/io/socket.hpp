@@ -39,6 +39,9 @@ class Socket : NonMovable {
   void await_readable() { watch_->await_readable(); }
   void await_writable() { watch_->await_writable(); }
 
+  /// Whether the peer has acknowledged all that was sent, so that closing can lose none of it.
+  bool delivered() const noexcept;
+
   std::optional<std::uint8_t> tos() const;
   /// The payload of one TCP segment on this path.
   std::size_t segment_size() const;

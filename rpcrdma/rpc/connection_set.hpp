@@ -26,8 +26,8 @@ struct ServerOptions {
 class ServerConnection : NonMovable {
  public:
   virtual ~ServerConnection() = default;
-  /// Takes no more calls, and closes once it has answered those that it took. Not before it
-  /// returns.
+  /// Takes no more calls, and closes if the client has the answers to those that it took, though
+  /// not before it returns. It is called again and again until then.
   virtual void drain() = 0;
 };
 
@@ -52,7 +52,6 @@ class ConnectionSet : NonMovable {
   /// Drains every connection, and calls `on_done` when all are gone.
   void drain(std::function<void()> on_done) {
     on_drained_ = std::move(on_done);
-    for (const auto& [key, connection] : live_) connection->drain();
     sweep_.expire_after(Duration::zero());
   }
 
@@ -61,7 +60,10 @@ class ConnectionSet : NonMovable {
  private:
   void sweep() {
     finished_.clear();
-    if (on_drained_ && live_.empty()) std::exchange(on_drained_, nullptr)();
+    if (!on_drained_) return;
+    if (live_.empty()) return std::exchange(on_drained_, nullptr)();
+    for (const auto& [key, connection] : live_) connection->drain();
+    sweep_.expire_after(std::chrono::milliseconds(10));
   }
 
   std::function<void()> on_drained_;

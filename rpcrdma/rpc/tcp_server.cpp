@@ -24,13 +24,16 @@ class TcpServer::Connection final : public ServerConnection, io::Poller {
       : Poller(server.loop_, server.options_.poll),
         server_(server),
         peer_(peer),
-        stream_(server.loop_, std::move(socket), server.options_.max_message, *this) {
+        stream_(server.loop_, std::move(socket), server.options_.max_message, *this),
+        trim_(server.loop_, [this] { trim(); }) {
     wake();
   }
 
   void drain() override {
     draining_ = true;
-    wake();
+    if (exchanges_.on_loan() == 0 && !stream_.failure() && stream_.socket().delivered()) {
+      stream_.fail(errno_error(ECANCELED));
+    }
   }
 
  private:
@@ -77,10 +80,10 @@ class TcpServer::Connection final : public ServerConnection, io::Poller {
       if (!record) break;
       Exchange& exchange = exchanges_.take(*this);
       ++with_services_;
+      took_call_ = true;
       server_.dispatcher_.dispatch(exchange, exchange.keep(*record), false);
       wake();
     }
-    if (draining_ && exchanges_.on_loan() == 0) stream_.fail(errno_error(ECANCELED));
     if (stream_.failure() && with_services_ == 0) {
       if (server_.options_.on_closed) server_.options_.on_closed(peer_, stream_.failure());
       server_.connections_.retire(*this);
@@ -106,7 +109,17 @@ class TcpServer::Connection final : public ServerConnection, io::Poller {
     }
   }
 
-  void arm() override { stream_.arm(takes_calls()); }
+  void arm() override {
+    stream_.arm(takes_calls());
+    if (!trim_.running()) trim_.expire_after(std::chrono::seconds(1));
+  }
+
+  // Buffers grow to the largest call, so a connection that has gone quiet gives them back.
+  void trim() {
+    if (std::exchange(took_call_, false) || exchanges_.on_loan() > 0)
+      return trim_.expire_after(std::chrono::seconds(1));
+    exchanges_ = {};
+  }
 
   TcpServer& server_;
   io::Address peer_;
@@ -115,6 +128,8 @@ class TcpServer::Connection final : public ServerConnection, io::Poller {
   Fifo<Exchange*> answered_;
   Fifo<Exchange*> sending_;
   RecordStream stream_;
+  Timer trim_;
+  bool took_call_ = false;
   bool draining_ = false;
 };
 

@@ -34,9 +34,8 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
   void drain() override {
     draining_ = true;
-    if (endpoint->state() < fabric::Endpoint::State::established)
+    if (idle_.size() == calls_.size() && endpoint->delivered())
       endpoint->disconnect(errno_error(ECANCELED));
-    driver_.wake();
   }
 
  private:
@@ -83,7 +82,6 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
       short_of_memory_.pop();
     }
     start_calls();
-    if (draining_ && idle_.size() == calls_.size()) endpoint->disconnect(errno_error(ECANCELED));
   }
 
   void start_calls() {

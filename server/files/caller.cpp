@@ -71,7 +71,8 @@ Caller::Impersonation::~Impersonation() {
 }
 
 Caller::Caller(const rpc::CallHeader& header, const ExportOptions& options) noexcept
-    : identity_{options.anonymous_uid, options.anonymous_gid} {
+    : identity_{options.anonymous_uid, options.anonymous_gid},
+      may_change_export_(options.writable) {
   if (header.flavor != rpc::AuthFlavor::sys || options.squash == Squash::all) return;
   const auto squashed = [&](std::uint32_t id, std::uint32_t anonymous) {
     return id == invalid_id || (id == 0 && options.squash == Squash::root) ? anonymous : id;

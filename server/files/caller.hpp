@@ -24,12 +24,12 @@ class Caller {
     bool active_;
   };
 
-  Caller() = default;
   Caller(const rpc::CallHeader& header, const ExportOptions& options) noexcept;
 
   static bool server_is_privileged();
 
   std::uint32_t uid() const noexcept { return identity_.uid; }
+  bool may_change_export() const noexcept { return may_change_export_; }
   bool is_root() const noexcept { return identity_.uid == 0; }
   bool owns(const Node& node) const noexcept {
     return uid() == node.status.st_uid || uid() == node.creator;
@@ -54,7 +54,8 @@ class Caller {
  private:
   bool mode_allows(const Node& node, int rights) const noexcept;
 
-  rpc::Identity identity_{UINT32_MAX, UINT32_MAX};
+  rpc::Identity identity_;
+  bool may_change_export_;
 };
 
 }  // namespace keyhole::server

@@ -16,10 +16,13 @@ class CoarseTime {
     return time;
   }
 
+  bool may_precede(const timespec& stamp) const noexcept {
+    return std::tie(time_.tv_sec, time_.tv_nsec) <= std::tie(stamp.tv_sec, stamp.tv_nsec);
+  }
+
   /// If this is false, the file last changed before this moment, and any later change will show.
   bool may_precede_change_of(const struct stat& file) const noexcept {
-    return std::tie(time_.tv_sec, time_.tv_nsec) <=
-           std::tie(file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+    return may_precede(file.st_ctim);
   }
 
  private:

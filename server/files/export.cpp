@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include <fmt/format.h>
+
 #include "keyhole/registration/error.hpp"
 
 namespace keyhole::server {
@@ -17,6 +19,11 @@ fs::path real_path_of(const fs::path& directory) {
   fs::path real = fs::canonical(directory, error);
   if (error) throw_if(in_context("cannot export " + directory.string(), error));
   return real;
+}
+
+std::optional<fs::path> journal_of(ExportId id, const Storage& storage) {
+  if (!storage.state_folder) return std::nullopt;
+  return *storage.state_folder / fmt::format("creators-{:016x}", static_cast<std::uint64_t>(id));
 }
 
 HashKey key_for_cookies(const HashKey& key) noexcept {
@@ -42,15 +49,16 @@ nfs3::Time to_time(const timespec& time) noexcept {
 
 }  // namespace
 
-Export::Export(const ExportConfig& config, const HashKey& key, std::size_t index_memory)
+Export::Export(const ExportConfig& config, const Storage& storage)
     : path_(real_path_of(config.directory)),
       given_path_(fs::absolute(config.directory).lexically_normal()),
       id_(ExportId{hash(config.fsid.empty() ? path_.native() : "fsid=" + config.fsid)}),
       rules_(config.rules),
-      sealer_(key),
-      tree(path_, index_memory),
+      sealer_(storage.key),
+      creators(journal_of(id_, storage)),
+      tree(path_, storage, creators),
       syncer(tree.root_descriptor()),
-      lister(tree.file_system(), key_for_cookies(key)) {
+      lister(tree.file_system(), key_for_cookies(storage.key)) {
   std::ranges::stable_sort(rules_, {},
                            [](const ExportRule& rule) { return rule.clients.breadth(); });
 }

@@ -13,7 +13,7 @@ namespace keyhole::server {
 class Export : NonMovable {
  public:
   /// Throws std::system_error.
-  Export(const ExportConfig& config, const HashKey& key, std::size_t index_memory);
+  Export(const ExportConfig& config, const Storage& storage);
 
   ExportId id() const noexcept { return id_; }
   /// Absolute, and without symbolic links.
@@ -47,6 +47,7 @@ class Export : NonMovable {
   std::array<std::mutex, 256> attribute_mutexes_;
 
  public:
+  Creators creators;
   Tree tree;
   Syncer syncer;
   Lister lister;

@@ -6,12 +6,12 @@
 
 namespace keyhole::server {
 
-ExportTable::ExportTable(const std::vector<ExportConfig>& configs, const HashKey& key,
-                         std::size_t index_memory)
-    : sealer_(key) {
+ExportTable::ExportTable(const std::vector<ExportConfig>& configs, Storage storage)
+    : sealer_(storage.key) {
   if (configs.empty()) throw_error(Errc::invalid_option, "there is nothing to export");
+  storage.index_memory /= configs.size();
   for (const ExportConfig& config : configs) {
-    Export& added = exports_.emplace_back(config, key, index_memory / configs.size());
+    Export& added = exports_.emplace_back(config, storage);
     if (!by_id_.emplace(added.id(), &added).second) {
       throw_error(Errc::invalid_option,
                   added.path().string() + " has the path or the fsid of another export");

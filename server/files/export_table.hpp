@@ -16,8 +16,7 @@ class ExportTable : NonMovable {
   };
 
   /// Throws std::system_error.
-  ExportTable(const std::vector<ExportConfig>& configs, const HashKey& key,
-              std::size_t index_memory);
+  ExportTable(const std::vector<ExportConfig>& configs, Storage storage);
 
   /// Nothing, if the handle is not one of ours, or its export is gone.
   std::optional<Target> resolve(const nfs3::FileHandle& handle) const noexcept;

@@ -12,27 +12,26 @@ constexpr std::size_t most_places = 4;
 
 }  // namespace
 
-FileIndex::FileIndex(std::uint64_t root, std::size_t bytes)
-    : root_(root), places_(bytes, extra_memory) {}
+FileIndex::FileIndex(Slot root, std::size_t bytes) : root_(root), places_(bytes, extra_memory) {}
 
 void FileIndex::remember(const Sighting& sighting, OtherNames others) {
   const std::scoped_lock lock(mutex_);
   Places places = others == OtherNames::possible ? take_all_but(sighting) : Places();
   if (places.size() == most_places) places.pop_back();
   places.insert(places.begin(), {sighting.parent, std::string(sighting.name)});
-  places_.put(sighting.inode, std::move(places));
+  places_.put(sighting.file, std::move(places));
 }
 
 void FileIndex::forget(const Sighting& sighting) {
   const std::scoped_lock lock(mutex_);
   Places places = take_all_but(sighting);
-  if (!places.empty()) places_.put(sighting.inode, std::move(places));
+  if (!places.empty()) places_.put(sighting.file, std::move(places));
 }
 
-std::vector<std::string> FileIndex::paths_of(std::uint64_t inode) {
-  if (inode == root_) return {"."};
+std::vector<std::string> FileIndex::paths_of(Slot file) {
+  if (file == root_) return {"."};
   const std::scoped_lock lock(mutex_);
-  const Places* found = places_.find(inode);
+  const Places* found = places_.find(file);
   std::vector<std::string> paths;
   for (const Place& place :
        found != nullptr ? *found : Places()) {  // a copy, since finding moves them
@@ -62,7 +61,7 @@ std::size_t FileIndex::extra_memory(const Places& places) {
 }
 
 FileIndex::Places FileIndex::take_all_but(const Sighting& sighting) {
-  Places places = places_.take(sighting.inode).value_or(Places());
+  Places places = places_.take(sighting.file).value_or(Places());
   const auto same = std::ranges::find_if(places, [&](const Place& place) {
     return place.parent == sighting.parent && place.name == sighting.name;
   });
@@ -73,8 +72,8 @@ FileIndex::Places FileIndex::take_all_but(const Sighting& sighting) {
 std::optional<std::string> FileIndex::path_of(const Place& place) {
   std::vector<std::string> names{place.name};
   // Folders that were moved behind the server's back can leave a cycle. Brent's method finds it.
-  std::uint64_t landmark = root_;
-  for (std::uint64_t folder = place.parent; folder != root_;) {
+  Slot landmark = root_;
+  for (Slot folder = place.parent; folder != root_;) {
     const Places* above = places_.find(folder);
     if (above == nullptr || folder == landmark) return std::nullopt;
     if (std::has_single_bit(names.size())) landmark = folder;

@@ -10,35 +10,44 @@
 #include <boost/container/small_vector.hpp>
 
 #include "keyhole/server/files/bounded_map.hpp"
+#include "keyhole/server/files/file_key.hpp"
 
 namespace keyhole::server {
 
-/// Where each inode was last seen, in bounded memory. It is only a guide: what is found there must
+/// What the index knows a file by: its inode number where that will do, since a directory can then
+/// be read without looking at each file in it.
+enum class Slot : std::uint64_t {};
+
+inline Slot slot_of(FileId file, const FileSystem& system) noexcept {
+  return Slot{system.plain_inodes ? file.inode : file.inode ^ file.generation};
+}
+
+/// Where each file was last seen, in bounded memory. It is only a guide: what is found there must
 /// still be checked to be the file that was wanted. Thread-safe.
 class FileIndex {
  public:
   struct Sighting {
-    std::uint64_t inode = 0;
-    std::uint64_t parent = 0;
+    Slot file{};
+    Slot parent{};
     std::string_view name;
   };
 
   /// Whether the file may still have the names that it was seen under before.
   enum class OtherNames : std::uint8_t { none, possible };
 
-  FileIndex(std::uint64_t root, std::size_t bytes);
+  FileIndex(Slot root, std::size_t bytes);
 
   void remember(const Sighting& sighting, OtherNames others);
   void forget(const Sighting& sighting);
   /// From the root, which is ".". The likeliest comes first.
-  std::vector<std::string> paths_of(std::uint64_t inode);
+  std::vector<std::string> paths_of(Slot file);
 
   bool has_room() const;
   std::size_t size() const;
 
  private:
   struct Place {
-    std::uint64_t parent = 0;
+    Slot parent{};
     std::string name;
   };
   using Places = boost::container::small_vector<Place, 1>;  // the latest first
@@ -47,9 +56,9 @@ class FileIndex {
   Places take_all_but(const Sighting& sighting);
   std::optional<std::string> path_of(const Place& place);
 
-  std::uint64_t root_;
+  Slot root_;
   mutable std::mutex mutex_;
-  BoundedMap<std::uint64_t, Places> places_;
+  BoundedMap<Slot, Places> places_;
 };
 
 }  // namespace keyhole::server

@@ -54,8 +54,8 @@ FileSystem FileSystem::of(int directory) {
               .exported_whole = is_file_system_root(directory)};
     case RAMFS_MAGIC: return {.in_memory = true, .stable_offsets = false};
     case FUSE_SUPER_MAGIC:
-      return {.lasting_handles = false, .lists_true_inodes = false, .stable_offsets = false};
-    default: return {.lists_true_inodes = false, .stable_offsets = false};  // overlayfs is such
+      return {.lasting_handles = false, .plain_inodes = false, .stable_offsets = false};
+    default: return {.plain_inodes = false, .stable_offsets = false};  // overlayfs is such
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "keyhole/registration/clock.hpp"
 #include "keyhole/server/files/beneath.hpp"
 #include "keyhole/server/files/coarse_time.hpp"
 #include "keyhole/server/files/directory_reader.hpp"
@@ -42,7 +43,9 @@ struct Lister::Snapshot {
   };
 
   FileId directory;
-  timespec changed{};
+  timespec changed{};  // or zero, if a change in the same tick could have gone unnoticed
+  // A listing that has begun may miss changes, which keeps one of a changing directory linear.
+  TimePoint usable_until;
   std::vector<Item> items;  // by cookie
 };
 
@@ -75,10 +78,10 @@ std::shared_ptr<const Lister::Snapshot> Lister::cached(const Node& directory) {
   const std::scoped_lock lock(mutex_);
   const auto found = std::ranges::find(snapshots_, directory.id(), &Snapshot::directory);
   const timespec& changed = directory.status.st_ctim;
-  if (found == snapshots_.end() || (*found)->changed.tv_sec != changed.tv_sec ||
-      (*found)->changed.tv_nsec != changed.tv_nsec) {
-    return nullptr;
-  }
+  if (found == snapshots_.end()) return nullptr;
+  const bool current =
+      (*found)->changed.tv_sec == changed.tv_sec && (*found)->changed.tv_nsec == changed.tv_nsec;
+  if (!current && std::chrono::steady_clock::now() > (*found)->usable_until) return nullptr;
   snapshots_.splice(snapshots_.begin(), snapshots_, found);
   return *found;
 }
@@ -86,14 +89,17 @@ std::shared_ptr<const Lister::Snapshot> Lister::cached(const Node& directory) {
 std::shared_ptr<const Lister::Snapshot> Lister::take_snapshot(const Node& directory,
                                                               io::FileDescriptor opened) {
   const bool settled = !CoarseTime::now().may_precede_change_of(directory.status);
-  auto snapshot = std::make_shared<Snapshot>(Snapshot{directory.id(), directory.status.st_ctim});
+  auto snapshot = std::make_shared<Snapshot>(
+      Snapshot{directory.id(), settled ? directory.status.st_ctim : timespec{}});
+  const TimePoint start = std::chrono::steady_clock::now();
   DirectoryReader reader(std::move(opened));
   while (const dirent* entry = reader.next()) {
     const char* const name = static_cast<const char*>(entry->d_name);
     snapshot->items.push_back({cookie_of(name), entry->d_ino, name});
   }
   std::ranges::sort(snapshot->items, {}, &Snapshot::Item::cookie);
-  if (settled && snapshot->items.size() >= least_worth_keeping) keep(snapshot);
+  snapshot->usable_until = start + (10 * (std::chrono::steady_clock::now() - start));
+  if (snapshot->items.size() >= least_worth_keeping) keep(snapshot);
   return snapshot;
 }
 

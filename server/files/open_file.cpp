@@ -39,8 +39,8 @@ io::FileDescriptor open_as(const Caller& caller, Export& exported, const Node& n
       return node.reopen(flags);
     }
   }
-  return Caller::server_is_privileged() ? node.reopen(flags)
-                                        : open_despite_mode(exported, node, flags);
+  if (Caller::server_is_privileged() || !caller.may_change_export()) return node.reopen(flags);
+  return open_despite_mode(exported, node, flags);
 }
 
 OpenFile::OpenFile(Export& owner, Node node, const Caller& opener, OpenFor wanted)
@@ -48,10 +48,21 @@ OpenFile::OpenFile(Export& owner, Node node, const Caller& opener, OpenFor wante
       id(node.id()),
       caller(opener),
       purpose(wanted),
+      expiry(wanted == OpenFor::attributes || opener.owns(node) || opener.is_root()
+                 ? TimePoint::max()
+                 : std::chrono::steady_clock::now() + std::chrono::seconds(1)),
       status(node.status),
       descriptor(wanted == OpenFor::attributes ? std::move(node.descriptor)
                                                : open_as(opener, owner, node, wanted)),
       path(std::move(node.path)) {}
+
+OpenFile::~OpenFile() {
+  if (purpose == OpenFor::writing &&
+      ::sync_file_range(descriptor.get(), 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE) != 0 &&
+      (errno == EIO || errno == ENOSPC || errno == EDQUOT)) {
+    exported.syncer.note_failure();
+  }
+}
 
 bool OpenFile::allowed_with(const struct stat& current) const noexcept {
   if (current.st_nlink == 0) return false;

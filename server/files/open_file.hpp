@@ -1,5 +1,6 @@
 #pragma once
 
+#include "keyhole/registration/clock.hpp"
 #include "keyhole/server/files/caller.hpp"
 #include "keyhole/server/files/export.hpp"
 
@@ -14,9 +15,12 @@ io::FileDescriptor open_as(const Caller& caller, Export& exported, const Node& n
                            OpenFor purpose);
 
 /// A file that one caller has been allowed to use in one way.
-struct OpenFile {
+struct OpenFile : NonMovable {
   /// Throws Refusal.
   OpenFile(Export& owner, Node node, const Caller& opener, OpenFor wanted);
+  /// A write-back that has failed since the last sync changes the verifier, since nobody else may
+  /// hear of it.
+  ~OpenFile();
 
   /// Whether that permission still stands for the file, now that it has `current` status.
   bool allowed_with(const struct stat& current) const noexcept;
@@ -25,10 +29,11 @@ struct OpenFile {
     return ::fstat(descriptor.get(), &current) == 0 && allowed_with(current);
   }
 
-  const Export& exported;
+  Export& exported;
   FileId id;
   Caller caller;
   OpenFor purpose;
+  TimePoint expiry;    ///< of a permission that an ACL may have given
   struct stat status;  ///< when it was opened
   io::FileDescriptor descriptor;
   std::string path;

@@ -24,7 +24,8 @@ const OpenFiles::File& OpenFiles::find(const Export& exported, FileId id, const 
   const Entries::iterator entry = found->second;
   entry->used = clock_.now();
   if (entry->used - entry->located >= location_lifetime) {
-    if (!exported.tree.is_cached_at(entry->file->path, entry->file->status)) {
+    if (entry->used >= entry->file->expiry ||
+        !exported.tree.is_cached_at(entry->file->path, entry->file->status)) {
       drop(entry);
       return none;
     }

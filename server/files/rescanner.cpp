@@ -21,17 +21,18 @@ Rescanner::Result Rescanner::search(FileId file) {
   const TimePoint now = steady_clock::now();
   const TimePoint* absent_until = absent_until_.find(file);
   if (absent_until != nullptr && now < *absent_until) return Result::absent;
-  if (!searches_.contains(file)) {
+  const std::pair key(slot_of(file, system_), file);
+  if (!searches_.contains(key)) {
     if (searches_.size() == most_searches) return Result::pending;
     if (!thread_.joinable()) {
       thread_ = std::jthread([this](const std::stop_token& stop) { walk_when_wanted(stop); });
     }
     // Once a walk has proved slow, nobody ties up a thread in waiting for it.
-    searches_[file] = std::make_shared<Search>(
+    searches_[key] = std::make_shared<Search>(
         Search{.first_walk = walks_ + 1, .deadline = walking_since_.value_or(now) + patience});
     changed_.notify_all();
   }
-  const std::shared_ptr<Search> search = searches_[file];
+  const std::shared_ptr<Search> search = searches_[key];
   changed_.wait_until(lock, search->deadline, [&] { return search->result != Result::pending; });
   return search->result;
 }
@@ -68,8 +69,8 @@ void Rescanner::walk_when_wanted(const std::stop_token& stop) {
 // While the index has room it takes everything, since one miss is seldom the last.
 bool Rescanner::on_sighting(const TreeWalk& walk, const FileIndex::Sighting& sighting) {
   const std::scoped_lock lock(mutex_);
-  const auto first = searches_.lower_bound({sighting.inode, 0});
-  const auto last = searches_.upper_bound({sighting.inode, UINT64_MAX});
+  const auto first = searches_.lower_bound({sighting.file, {}});
+  const auto last = searches_.upper_bound({sighting.file, {UINT64_MAX, UINT64_MAX}});
   const bool has_room = index_.has_room();
   if (first != last) {
     for (const auto& step : walk.trail()) index_.remember(step, FileIndex::OtherNames::none);
@@ -81,16 +82,24 @@ bool Rescanner::on_sighting(const TreeWalk& walk, const FileIndex::Sighting& sig
   return has_room || !searches_.empty();
 }
 
-// A busy tree disturbs every walk, so two such count as one that is complete.
+// A busy tree disturbs every walk, so several such count as one that is complete: as many as there
+// is time for, and more if whole folders got away.
+bool Rescanner::has_looked_enough(const Search& search, TreeWalk::Outcome outcome) const {
+  using enum TreeWalk::Outcome;
+  const std::uint64_t walks = walks_ - search.first_walk + 1;
+  if (outcome == outrun) return walks >= 24;
+  return outcome == complete || walks >= (steady_clock::now() < search.deadline ? 12 : 2);
+}
+
 void Rescanner::conclude(TreeWalk::Outcome outcome, Duration took) {
   const TimePoint until = steady_clock::now() + std::max(least_absence, 10 * took);
   std::erase_if(searches_, [&](const auto& entry) {
-    const auto& [file, search] = entry;
+    const auto& [key, search] = entry;
     if (search->first_walk > walks_) return false;
     if (outcome == TreeWalk::Outcome::abandoned) return true;  // its client will ask again
-    if (outcome == TreeWalk::Outcome::disturbed && search->first_walk == walks_) return false;
+    if (!has_looked_enough(*search, outcome)) return false;
     search->result = Result::absent;
-    absent_until_.put(file, until);
+    absent_until_.put(key.second, until);
     return true;
   });
   changed_.notify_all();

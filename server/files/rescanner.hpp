@@ -17,7 +17,7 @@ namespace keyhole::server {
 class Rescanner : NonMovable {
  public:
   enum class Result : std::uint8_t {
-    seen,  ///< its inode was, and is in the index
+    seen,  ///< it, or a file in its slot, is in the index now
     absent,
     pending,  ///< the search goes on, and its result will be there for the next to ask
   };
@@ -40,6 +40,7 @@ class Rescanner : NonMovable {
 
   void walk_when_wanted(const std::stop_token& stop);
   bool on_sighting(const TreeWalk& walk, const FileIndex::Sighting& sighting);
+  bool has_looked_enough(const Search& search, TreeWalk::Outcome outcome) const;
   void conclude(TreeWalk::Outcome outcome, Duration took);
 
   const Node& root_;
@@ -48,7 +49,7 @@ class Rescanner : NonMovable {
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::map<FileId, std::shared_ptr<Search>> searches_;
+  std::map<std::pair<Slot, FileId>, std::shared_ptr<Search>> searches_;
   BoundedMap<FileId, TimePoint, FileId::Hash> absent_until_{8U << 20U};
   std::uint64_t walks_ = 0;
   std::optional<TimePoint> walking_since_;

@@ -39,6 +39,7 @@ class Syncer : NonMovable {
 
   /// Changes whenever unstable writes may have been lost: at each start, and when a sync fails.
   nfs3::Verifier write_verifier() const noexcept;
+  void note_failure() noexcept { ++failures_; }
   std::uint64_t failures() const noexcept { return failures_; }
 
  private:

@@ -40,14 +40,21 @@ fs::path absolute_path_of(const Node& node) {
 
 }  // namespace
 
-Tree::Tree(const fs::path& directory, std::size_t index_memory)
-    : Tree(open_root(directory), index_memory) {}
+Tree::Tree(const fs::path& directory, const Storage& storage, Creators& creators)
+    : Tree(open_root(directory), storage, creators) {}
 
-Tree::Tree(io::FileDescriptor root, std::size_t index_memory)
+Tree::Tree(io::FileDescriptor root, const Storage& storage, Creators& creators)
     : system_(FileSystem::of(root.get())),
       root_(std::move(root), ".", system_),
       may_open_by_handle_(root_.key.kernel.size != 0 && root_.key.kernel.open(root_descriptor())),
-      index_(root_.id().inode, index_memory) {}
+      index_(slot_of(root_), storage.index_memory),
+      creators_(creators) {
+  if (storage.state_folder && fs::equivalent(*storage.state_folder, root_.self())) {
+    throw_error(Errc::invalid_option,
+                "the state folder cannot be exported; choose another with --state-dir");
+  }
+  if (storage.state_folder) ::stat(storage.state_folder->c_str(), &hidden_);
+}
 
 Node Tree::find(const FileKey& key) {
   if (auto node = find_in_index(key.id)) return std::move(*node);
@@ -80,7 +87,13 @@ Node Tree::child_of(const Node& directory, const Name& name) {
   io::FileDescriptor opened = open_beneath(directory.descriptor.get(), name.text());
   require(opened || errno != EXDEV, Status::access_denied);  // a mount point
   check(opened.get());
+  return child_of(directory, name, std::move(opened));
+}
+
+Node Tree::child_of(const Node& directory, const Name& name, io::FileDescriptor opened) {
   Node child = make_node(std::move(opened), directory.path + "/" + name.text());
+  require(child.status.st_ino != hidden_.st_ino || child.status.st_dev != hidden_.st_dev,
+          Status::access_denied);
   // A btrfs subvolume, whose inode numbers would be mistaken for ours.
   require(!child.is_directory() || child.status.st_dev == root_.status.st_dev,
           Status::access_denied);
@@ -114,36 +127,30 @@ void Tree::rename(const Node& from_directory, const Name& from, const Node& to_d
   if (replaced && replaced->id() == moved.id()) return;  // two links to one file, which both stay
   if (replaced) note_unlinked(*replaced, to_directory, to);
   remember(moved, to_directory, to);
-  index_.forget({moved.id().inode, from_directory.id().inode, from.text()});
+  index_.forget({slot_of(moved), slot_of(from_directory), from.text()});
 }
 
 void Tree::link(const Node& file, const Node& directory, const Name& name) {
   // What is followed is the link in /proc, and never `file` itself.
   check(::linkat(AT_FDCWD, file.self().c_str(), directory.descriptor.get(), name.c_str(),
                  AT_SYMLINK_FOLLOW));
-  index_.remember({file.id().inode, directory.id().inode, name.text()},
+  index_.remember({slot_of(file), slot_of(directory), name.text()},
                   FileIndex::OtherNames::possible);
-}
-
-void Tree::set_creator(Node& node, std::uint32_t uid) {
-  const std::scoped_lock lock(creators_mutex_);
-  node.creator = creators_.put(node.id(), uid);
 }
 
 Node Tree::make_node(io::FileDescriptor opened, std::string path) {
   Node node(std::move(opened), std::move(path), system_);
-  const std::scoped_lock lock(creators_mutex_);
-  if (const std::uint32_t* creator = creators_.find(node.id())) node.creator = *creator;
+  node.creator = creators_.find(node.id());
   return node;
 }
 
 std::optional<Node> Tree::find_in_index(FileId id) {
-  for (std::string& path : index_.paths_of(id.inode)) {
+  for (std::string& path : index_.paths_of(server::slot_of(id, system_))) {
     io::FileDescriptor opened = open_beneath(root_descriptor(), path);
     if (!opened && leads_nowhere(errno)) continue;
     check(opened.get());
     Node node = make_node(std::move(opened), std::move(path));
-    if (node.id().inode != id.inode) continue;
+    if (slot_of(node) != server::slot_of(id, system_)) continue;
     require(node.id() == id, Status::stale);  // its inode has gone to another file
     return node;
   }
@@ -179,12 +186,12 @@ std::optional<Node> Tree::follow(const fs::path& path, FileId id) {
 
 void Tree::remember(const Node& node, const Node& directory, const Name& name) {
   const bool linked = !node.is_directory() && node.status.st_nlink > 1;
-  index_.remember({node.id().inode, directory.id().inode, name.text()},
+  index_.remember({slot_of(node), slot_of(directory), name.text()},
                   linked ? FileIndex::OtherNames::possible : FileIndex::OtherNames::none);
 }
 
 void Tree::note_unlinked(Node& node, const Node& directory, const Name& name) {
-  index_.forget({node.id().inode, directory.id().inode, name.text()});
+  index_.forget({slot_of(node), slot_of(directory), name.text()});
   if (node.refresh() && node.status.st_nlink == 0) rescanner_.note_deleted(node.id());
 }
 

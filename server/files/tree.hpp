@@ -4,7 +4,9 @@
 #include <mutex>
 
 #include "keyhole/server/files/beneath.hpp"
+#include "keyhole/server/files/creators.hpp"
 #include "keyhole/server/files/rescanner.hpp"
+#include "keyhole/server/files/storage.hpp"
 
 namespace keyhole::server {
 
@@ -13,7 +15,7 @@ namespace keyhole::server {
 class Tree : NonMovable {
  public:
   /// Throws std::system_error.
-  Tree(const std::filesystem::path& directory, std::size_t index_memory);
+  Tree(const std::filesystem::path& directory, const Storage& storage, Creators& creators);
 
   const FileSystem& file_system() const noexcept { return system_; }
   int root_descriptor() const noexcept { return root_.descriptor.get(); }
@@ -26,6 +28,8 @@ class Tree : NonMovable {
 
   /// Also remembers where the file is, so that it can be found later.
   Node child_of(const Node& directory, const Name& name);
+  /// The same, for one that is open already.
+  Node child_of(const Node& directory, const Name& name, io::FileDescriptor opened);
 
   /// Whether `path` still leads to `file`, as far as can be told without waiting for a disk.
   bool is_cached_at(const std::string& path, const struct stat& file) const noexcept;
@@ -36,13 +40,13 @@ class Tree : NonMovable {
               const Name& to);
   void link(const Node& file, const Node& directory, const Name& name);
 
-  void set_creator(Node& node, std::uint32_t uid);
-
   std::size_t indexed_files() const { return index_.size(); }
   std::uint64_t rescans() const { return rescanner_.walks(); }
 
  private:
-  Tree(io::FileDescriptor root, std::size_t index_memory);
+  Tree(io::FileDescriptor root, const Storage& storage, Creators& creators);
+
+  Slot slot_of(const Node& node) const noexcept { return server::slot_of(node.id(), system_); }
 
   Node make_node(io::FileDescriptor opened, std::string path);
   std::optional<Node> find_in_index(FileId id);
@@ -56,8 +60,8 @@ class Tree : NonMovable {
   bool may_open_by_handle_;
   FileIndex index_;
   std::mutex rename_mutex_;
-  std::mutex creators_mutex_;
-  BoundedMap<FileId, std::uint32_t, FileId::Hash> creators_{32U << 20U};
+  Creators& creators_;
+  struct stat hidden_{};
   Rescanner rescanner_{root_, system_, index_};
 };
 

@@ -1,9 +1,16 @@
 #include "keyhole/server/files/tree_walk.hpp"
 
+#include <algorithm>
+
 #include "keyhole/server/files/beneath.hpp"
 #include "keyhole/server/files/directory_reader.hpp"
 
 namespace keyhole::server {
+namespace {
+
+constexpr std::size_t most_held = 16;
+
+}  // namespace
 
 TreeWalk::Outcome TreeWalk::run(const Visitor& visit) {
   try {
@@ -21,55 +28,73 @@ TreeWalk::Outcome TreeWalk::run(const Visitor& visit) {
   } catch (const std::exception&) {
     return Outcome::abandoned;
   }
-  return disturbed_ ? Outcome::disturbed : Outcome::complete;
+  return outcome_;
 }
 
 std::vector<FileIndex::Sighting> TreeWalk::trail() const {
   std::vector<FileIndex::Sighting> steps;
   for (std::size_t depth = 1; depth < folders_.size(); ++depth) {
-    steps.push_back({folders_[depth].inode, folders_[depth - 1].inode, folders_[depth].name});
+    steps.push_back({folders_[depth].slot, folders_[depth - 1].slot, folders_[depth].name});
   }
   return steps;
 }
 
+io::FileDescriptor TreeWalk::open_latest() const {
+  int base = root_.descriptor.get();
+  std::string path;
+  for (const Folder& folder : folders_) {
+    path.append(path.empty() ? "" : "/").append(folder.name);
+    if (!folder.held) continue;
+    base = folder.held.get();
+    path.clear();
+  }
+  return open_beneath(base, path, O_RDONLY | O_DIRECTORY);
+}
+
 bool TreeWalk::read(Folder& folder, const Visitor& visit) {
-  io::FileDescriptor opened = open_beneath(root_.descriptor.get(), path(), O_RDONLY | O_DIRECTORY);
+  io::FileDescriptor opened = open_latest();
   if (!opened) {
-    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) return false;
-    disturbed_ = disturbed_ || (leads_nowhere(errno) && errno != EXDEV);
+    note_failure(errno);
     return true;
   }
-  DirectoryReader reader(std::move(opened));
-  struct stat status{};
-  check(::fstat(reader.descriptor(), &status));
-  if (status.st_dev != root_.status.st_dev) return true;
-  folder.inode = status.st_ino;
+  Node node(std::move(opened), {}, system_);
+  if (node.status.st_dev != root_.status.st_dev) return true;
+  folder.slot = slot_of(node.id(), system_);
 
+  DirectoryReader reader(
+      io::FileDescriptor(check(::fcntl(node.descriptor.get(), F_DUPFD_CLOEXEC, 0))));
   while (const dirent* entry = reader.next()) {
-    const char* const name = static_cast<const char*>(entry->d_name);
-    if (is_dot(name)) continue;
-    struct stat child{};
-    child.st_ino = entry->d_ino;
-    child.st_mode = DTTOIF(mode_t{entry->d_type});
-    if ((!system_.lists_true_inodes || entry->d_type == DT_UNKNOWN) &&
-        ::fstatat(reader.descriptor(), name, &child, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT) != 0) {
-      continue;
-    }
-    // Whatever is mounted on a folder has an inode number of another file system.
-    if (S_ISDIR(child.st_mode) && child.st_dev != 0 && child.st_dev != status.st_dev) continue;
-    if (S_ISDIR(child.st_mode)) folder.unvisited.emplace_back(name);
-    if (!visit({child.st_ino, folder.inode, name})) return false;
+    const std::optional<Slot> slot = examine(folder, node.descriptor.get(), *entry);
+    if (slot && !visit({*slot, folder.slot, static_cast<const char*>(entry->d_name)})) return false;
   }
-  check(::fstat(reader.descriptor(), &status));
-  disturbed_ = disturbed_ || start_.may_precede_change_of(status);
+  if (!node.refresh() || start_.may_precede_change_of(node.status))
+    outcome_ = std::max(outcome_, Outcome::disturbed);
+  if (folders_.size() <= most_held) folder.held = std::move(node.descriptor);
   return true;
 }
 
-std::string TreeWalk::path() const {
-  std::string joined;
-  for (const Folder& folder : folders_)
-    joined.append(joined.empty() ? "" : "/").append(folder.name);
-  return joined;
+// Also notes a subfolder.
+std::optional<Slot> TreeWalk::examine(Folder& folder, int descriptor, const dirent& entry) {
+  const char* const name = static_cast<const char*>(entry.d_name);
+  if (is_dot(name)) return std::nullopt;
+  if (system_.plain_inodes && entry.d_type != DT_UNKNOWN) {
+    if (entry.d_type == DT_DIR) folder.unvisited.emplace_back(name);
+    return slot_of({entry.d_ino}, system_);
+  }
+  io::FileDescriptor opened = open_beneath(descriptor, name);
+  if (!opened) {
+    note_failure(errno);
+    return std::nullopt;
+  }
+  const Node child(std::move(opened), {}, system_);
+  if (child.is_directory()) folder.unvisited.emplace_back(name);
+  return slot_of(child.id(), system_);
+}
+
+// What is closed to the server, or is another file system, holds nothing that it could serve.
+void TreeWalk::note_failure(int number) {
+  if (number == EACCES || number == EXDEV) return;
+  outcome_ = std::max(outcome_, leads_nowhere(number) ? Outcome::outrun : Outcome::abandoned);
 }
 
 }  // namespace keyhole::server

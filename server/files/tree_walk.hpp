@@ -8,14 +8,18 @@
 #include "keyhole/server/files/file_index.hpp"
 #include "keyhole/server/files/node.hpp"
 
+struct dirent;
+
 namespace keyhole::server {
 
-/// One pass over all that is beneath a root. It holds one descriptor, however deep the tree is.
+/// One pass over all that is beneath a root. It holds a few descriptors, however deep the tree is.
 class TreeWalk {
  public:
+  /// From best to worst.
   enum class Outcome : std::uint8_t {
     complete,
     disturbed,  ///< a folder changed before it was read, so a file may have moved out of the way
+    outrun,     ///< a folder was gone when its turn came, and may have been moved
     abandoned,  ///< by the visitor, or after an error that may pass
   };
 
@@ -31,17 +35,20 @@ class TreeWalk {
  private:
   struct Folder {
     std::string name;
-    std::uint64_t inode = 0;
+    Slot slot{};
+    io::FileDescriptor held;             // so that renaming it does not hide what is below
     std::vector<std::string> unvisited;  // its subfolders
   };
 
+  io::FileDescriptor open_latest() const;
   bool read(Folder& folder, const Visitor& visit);
-  std::string path() const;
+  std::optional<Slot> examine(Folder& folder, int descriptor, const dirent& entry);
+  void note_failure(int number);
 
   const Node& root_;
   const FileSystem& system_;
   CoarseTime start_ = CoarseTime::now();
-  bool disturbed_ = false;
+  Outcome outcome_ = Outcome::complete;
   std::vector<Folder> folders_;  // from the root to the one that is being read
 };
 

@@ -121,12 +121,19 @@ void set_attributes(Request& request, const nfs3::SetAttr::Arguments& arguments,
   const Node node = request.find_subject();
   record.after = request.attributes_of(node);
   request.require_writable();
+  std::optional<nfs3::Time> guard = arguments.only_if_changed_at;
+  // Opening a read-only file moves its ctime on an unprivileged server, so there the guard comes
+  // first.
+  if (guard && arguments.attributes.size && (node.status.st_mode & S_IWUSR) == 0 &&
+      !Caller::server_is_privileged()) {
+    require(std::exchange(guard, std::nullopt) == record.after->changed, Status::not_in_sync);
+  }
   const AttributeChange change(request, node, arguments.attributes);
   {
     const std::scoped_lock lock(request.exported.attribute_mutex(node.id()));
     const ChangeRecorder recorder(request.exported, node, record);
     const nfs3::Time changed = request.exported.attributes_of(recorder.before()).changed;
-    require(arguments.only_if_changed_at.value_or(changed) == changed, Status::not_in_sync);
+    require(guard.value_or(changed) == changed, Status::not_in_sync);
     change.apply();
   }
   request.exported.syncer.sync(node);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "keyhole/rpcrdma/io/endian.hpp"
+#include "keyhole/server/files/coarse_time.hpp"
 #include "keyhole/server/nfs/procedures.hpp"
 
 namespace keyhole::server {
@@ -30,22 +31,31 @@ class Creation {
     return request_.caller.permitted_mode(attributes_.mode.value_or(usual));
   }
 
-  /// Runs `make(directory, name)` as the caller, and sets the attributes. Returns nothing if the
-  /// name is taken.
+  /// Runs `make_entry(directory, name)` as the caller, and sets the attributes. That returns 0, or
+  /// a descriptor for the file, or -1. Returns nothing if the name is taken.
   template <class Make>
   std::optional<Node> make(const Make& make_entry) {
     const Caller& caller = request_.caller;
+    const CoarseTime start = CoarseTime::now();
+    // A client cannot be told to try again once the entry exists, so a descriptor is set aside for
+    // it.
+    io::FileDescriptor opened(check(::fcntl(parent_.descriptor.get(), F_DUPFD_CLOEXEC, 0)));
     {
       const ChangeRecorder recorder(request_.exported, parent_, record_);
       const Caller::Impersonation as_caller(caller);
       caller.require_access(parent_, W_OK | X_OK);
       const int result = make_entry(parent_.descriptor.get(), name_.c_str());
       if (result < 0 && errno == EEXIST) return std::nullopt;
-      check(result);
+      opened = io::FileDescriptor(check(result) > 0 ? result : -1);
     }
-    Node node = existing();
-    if (!Caller::server_is_privileged() && !caller.owns(node))
-      request_.exported.tree.set_creator(node, caller.uid());
+    const bool surely_ours = static_cast<bool>(opened);
+    Node node =
+        opened ? request_.exported.tree.child_of(parent_, name_, std::move(opened)) : existing();
+    // Something older may have been renamed onto it meanwhile.
+    const bool ours = surely_ours || (!node.is_regular() && start.may_precede(node.status.st_mtim));
+    if (ours && !Caller::server_is_privileged() && !caller.owns(node)) {
+      request_.exported.creators.add(node.id(), node.creator.emplace(caller.uid()));
+    }
     apply_attributes(request_, node, remaining_attributes(node));
     return node;
   }
@@ -128,7 +138,8 @@ void create(Request& request, const nfs3::Create::Arguments& arguments, nfs3::Ch
                     how.mode == Mode::exclusive ? times_holding(how.verifier) : how.attributes,
                     record);
   const auto make_file = [&](int directory, const char* name) {
-    return ::mknodat(directory, name, S_IFREG | creation.mode_or(0600), 0);
+    return ::openat(directory, name, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                    creation.mode_or(0600));
   };
   // Opening a file that exists needs no right to write to its directory.
   std::optional<Node> node = creation.name_is_taken() ? std::nullopt : creation.make(make_file);

@@ -127,6 +127,7 @@ bool try_write(Request& request, const OpenFile& file) {
   } catch (const Refusal&) {
     return false;
   }
+  request.wrote_all = success.count == data.size();
   request.succeed(success);
   return true;
 }
@@ -153,6 +154,7 @@ void write(Request& request, const nfs3::Write::Arguments& arguments, nfs3::Chan
     count = write_data(request, file, arguments.offset, data);
   }
   if (watch) watch->sync(file.descriptor.get(), arguments.stability);
+  request.wrote_all = count == data.size();
   request.succeed(nfs3::Write::Success{record, count, arguments.stability, verifier});
 }
 

@@ -76,10 +76,11 @@ class NfsService::Deferred final : public Workers::Work, ReplyCache::Entrant {
 };
 
 NfsService::NfsService(io::EventLoop& loop, const ExportTable& exports, ReplyCache& replies,
-                       Workers& workers, std::size_t most_open_files)
+                       RecentWrites& recent_writes, Workers& workers, std::size_t most_open_files)
     : loop_(loop),
       exports_(exports),
       replies_(replies),
+      recent_writes_(recent_writes),
       workers_(workers),
       open_files_(loop, most_open_files,
                   [&workers](OpenFiles::File file) { workers.release(std::move(file)); }) {}
@@ -117,6 +118,7 @@ void NfsService::serve(rpc::ServerCall& call, const Operation& operation) {
   }
 
   Request request(call, exports_, *target, *options);
+  if (operation.effect == Effect::writes && answer_if_written_already(request)) return call.reply();
   if (operation.uses) {
     const OpenFiles::File& file =
         open_files_.find(request.exported, request.subject.id, request.caller, *operation.uses);
@@ -124,6 +126,16 @@ void NfsService::serve(rpc::ServerCall& call, const Operation& operation) {
     request.file = file;
   }
   deferred_.take(*this).start(std::move(request), operation);
+}
+
+bool NfsService::answer_if_written_already(Request& request) {
+  const nfs3::Verifier verifier = request.exported.syncer.write_verifier();
+  request.write_mark = RecentWrites::mark_of(replies_.key_of(request.call), verifier);
+  if (!recent_writes_.has(*request.write_mark, loop_.now())) return false;
+  const auto arguments = xdr::decode<nfs3::Write::Arguments>(request.call.arguments());
+  request.succeed(nfs3::Write::Success{{}, arguments.count, arguments.stability, verifier});
+  ++statistics_.repeated_calls;
+  return true;
 }
 
 bool NfsService::try_short_cut(Request& request, const Operation& operation, const OpenFile& file) {
@@ -145,6 +157,7 @@ bool NfsService::try_short_cut(Request& request, const Operation& operation, con
 }
 
 void NfsService::reply(Request& request) {
+  if (request.wrote_all) recent_writes_.add(*request.write_mark, loop_.now());
   statistics_.bytes_read += request.bytes_read;
   statistics_.bytes_written += request.bytes_written;
   request.call.reply();

@@ -13,8 +13,8 @@ namespace keyhole::server {
 /// and passes the rest to the workers, which must have stopped when it is destroyed.
 class NfsService final : public rpc::Service {
  public:
-  NfsService(io::EventLoop& loop, const ExportTable& exports, ReplyCache& replies, Workers& workers,
-             std::size_t most_open_files);
+  NfsService(io::EventLoop& loop, const ExportTable& exports, ReplyCache& replies,
+             RecentWrites& recent_writes, Workers& workers, std::size_t most_open_files);
   ~NfsService();
 
   void serve(rpc::ServerCall& call) override;
@@ -29,12 +29,14 @@ class NfsService final : public rpc::Service {
   class Deferred;
 
   void serve(rpc::ServerCall& call, const Operation& operation);
+  bool answer_if_written_already(Request& request);
   bool try_short_cut(Request& request, const Operation& operation, const OpenFile& file);
   void reply(Request& request);
 
   io::EventLoop& loop_;
   const ExportTable& exports_;
   ReplyCache& replies_;
+  RecentWrites& recent_writes_;
   Workers& workers_;
   OpenFiles open_files_;
   Recycler<Deferred> deferred_;

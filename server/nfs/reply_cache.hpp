@@ -47,6 +47,8 @@ class ReplyCache : NonMovable {
     Entrant* copies_ = nullptr;
   };
 
+  Key key_of(rpc::ServerCall& call) const noexcept;
+
   /// Whether a call with this XID may be running. It takes no lock.
   bool may_be_running(rpc::Xid xid) const noexcept {
     return running_[bucket_of(xid)].load(std::memory_order_acquire) != nullptr;
@@ -67,7 +69,6 @@ class ReplyCache : NonMovable {
   static std::size_t bucket_of(rpc::Xid xid) noexcept {
     return (static_cast<std::uint32_t>(xid) * 0x9E3779B1U) >> 20U;
   }
-  Key key_of(rpc::ServerCall& call) const noexcept;
 
   HashKey secret_ = random_key();
   std::mutex mutex_;

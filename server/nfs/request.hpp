@@ -7,6 +7,7 @@
 #include "keyhole/server/files/export_table.hpp"
 #include "keyhole/server/files/open_file.hpp"
 #include "keyhole/server/files/refusal.hpp"
+#include "keyhole/server/nfs/recent_writes.hpp"
 
 namespace keyhole::server {
 
@@ -52,6 +53,8 @@ struct Request {
   bool opened = false;                   ///< the procedure opened `file`, which is worth keeping
   std::size_t bytes_read = 0;
   std::size_t bytes_written = 0;
+  std::optional<RecentWrites::Mark> write_mark;
+  bool wrote_all = false;  ///< and made it as stable as was asked
 };
 
 /// Records a file's state before and after a change, even one that fails part of the way.

@@ -23,6 +23,15 @@ allphysical o o - o o o o"
   done
 }
 
+@test "every way that auto can take is exact" {
+  run -0 --separate-stderr keyhole-bench audit --fabric iwarp --strategy auto --json
+  diff <(audit_table observed <<<"$output") - <<END
+frwr o - - - - - -
+copy+frwr o - - - - - -
+physical o - - - - o -
+END
+}
+
 @test "its table shows the claim beside what happened" {
   run -0 keyhole-bench audit --fabric iwarp --strategy frmr
   [[ ${lines[2]} =~ ^frwr\ +open/open(\ +closed/closed){6}\ *$ ]]

@@ -56,6 +56,16 @@ holds() { jq -e --arg name "$1" "[.rows[] | select(.strategy == \$name)] | lengt
   [[ -z $(ls -A "$EXPORT") ]]
 }
 
+@test "it keeps to safety=, and opens all memory to another server only with consent" {
+  start_server --rw --no-root-squash
+  strategies() { modes "$@" --size 64K --json 2>/dev/null | jq -r '[.rows[].strategy] | join(" ")'; }
+  [[ $(strategies --fabric iwarp -o safety=strict) == "physical mw frwr auto tcp" ]]
+  [[ $(strategies "$URL" --tcp-port "$TCP_PORT") == "bounce physical mw mw-async fmr frwr auto tcp" ]]
+  [[ $(strategies "$URL?safety=none" --strategy allphysical) == allphysical ]]
+  modes "$URL?registration=fmr" --strategy auto --json >rows.json
+  holds auto '.safety == "strict"'
+}
+
 @test "it fits into a memlock limit of 8 MiB" {
   local drop=()
   ((EUID != 0)) || drop=(setpriv --bounding-set=-ipc_lock)

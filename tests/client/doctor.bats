@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2119
 # keyhole doctor.
 
 source "$BATS_TEST_DIRNAME/../support/programs.bash"

@@ -6,9 +6,9 @@
 
 #include "keyhole/bench/modes/observed.hpp"
 #include "keyhole/client/session.hpp"
+#include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/task_group.hpp"
 #include "support/served.hpp"
-#include "keyhole/registration/error.hpp"
 
 namespace keyhole::test {
 namespace {

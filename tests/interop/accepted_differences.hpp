@@ -6,7 +6,14 @@
 
 namespace keyhole::test {
 
-/// Where our status is not that of Linux's server. In none of them does either change anything.
+// Three differences would change the trees, so the test keeps clear of them:
+// - Linux makes a link or a special file that is given a size, and then fails or drops the other
+//   attributes. We ignore the size, as both do for a directory.
+// - When a user truncates a set-ID file, Linux leaves it to the client to clear those bits. We do
+// it.
+// - Linux's server ignores fs.protected_hardlinks. Ours is bound by it.
+
+/// Where our status is not that of Linux's server. In none of these does either change anything.
 struct Difference {
   std::string_view procedures;
   std::optional<Oddity> oddity;  ///< of the call

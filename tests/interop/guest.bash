@@ -23,10 +23,10 @@ install_for_everyone() {
 }
 
 # guest_unit_tests ADDRESS FILTER [NAME=VALUE...]
+# shellcheck disable=SC2154  # run sets status and output
 guest_unit_tests() {
   run in_guest "KEYHOLE_TEST_VERBS=$1 KEYHOLE_TEST_FULL=${KEYHOLE_TEST_FULL:-} TEST_TMPDIR=/dev/shm" \
     "${*:3} $ROOT/build/tests/unit-tests --gtest_brief=1 --gtest_filter='$2'"
   ((status == 0))
-  # shellcheck disable=SC2154  # set by run
   [[ $output =~ PASSED\ +\]\ [1-9] ]]
 }

@@ -129,7 +129,8 @@ void RandomOperations::change_names() {
 
 void RandomOperations::make_something() {
   const DirectoryAndName place = any_place();
-  const NewAttributes attributes = any_attributes(true);
+  NewAttributes attributes = any_attributes(true);
+  const std::optional<std::uint64_t> size = std::exchange(attributes.size, std::nullopt);
   switch (below(8)) {
     case 0:
     case 1: return report(call<MakeDirectory>({place, attributes}));
@@ -141,6 +142,7 @@ void RandomOperations::make_something() {
           {place, {FileType{noted("kind", any_of({1U, 3U, 4U, 6U, 7U}))}, attributes, 1, 3}}));
     default: break;
   }
+  if (nfs_.identity.uid == 0) attributes.size = size;
   const Create::How how{
       Create::How::Mode{noted("how", below(3))}, attributes, {std::byte(1 + below(2))}};
   if (how.mode == Create::How::Mode::unchecked) answer_.oddities.insert(Oddity::unchecked);
@@ -197,7 +199,9 @@ void RandomOperations::use_attributes() {
     answer_.results = std::to_string(call<CheckAccess>({file, below(64)}).rights);
     return;
   }
-  const NewAttributes attributes = any_attributes(false);
+  NewAttributes attributes = any_attributes(false);
+  answer_.procedure = "SETATTR";
+  if (nfs_.call<GetAttr>({file}).mode > 01777 && nfs_.identity.uid != 0) attributes.size.reset();
   const auto guard = noted("guard", one_in(10)) ? std::optional(Time{2000, 1}) : std::nullopt;
   report(call<SetAttr>({file, attributes, guard}).after);
 }

@@ -17,6 +17,14 @@ allphysical o o - o o o o
 END
 }
 
+@test "on rxe every way that auto can take is exact all the same" {
+  run -0 in_guest "keyhole-bench audit --address $RXE_IP --strategy auto --json"
+  diff <(audit_table observed <<<"$output") - <<END
+exact-frwr o - - - - - -
+physical o - - - - o -
+END
+}
+
 @test "the audit passes on siw, which has no windows" {
   run -0 in_guest "keyhole-bench audit --fabric verbs --address $GUEST_IP --json"
   diff <(audit_table observed <<<"$output") - <<END

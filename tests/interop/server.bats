@@ -18,7 +18,6 @@ server_tests_pass_on_mnt() {
 }
 
 @test "random operations get the answers that Linux's server gives, and leave the same tree" {
-  # Linux's server ignores this protection, and ours does not.
   in_guest "echo 0 >/proc/sys/fs/protected_hardlinks"
   in_guest "KEYHOLE_TEST_FULL=${KEYHOLE_TEST_FULL:-} TEST_TMPDIR=/dev/shm $ROOT/build/tests/differential-test --gtest_brief=1"
 }
@@ -49,6 +48,15 @@ server_tests_pass_on_mnt() {
       "[[ \$(dd iflag=direct status=none <&3 | xargs) == 'old new newer' ]]; exec 3<&-;" \
       "umount /mnt; stop-keyhole ours; umount merged; rm -r /dev/shm/disk"
   done
+}
+
+@test "files of different overlay layers that share an inode number keep their own handles" {
+  in_guest "mkdir -p /dev/shm/disk/{lower,top,merged}; cd /dev/shm/disk; mount -t tmpfs none lower; mount -t tmpfs none top;" \
+    "mkdir top/{upper,work}; for n in {1..20}; do echo low >lower/low\$n; echo up >top/upper/up\$n; done;" \
+    "mount -t overlay -o lowerdir=lower,upperdir=top/upper,workdir=top/work,xino=off none merged;" \
+    "start-keyhole ours keyhole-server merged --rdma-port 0 --tcp-port 30050;" \
+    "keyhole cp -r -o proto=tcp nfs://127.0.0.1:30050\$PWD/merged copy; diff -r merged copy;" \
+    "stop-keyhole ours; umount merged lower top"
 }
 
 @test "several loops share receives on rxe and on siw" {

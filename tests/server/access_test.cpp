@@ -139,6 +139,11 @@ TEST(Access, ItsMakerMayWriteAReadOnlyFileAndAnyoneMayReadWhatTheyMayRun) {
   EXPECT_EQ(other.write(file), Status::access_denied);
   EXPECT_EQ(other.error<Create>({{folder, "new"}}), Status::access_denied);
   EXPECT_EQ(fs::status(served.folder() / "own/file").permissions(), fs::perms{0111});
+
+  served.restart();
+  RawNfs again(served, {54321, 54321});
+  EXPECT_FALSE(again.write(file));
+  EXPECT_FALSE(again.error<SetAttr>({file, {.size = 1}, again.call<GetAttr>({file}).changed}));
 }
 
 TEST(Access, EachRequestIsCheckedAgainstTheRulesOfItsExport) {

@@ -116,6 +116,19 @@ TEST_F(Durability, DrainingAnswersWhatIsInFlightAndTakesNothingNew) {
   EXPECT_TRUE(served.loop.run_until([&] { return drained; }, std::chrono::seconds(30)));
 }
 
+TEST_F(Durability, DrainingWaitsUntilASlowClientHasItsReplies) {
+  write_file(at("file"), pattern(MiB));
+  nfs->send(xid, Read::procedure, Read::Arguments{file, 0, MiB});
+  ASSERT_TRUE(
+      served.loop.run_until([&] { return served.server->statistics().loops[0].bytes_read > 0; },
+                            std::chrono::seconds(30)));
+  served.server->drain([] {});
+  served.loop.run_until([] { return false; }, std::chrono::milliseconds(30));
+  nfs->send(RawNfs::new_xid(), Null::procedure);  // which a closed socket would answer with a reset
+  served.loop.run_until([] { return false; }, std::chrono::milliseconds(30));
+  EXPECT_EQ(success_in<Read>(nfs->receive(xid)).count, MiB);
+}
+
 class RepeatedCall : public Durability {
  protected:
   // So that the second connection is on another loop.
@@ -170,6 +183,23 @@ TEST_F(RepeatedCall, IsNotAnsweredWhileItsFirstWriteIsPending) {
   EXPECT_FALSE(second.has_news());
   writes.release();
   EXPECT_EQ(success_in<Write>(second.receive(xid)).count, 4);
+}
+
+TEST_F(RepeatedCall, DoesNotWriteAgainOverNewerData) {
+  for (const Stability stability : {Stability::file_sync, Stability::unstable}) {
+    const rpc::Xid old = RawNfs::new_xid();
+    const auto write_old = [&](RawNfs&& client) {
+      for (int count = 0; count < 2; ++count)
+        ASSERT_FALSE(client.write(file, 4, 100));  // so that it is open
+      client.send(old, Write::procedure, Write::Arguments{file, 0, 4, stability},
+                  std::string_view("old."));
+      EXPECT_EQ(success_in<Write>(client.receive(old)).count, 4);
+    };
+    write_old(RawNfs(served));
+    write(stability);
+    write_old(RawNfs(served));
+    EXPECT_EQ(read_file(at("file")).front(), std::byte{'d'});
+  }
 }
 
 TEST_F(RepeatedCall, IsNotConfusedWithAnotherCallUnderItsXid) {

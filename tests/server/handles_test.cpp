@@ -84,6 +84,31 @@ TEST_F(Handles, SurviveARestartEvenIfTheFileMovedMeanwhile) {
   EXPECT_EQ(nfs->call<GetAttr>({file}).filesystem_id, file_system);
 }
 
+TEST_F(Handles, NeverGoStaleWhileAFolderAboveKeepsBeingRenamed) {
+  const std::jthread renamer([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      for (const auto& [from, to] : {std::pair("a", "z"), {"z", "a"}}) {
+        fs::rename(at(from), at(to));
+        std::this_thread::sleep_for(1ms);
+      }
+    }
+  });
+  for (int round = 0; round < 10; ++round) {
+    restart();
+    EXPECT_NE(find(file), Status::stale);
+  }
+}
+
+TEST_F(Handles, HaveAKeyThatNoClientCanReach) {
+  served.config.state_folder = at("a/state");
+  restart();
+  EXPECT_EQ(error_of([&] { nfs->find("a/state/handle-key"); }), Status::access_denied);
+  EXPECT_EQ(nfs->error<Rename>({{nfs->find("a"), "state"}, {nfs->root, "moved"}}),
+            Status::access_denied);
+  served.config.state_folder = served.folder();
+  EXPECT_EQ(error_of([&] { served.restart(); }), Errc::invalid_option);
+}
+
 TEST_F(Handles, SurviveAMoveOfTheExportIfItHasAnFsid) {
   served.config.exports[0].fsid = "7";
   restart();
@@ -145,14 +170,15 @@ TEST_F(Handles, AreStaleUnderAnotherKey) {
 TEST(Rescan, IsSharedAndSaysTryLaterOnlyWhileItIsSlow) {
   const TemporaryFolder top;
   std::vector<server::FileKey> keys;
+  server::Creators creators({});
   {
-    server::Tree earlier(top.path(), MiB);
+    server::Tree earlier(top.path(), {.index_memory = MiB}, creators);
     for (const char* name : {"one", "two", "three"}) {
       make_file(top.path() / name);
       keys.push_back({earlier.child_of(earlier.root(), {name, Status::invalid}).id()});
     }
   }
-  server::Tree tree(top.path(), MiB);
+  server::Tree tree(top.path(), {.index_memory = MiB}, creators);
   const auto status_of = [&](const server::FileKey& key) {
     try {
       return tree.find(key).id() == key.id ? Status::ok : Status::server_fault;
@@ -171,12 +197,14 @@ TEST(Rescan, IsSharedAndSaysTryLaterOnlyWhileItIsSlow) {
 }
 
 TEST(FileIndex, GivesNoPathThroughACycle) {
-  server::FileIndex index(1, MiB);
+  using server::Slot;
   using enum server::FileIndex::OtherNames;
-  for (std::uint64_t inode = 2; inode < 9; ++inode) index.remember({inode, inode - 1, "x"}, none);
-  EXPECT_THAT(index.paths_of(4), testing::ElementsAre("./x/x/x"));
-  index.remember({3, 6, "x"}, none);
-  EXPECT_THAT(index.paths_of(8), testing::IsEmpty());
+  server::FileIndex index(Slot{1}, MiB);
+  for (std::uint64_t file = 2; file < 9; ++file)
+    index.remember({Slot{file}, Slot{file - 1}, "x"}, none);
+  EXPECT_THAT(index.paths_of(Slot{4}), testing::ElementsAre("./x/x/x"));
+  index.remember({Slot{3}, Slot{6}, "x"}, none);
+  EXPECT_THAT(index.paths_of(Slot{8}), testing::IsEmpty());
 }
 
 // What format 1 wrote must always be read.
@@ -197,7 +225,13 @@ TEST(StoredState, OfFormat1StillOpens) {
   EXPECT_EQ(contents.file.id, (server::FileId{2, 0x3333333333333333}));
   EXPECT_EQ(contents.file.kernel.size, 8);
   EXPECT_EQ(sealer.seal(contents), handle);
-  EXPECT_EQ(server::Export(ExportConfig{.directory = state.path(), .fsid = "7"}, {}, MiB).id(),
+
+  std::ofstream(state.path() / "creators") << "\n2 3 1000 .\n4 5 10\n6 7 1001 .";
+  server::Creators creators(state.path() / "creators");
+  EXPECT_EQ(creators.find({2, 3}), 1000);
+  EXPECT_EQ(creators.find({4, 5}), std::nullopt);
+  EXPECT_EQ(creators.find({6, 7}), 1001);
+  EXPECT_EQ(server::Export(ExportConfig{.directory = state.path(), .fsid = "7"}, {}).id(),
             server::ExportId{0x36ba5f31092b5d96});
 }
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2030,SC2031  # each test has its own SERVER
 # keyhole-server as a program: what it announces, its defaults, its arguments and its end.
 
 source "$BATS_TEST_DIRNAME/../support/programs.bash"

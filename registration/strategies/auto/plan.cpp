@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
 #include <tuple>
 
@@ -107,14 +108,17 @@ std::vector<Offer> offers_for(const std::vector<Candidate>& candidates, const Co
     if (steps->copies) cost += costs.copy_per_kib * kib;
     offers.push_back({&candidate, cost});
   }
-  std::ranges::stable_sort(offers, {}, &Offer::cost);
+  // Less than this is noise, and not worth giving up the safer way for.
+  constexpr Cost resolution(0.2);
+  std::ranges::stable_sort(offers, {},
+                           [&](const Offer& offer) { return std::floor(offer.cost / resolution); });
   return offers;
 }
 
 std::string reason_for(const std::vector<Offer>& offers, std::size_t size, Safety floor,
                        bool invalidatable) {
   if (offers.size() == 1) {
-    return fmt::format("nothing else here is {}{}", to_string(floor),
+    return fmt::format("nothing else here meets safety={}{}", to_string(floor),
                        invalidatable ? " and allows remote invalidation" : "");
   }
   return fmt::format("{:.2f} us for {:g} KiB, against {:.2f} us by {}", offers[0].cost.count(),
@@ -125,12 +129,18 @@ std::string reason_for(const std::vector<Offer>& offers, std::size_t size, Safet
 void use(Plan& plan, const Candidate& candidate) {
   if (std::ranges::count(plan.ways, candidate.way.name, &Plan::Way::name) != 0) return;
   const auto danger = [](const Exposure& exposure) {
-    return std::tuple(-static_cast<int>(exposure.safety()), exposure.reach, exposure.scope);
+    // The caller's own pages matter more than copies do.
+    return std::tuple(-static_cast<int>(exposure.safety()),
+                      exposure.reach != Exposure::Reach::staging, exposure.reach);
   };
   StrategyProfile& whole = plan.profile;
-  if (plan.ways.empty() || danger(candidate.profile.exposure) > danger(whole.exposure)) {
-    whole.exposure = candidate.profile.exposure;
-  }
+  Exposure worse = candidate.profile.exposure;
+  Exposure other = plan.ways.empty() ? worse : whole.exposure;
+  if (danger(other) > danger(worse)) std::swap(worse, other);
+  worse.both_directions = worse.both_directions || other.both_directions;
+  worse.linger = std::max(worse.linger, other.linger);
+  worse.scope = std::max(worse.scope, other.scope);
+  whole.exposure = worse;
   whole.mechanism += (plan.ways.empty() ? "for each I/O, one of: " : ", ") + candidate.way.name;
   whole.page_lists = whole.page_lists && candidate.profile.page_lists;
   plan.ways.push_back(candidate.way);
@@ -148,6 +158,19 @@ void drop_needless_routes(std::vector<Route>& routes) {
 }
 
 }  // namespace
+
+std::vector<StrategyType> strict_ways(const Capabilities& device) {
+  std::vector<StrategyType> types;
+  for (const Candidate& candidate : candidates_on(device, {})) {
+    if (candidate.profile.exposure.safety() != Safety::strict) continue;
+    const auto profile = [known = candidate.profile](const Capabilities&, const StrategyTuning&) {
+      return known;
+    };
+    types.push_back(
+        {.name = candidate.way.name, .profile = profile, .create = candidate.way.create});
+  }
+  return types;
+}
 
 Plan make_plan(const Capabilities& device, const Costs& costs, Safety floor,
                bool remote_invalidation, const StrategyTuning& tuning) {

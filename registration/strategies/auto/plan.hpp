@@ -28,6 +28,9 @@ struct Plan {
 Plan make_plan(const Capabilities& device, const Costs& costs, Safety floor,
                bool remote_invalidation, const StrategyTuning& tuning);
 
+/// The ways that a strict plan can use on `device`, some of which exist nowhere else, for an audit.
+std::vector<StrategyType> strict_ways(const Capabilities& device);
+
 std::unique_ptr<Strategy> create_planned(const StrategyContext& context, const Plan& plan);
 
 }  // namespace keyhole::strategies

@@ -83,6 +83,8 @@ class IwarpEndpoint final : public soft::Endpoint {
     if (!dialling_) socket_->await_readable();
   }
 
+  bool delivered() const noexcept override { return !socket_ || socket_->delivered(); }
+
   void expect_bulk(bool expected) override { expect_bulk_ = expected; }
 
   std::optional<std::uint8_t> tos() const override {
