@@ -62,7 +62,7 @@ holds() { jq -e --arg name "$1" "[.rows[] | select(.strategy == \$name)] | lengt
   [[ $(strategies --fabric iwarp -o safety=strict) == "physical mw frwr auto tcp" ]]
   [[ $(strategies "$URL" --tcp-port "$TCP_PORT") == "bounce physical mw mw-async fmr frwr auto tcp" ]]
   [[ $(strategies "$URL?safety=none" --strategy allphysical) == allphysical ]]
-  modes "$URL?registration=fmr" --strategy auto --json >rows.json
+  modes "$URL?registration=fmr" --strategy auto --size 4K --json >rows.json
   holds auto '.safety == "strict"'
 }
 

@@ -114,7 +114,7 @@ NewAttributes RandomOperations::any_attributes(bool creating) {
 }
 
 void RandomOperations::change_names() {
-  const DirectoryAndName place = any_place();
+  const DirectoryAndName place = noted("last", one_in(3)) ? last_made_ : any_place();
   switch (below(6)) {
     case 0: return report(call<Remove>(place).after);
     case 1: return report(call<RemoveDirectory>(place).after);
@@ -129,6 +129,7 @@ void RandomOperations::change_names() {
 
 void RandomOperations::make_something() {
   const DirectoryAndName place = any_place();
+  if (answer_.oddities.empty()) last_made_ = place;
   NewAttributes attributes = any_attributes(true);
   const std::optional<std::uint64_t> size = std::exchange(attributes.size, std::nullopt);
   switch (below(8)) {

@@ -66,6 +66,7 @@ class RandomOperations {
   RawNfs& nfs_;
   std::mt19937 random_;
   std::vector<Known> files_;
+  nfs3::DirectoryAndName last_made_{nfs_.root, "a"};  // or tried
   Answer answer_;
   Bytes payload_;
 };
