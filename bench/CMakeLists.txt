@@ -25,3 +25,6 @@ target_link_libraries(keyhole-bench PRIVATE
 
 keyhole_program(tree-walk tree_walk.cpp)
 target_link_libraries(tree-walk PRIVATE keyhole::client fmt::fmt)
+
+keyhole_program(receive receive.cpp)
+target_link_libraries(receive PRIVATE keyhole::client fmt::fmt)

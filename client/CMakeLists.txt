@@ -1,19 +1,35 @@
 keyhole_library(client
+  buffer_queue.cpp
   client.cpp
   connections.cpp
   mounting.cpp
+  option_value.cpp
   options.cpp
   session.cpp
+  session_listing.cpp
   session_names.cpp
+  session_receive.cpp
   text.cpp
   transfer.cpp
-  url.cpp)
+  url.cpp
+  write_behind.cpp)
 target_link_libraries(keyhole_client PUBLIC keyhole::rpcrdma PRIVATE fmt::fmt)
 
 keyhole_program(keyhole
+  fuse/attribute_operations.cpp
+  fuse/directory_operations.cpp
+  fuse/dispatch.cpp
+  fuse/file_operations.cpp
+  fuse/inodes.cpp
+  fuse/mount.cpp
+  fuse/name_operations.cpp
+  fuse/read_ahead.cpp
+  fuse/requests.cpp
+  tools/attributes.cpp
   tools/cat.cpp
   tools/copy.cpp
   tools/copy_context.cpp
+  tools/describe.cpp
   tools/doctor.cpp
   tools/doctor_devices.cpp
   tools/doctor_server.cpp
@@ -23,10 +39,16 @@ keyhole_program(keyhole
   tools/local_io.cpp
   tools/local_stream.cpp
   tools/main.cpp
+  tools/mount.cpp
+  tools/names.cpp
   tools/ping.cpp
+  tools/progress.cpp
   tools/remote.cpp
   tools/remote_draft.cpp
   tools/report.cpp
+  tools/send_contents.cpp
   tools/upload.cpp)
 target_link_libraries(keyhole PRIVATE
-  keyhole::client CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  keyhole::client CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::fuse)
+add_custom_command(TARGET keyhole POST_BUILD
+  COMMAND "${CMAKE_COMMAND}" -E create_symlink keyhole "$<TARGET_FILE_DIR:keyhole>/mount.keyhole")

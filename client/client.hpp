@@ -38,6 +38,12 @@ class Client : NonMovable {
     return launch(session_->ping(), std::forward<Token>(token));
   }
 
+  /// Gives a std::vector<ExportEntry>. It needs no mount.
+  template <class Token = Blocking>
+  auto exports(Token&& token = {}) {
+    return launch(session_->exports(), std::forward<Token>(token));
+  }
+
   /// Connects, and mounts the export that holds the URL's path. The operations below need it.
   template <class Token = Blocking>
   auto mount(Token&& token = {}) {
@@ -73,7 +79,30 @@ class Client : NonMovable {
     return launch(session_->list(std::move(directory)), std::forward<Token>(token));
   }
 
-  /// Gives the current nfs3::Attributes.
+  /// Gives a DirectoryPage, for a directory that is too large to hold at once. An entry's File is
+  /// empty if the server did not send it along.
+  template <class Token = Blocking>
+  auto list_page(File directory, DirectoryCursor from, Token&& token = {}) {
+    return launch(session_->list_page(std::move(directory), from), std::forward<Token>(token));
+  }
+
+  /// Gives the Permissions that the server would grant, of `rights`.
+  template <class Token = Blocking>
+  auto access(File file, std::uint32_t rights, Token&& token = {}) {
+    return launch(session_->access(std::move(file), rights), std::forward<Token>(token));
+  }
+
+  /// These give the FileSystemUsage and the FileSystemLimits of the file system that holds `file`.
+  template <class Token = Blocking>
+  auto usage(File file, Token&& token = {}) {
+    return launch(session_->usage(std::move(file)), std::forward<Token>(token));
+  }
+  template <class Token = Blocking>
+  auto limits(File file, Token&& token = {}) {
+    return launch(session_->limits(std::move(file)), std::forward<Token>(token));
+  }
+
+  /// These give the current nfs3::Attributes.
   template <class Token = Blocking>
   auto stat(File file, Token&& token = {}) {
     return launch(session_->stat(std::move(file)), std::forward<Token>(token));
@@ -89,6 +118,25 @@ class Client : NonMovable {
   template <class Token = Blocking>
   auto create(File directory, std::string name, std::uint32_t mode, Token&& token = {}) {
     return launch(session_->create(std::move(directory), std::move(name), mode),
+                  std::forward<Token>(token));
+  }
+  /// For a lock file: it takes one more call, but cannot fail with EEXIST for having been sent
+  /// twice to a server that restarted in between.
+  template <class Token = Blocking>
+  auto create_exclusively(File directory, std::string name, std::uint32_t mode,
+                          Token&& token = {}) {
+    return launch(session_->create_exclusively(std::move(directory), std::move(name), mode),
+                  std::forward<Token>(token));
+  }
+  template <class Token = Blocking>
+  auto make_node(File directory, std::string name, const nfs3::MakeNode::What& what,
+                 Token&& token = {}) {
+    return launch(session_->make_node(std::move(directory), std::move(name), what),
+                  std::forward<Token>(token));
+  }
+  template <class Token = Blocking>
+  auto link(File file, File directory, std::string name, Token&& token = {}) {
+    return launch(session_->link(std::move(file), std::move(directory), std::move(name)),
                   std::forward<Token>(token));
   }
   template <class Token = Blocking>
@@ -130,6 +178,9 @@ class Client : NonMovable {
 
   /// These give the number of bytes read, which is short only at the end of the file. What the rest
   /// of the memory then holds is unspecified. A list of extents must stay, like the memory.
+  ///
+  /// To fill a large mapping, do not register it: each READ then registers its own piece, while
+  /// those before it are in flight, and nothing is copied.
   template <class Token = Blocking>
   auto read(File file, std::uint64_t offset, Extent memory, Token&& token = {}) {
     return launch(session_->read(std::move(file), offset, memory), std::forward<Token>(token));
@@ -137,6 +188,14 @@ class Client : NonMovable {
   template <class Token = Blocking>
   auto read(File file, std::uint64_t offset, Extents memory, Token&& token = {}) {
     return launch(session_->read(std::move(file), offset, memory), std::forward<Token>(token));
+  }
+
+  /// Writes the whole file to the same offsets of `descriptor`, which must stay open, and gives its
+  /// size. It needs no mapping, and only a few of the pool's buffers.
+  template <class Token = Blocking>
+  auto receive(File file, int descriptor, Progress on_progress = {}, Token&& token = {}) {
+    return launch(session_->receive(std::move(file), descriptor, std::move(on_progress)),
+                  std::forward<Token>(token));
   }
 
   /// These write everything or fail, and give the number of bytes.

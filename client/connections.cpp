@@ -94,8 +94,7 @@ io::Task<> Connections::connect() {
     rpc::Client& client = client_for(options.protocol, address.with_port(port), options.timeout);
     const std::error_code error = co_await try_null_call(client);
     if (!error) {
-      nfs_ = &client;
-      address_ = address;
+      if (!connected()) adopt(address.with_port(port));
       co_return;
     }
     if (error == std::errc::operation_canceled) throw_if(error);
@@ -114,10 +113,29 @@ io::Task<> Connections::connect() {
   throw_if(failure);
 }
 
+// Only now does recovery begin: a server that has never answered is more likely a mistake than an
+// outage.
+void Connections::adopt(const io::Address& address) {
+  const ClientOptions& options = url_.options;
+  address_ = address;
+  rpc::Recovery recovery{.on_trouble = options.on_trouble};
+  if (options.soft) recovery.patience = options.timeout * (options.retransmissions + 1);
+  do {
+    nfs_.push_back(&client_for(options.protocol, address, options.timeout, nfs_.size()));
+    nfs_.back()->set_recovery(recovery);
+  } while (nfs_.size() < options.connections);
+}
+
+rpc::Client& Connections::next_nfs() {
+  nfs();
+  turn_ = turn_ + 1 < nfs_.size() ? turn_ + 1 : 0;
+  return *nfs_[turn_];
+}
+
 rpc::Client& Connections::nfs() const {
   check_open();
   if (!connected()) throw_if(explain(errno_error(ENOTCONN), "the client must be mounted first"));
-  return *nfs_;
+  return *nfs_.front();
 }
 
 rpc::Client& Connections::tcp(std::uint16_t port) {
@@ -137,7 +155,7 @@ void Connections::close() {
   // Twice, because a call that fails on one may lead to a last call on another.
   for (auto& [key, client] : clients_) client.close();
   for (auto& [key, client] : clients_) client.close();
-  nfs_ = nullptr;
+  nfs_.clear();
   clients_.clear();
 }
 
@@ -167,7 +185,7 @@ io::Task<std::error_code> Connections::with_tcp_hint(io::Address address, std::e
 }
 
 rpc::Client& Connections::client_for(Protocol protocol, const io::Address& address,
-                                     Duration timeout) {
+                                     Duration timeout, std::size_t number) {
   check_open();
   const transport::RequesterOptions& rdma = url_.options.rdma;
   rpc::Connector connector =
@@ -175,8 +193,8 @@ rpc::Client& Connections::client_for(Protocol protocol, const io::Address& addre
           ? transport::rdma_connector(loop_, address, memory_, rdma)
           : rpc::tcp_connector(loop_, address, {.tos = rdma.tos, .poll = rdma.poll});
   return clients_
-      .try_emplace({protocol, address.to_string(), timeout}, loop_, counters_, std::move(connector),
-                   rpc::ClientOptions{credential_, timeout})
+      .try_emplace({protocol, address.to_string(), timeout, number}, loop_, counters_,
+                   std::move(connector), rpc::ClientOptions{credential_, timeout})
       .first->second;
 }
 

@@ -19,9 +19,12 @@ class Connections : NonMovable {
   /// Tries each address of the host until one answers NFS's NULL procedure.
   io::Task<> connect();
 
-  bool connected() const noexcept { return nfs_ != nullptr; }
+  bool connected() const noexcept { return !nfs_.empty(); }
   /// These throw std::system_error unless connect() has succeeded.
   rpc::Client& nfs() const;
+  /// Each of the `nconnect` in turn.
+  rpc::Client& next_nfs();
+  const std::vector<rpc::Client*>& all_nfs() const noexcept { return nfs_; }
   rpc::Client& tcp(std::uint16_t port);
 
   const Counters& counters() const noexcept { return counters_; }
@@ -35,7 +38,9 @@ class Connections : NonMovable {
 
   io::Task<std::vector<io::Address>> resolve();
   io::Task<std::error_code> with_tcp_hint(io::Address address, std::error_code failure);
-  rpc::Client& client_for(Protocol protocol, const io::Address& address, Duration timeout);
+  rpc::Client& client_for(Protocol protocol, const io::Address& address, Duration timeout,
+                          std::size_t number = 0);
+  void adopt(const io::Address& address);
   void check_open() const;
 
   io::EventLoop& loop_;
@@ -45,8 +50,9 @@ class Connections : NonMovable {
   rpc::Credential credential_;
   bool closed_ = false;
   // Kept to the end, because a coroutine that is done with one is still inside its callback.
-  std::map<std::tuple<Protocol, std::string, Duration>, rpc::Client> clients_;
-  rpc::Client* nfs_ = nullptr;
+  std::map<std::tuple<Protocol, std::string, Duration, std::size_t>, rpc::Client> clients_;
+  std::vector<rpc::Client*> nfs_;
+  std::size_t turn_ = 0;
   io::Address address_;
   std::list<Resolution*> resolutions_;
 };

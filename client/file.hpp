@@ -1,17 +1,21 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "keyhole/rpcrdma/nfs3/types.hpp"
+#include "keyhole/rpcrdma/rpc/message.hpp"
 
 namespace keyhole {
 
 namespace client {
 class Transfer;
 class Session;
+struct Channel;
 }  // namespace client
 
 /// A file, folder or link on the server. Copies are cheap, and share what a descriptor's would: the
@@ -24,6 +28,13 @@ class File {
 
   explicit operator bool() const noexcept { return state_ != nullptr; }
 
+  /// The same file, to be used as another user, or as whoever `other` is used as. What is found or
+  /// made through it is used likewise.
+  File as(const rpc::Identity& user) const {
+    return {state_, std::make_shared<const rpc::Credential>(user, "keyhole")};
+  }
+  File as(const File& other) const { return {state_, other.credential_}; }
+
   /// These throw std::logic_error on an empty File.
   const nfs3::FileHandle& handle() const { return state().handle; }
   /// As they were when the file was found or made.
@@ -33,6 +44,7 @@ class File {
  private:
   friend class client::Transfer;
   friend class client::Session;
+  friend struct client::Channel;
 
   struct State {
     nfs3::FileHandle handle;
@@ -42,18 +54,64 @@ class File {
     bool writes_lost = false;
   };
 
+  File(std::shared_ptr<State> state, std::shared_ptr<const rpc::Credential> credential)
+      : state_(std::move(state)), credential_(std::move(credential)) {}
+
   State& state() const {
     if (!state_) throw std::logic_error("this File is empty");
     return *state_;
   }
 
   std::shared_ptr<State> state_;
+  std::shared_ptr<const rpc::Credential> credential_;  // null for the client's own
 };
 
 struct DirectoryEntry {
   std::string name;  ///< never empty, "." or "..", and without a slash or a NUL
   File file;         ///< empty if the server lists the name, but will not look it up
+  std::uint64_t file_id = 0;
 };
+
+/// A place in a directory. The default is its start.
+struct DirectoryCursor {
+  std::uint64_t cookie = 0;
+  nfs3::Verifier verifier{};
+};
+
+/// What one reply holds of a directory. It may be empty without being the last.
+struct DirectoryPage {
+  std::vector<DirectoryEntry> entries;
+  DirectoryCursor next;
+  bool last = false;
+};
+
+struct Permissions {
+  std::uint32_t rights = 0;  ///< of those that were asked about, as in nfs3::CheckAccess
+  nfs3::Attributes attributes;
+};
+
+struct FileSystemUsage {
+  std::uint64_t total_bytes = 0;
+  std::uint64_t free_bytes = 0;
+  std::uint64_t available_bytes = 0;  ///< to this user
+  std::uint64_t total_files = 0;
+  std::uint64_t free_files = 0;
+  std::uint64_t available_files = 0;
+};
+
+struct FileSystemLimits {
+  std::uint32_t max_links = 0;
+  std::uint32_t max_name = 0;
+  bool case_insensitive = false;
+};
+
+struct ExportEntry {
+  std::string path;
+  std::vector<std::string> clients;  ///< none means all
+};
+
+/// Told how many more bytes have been moved, on the client's thread. Throwing ends the operation.
+using Progress = std::function<void(std::size_t)>;
 
 /// When a write completes.
 enum class Durability : std::uint8_t {

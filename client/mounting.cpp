@@ -54,20 +54,20 @@ io::Task<rpc::Client*> find_mount_service(Connections& connections, const Url& u
   co_return &connections.tcp(port);
 }
 
-io::Task<std::vector<std::string>> list_exports(rpc::Client& client) {
-  std::vector<std::string> paths;
+io::Task<std::vector<ExportEntry>> ask_for_exports(rpc::Client& client) {
+  std::vector<ExportEntry> exports;
   RemoteCall list(client, mount::ListExports::procedure);
   list.max_results = max_export_list;
-  list.decoder = [&paths](rpc::Reply& reply) {
+  list.decoder = [&exports](rpc::Reply& reply) {
     xdr::Reader& in = reply.results();
     while (in.boolean()) {
       const auto path = xdr::decode<std::string_view>(in);
-      paths.push_back(fmt::format("/{}", fmt::join(split(path, '/'), "/")));
-      while (in.boolean()) in.opaque();  // the clients that may mount it
+      exports.push_back({fmt::format("/{}", fmt::join(split(path, '/'), "/"))});
+      while (in.boolean()) exports.back().clients.emplace_back(xdr::decode<std::string_view>(in));
     }
   };
   co_await list.perform();
-  co_return paths;
+  co_return exports;
 }
 
 // The exports that hold the path, innermost first. If it lists none, the server may still accept
@@ -105,7 +105,9 @@ std::error_code not_mountable(const Url& url, std::span<const std::string> expor
 }
 
 io::Task<MountedExport> mount_through(rpc::Client& client, const Url& url) {
-  const std::vector<std::string> exports = co_await list_exports(client);
+  const std::vector<ExportEntry> entries = co_await ask_for_exports(client);
+  std::vector<std::string> exports;
+  std::ranges::transform(entries, std::back_inserter(exports), &ExportEntry::path);
   const std::vector<std::string> candidates = candidates_for(url.path, exports);
   std::error_code first_refusal;
   for (const std::string& path : candidates) {
@@ -129,6 +131,11 @@ io::Task<MountedExport> mount_export(Connections& connections, const Url& url) {
   MountedExport mounted = co_await mount_through(*client, url);
   if (client != &connections.nfs()) client->hang_up();
   co_return mounted;
+}
+
+io::Task<std::vector<ExportEntry>> list_exports(Connections& connections, const Url& url) {
+  rpc::Client* client = co_await find_mount_service(connections, url);
+  co_return co_await ask_for_exports(*client);
 }
 
 bool is_within(std::string_view path, std::string_view folder) {

@@ -1,11 +1,12 @@
 #include "keyhole/client/options.hpp"
 
-#include <charconv>
+#include <algorithm>
 #include <initializer_list>
 #include <limits>
 
 #include <fmt/format.h>
 
+#include "keyhole/client/option_value.hpp"
 #include "keyhole/client/text.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/nfs3/binding.hpp"
@@ -18,78 +19,8 @@ namespace {
 using std::chrono::microseconds;
 using std::chrono::milliseconds;
 
-// One option's value, and the ways to read it. Each throws an error that says what would do.
-class Value {
- public:
-  Value(std::string_view name, std::optional<std::string_view> text)
-      : name_(name), given_(text.has_value()), text_(client::lower_case(text.value_or(""))) {}
-
-  template <class T>
-  T one_of(std::initializer_list<std::pair<std::string_view, T>> choices) const {
-    std::vector<std::string_view> names;
-    for (const auto& [name, meaning] : choices) {
-      if (name == text_) return meaning;
-      names.push_back(name);
-    }
-    reject(fmt::format("one of: {}", fmt::join(names, ", ")));
-  }
-
-  bool flag() const {
-    if (!given_ || text_ == "on" || text_ == "yes" || text_ == "true" || text_ == "1") return true;
-    if (text_ == "off" || text_ == "no" || text_ == "false" || text_ == "0") return false;
-    reject("on or off");
-  }
-
-  template <class T>
-  T number(T least = 0, T most = std::numeric_limits<T>::max()) const {
-    const auto [value, suffix] = leading_number();
-    if (!value || !suffix.empty() || *value < least || *value > most) {
-      reject(fmt::format("a number from {} to {}", least, most));
-    }
-    return static_cast<T>(*value);
-  }
-
-  std::size_t size(std::size_t least, std::size_t most) const {
-    const auto [value, suffix] = leading_number();
-    std::size_t unit = suffix.empty() ? 1 : 0;
-    for (std::size_t scale = KiB; const std::string letter : {"k", "m", "g"}) {
-      if (suffix == letter || suffix == letter + "b" || suffix == letter + "ib") unit = scale;
-      scale *= KiB;
-    }
-    if (!value || unit == 0 || *value > most / unit || *value * unit < least) {
-      reject(fmt::format("a size from {}K to {}K, such as 8192 or 64K", least / KiB, most / KiB));
-    }
-    return *value * unit;
-  }
-
-  std::string strategy() const {
-    if (const StrategyType* type = find_strategy(text_)) return type->name;
-    if (text_ == "auto") return text_;
-    std::vector<std::string_view> names{"auto"};
-    for (const StrategyType* type : strategy_types()) names.emplace_back(type->name);
-    reject(fmt::format("one of: {}", fmt::join(names, ", ")));
-  }
-
- private:
-  std::pair<std::optional<std::uint64_t>, std::string_view> leading_number() const {
-    const bool hex = text_.starts_with("0x");
-    const char* const end = text_.data() + text_.size();
-    std::uint64_t value = 0;
-    const auto result = std::from_chars(text_.data() + (hex ? 2 : 0), end, value, hex ? 16 : 10);
-    if (result.ec != std::errc()) return {};
-    return {value, {result.ptr, end}};
-  }
-
-  [[noreturn]] void reject(const std::string& wanted) const {
-    throw_error(Errc::invalid_option,
-                text_.empty() ? fmt::format("option '{}' needs a value: {}", name_, wanted)
-                              : fmt::format("{}={} is not valid; use {}", name_, text_, wanted));
-  }
-
-  std::string_view name_;
-  bool given_;
-  std::string text_;
-};
+using Value = client::OptionValue;
+using std::chrono::seconds;
 
 struct Option {
   std::string_view name;
@@ -100,13 +31,30 @@ std::uint32_t transfer_size(const Value& value) {
   return static_cast<std::uint32_t>(value.size(KiB, nfs3::max_transfer));
 }
 
+// 0 is how mount(8) says "the usual one".
+std::optional<std::uint16_t> port_of(const Value& value) {
+  const auto port = value.number<std::uint16_t>();
+  return port != 0 ? std::optional(port) : std::nullopt;
+}
+
+seconds cache_time(const Value& value) { return seconds(value.number<std::uint32_t>()); }
+
+void set_cache_time(ClientOptions& target, seconds time) {
+  target.cache.files = target.cache.directories = {time, time};
+}
+
+void require_version_3(ClientOptions& /*target*/, const Value& value) {
+  value.require("3", "Keyhole speaks only NFSv3");
+}
+
 // clang-format off
 constexpr std::array options = std::to_array<Option>({
     {"proto", [](ClientOptions& o, const Value& v) {
-       o.protocol = v.one_of<Protocol>({{"rdma", Protocol::rdma}, {"tcp", Protocol::tcp}});
+       o.protocol = v.one_of<Protocol>({{"rdma", Protocol::rdma}, {"tcp", Protocol::tcp},
+                                     {"rdma6", Protocol::rdma}, {"tcp6", Protocol::tcp}});
      }},
-    {"port", [](ClientOptions& o, const Value& v) { o.port = v.number<std::uint16_t>(1); }},
-    {"mountport", [](ClientOptions& o, const Value& v) { o.mount_port = v.number<std::uint16_t>(1); }},
+    {"port", [](ClientOptions& o, const Value& v) { o.port = port_of(v); }},
+    {"mountport", [](ClientOptions& o, const Value& v) { o.mount_port = port_of(v); }},
     {"fabric", [](ClientOptions& o, const Value& v) {
        using enum fabric::Kind;
        o.rdma.fabric = v.one_of<std::optional<fabric::Kind>>(
@@ -143,7 +91,27 @@ constexpr std::array options = std::to_array<Option>({
     {"timeo", [](ClientOptions& o, const Value& v) {  // in tenths of a second, as in nfs(5)
        o.timeout = milliseconds(100) * v.number<std::uint32_t>(1, 864'000);
      }},
-    {"uid", [](ClientOptions& o, const Value& v) { o.uid = v.number<std::uint32_t>(); }},
+    {"retrans", [](ClientOptions& o, const Value& v) { o.retransmissions = v.number<std::uint32_t>(0, 1000); }},
+  {"hard", [](ClientOptions& o, const Value& v) { o.soft = !v.flag(); }},
+  {"soft", [](ClientOptions& o, const Value& v) { o.soft = v.flag(); }},
+  {"nconnect", [](ClientOptions& o, const Value& v) { o.connections = v.number<std::uint32_t>(1, 16); }},
+  {"actimeo", [](ClientOptions& o, const Value& v) { set_cache_time(o, cache_time(v)); }},
+  {"acregmin", [](ClientOptions& o, const Value& v) { o.cache.files.least = cache_time(v); }},
+  {"acregmax", [](ClientOptions& o, const Value& v) { o.cache.files.most = cache_time(v); }},
+  {"acdirmin", [](ClientOptions& o, const Value& v) { o.cache.directories.least = cache_time(v); }},
+  {"acdirmax", [](ClientOptions& o, const Value& v) { o.cache.directories.most = cache_time(v); }},
+  {"noac", [](ClientOptions& o, const Value& v) {
+    o.cache.write_behind = !v.flag();
+    if (v.flag()) set_cache_time(o, seconds(0));
+  }},
+  {"cto", [](ClientOptions& o, const Value& v) { o.cache.close_to_open = v.flag(); }},
+  {"nocto", [](ClientOptions& o, const Value& v) { o.cache.close_to_open = !v.flag(); }},
+  {"lookupcache", [](ClientOptions& o, const Value& v) {
+    using enum CacheOptions::Names;
+    o.cache.names = v.one_of<CacheOptions::Names>(
+        {{"all", all}, {"positive", positive}, {"pos", positive}, {"none", none}});
+  }},
+  {"uid", [](ClientOptions& o, const Value& v) { o.uid = v.number<std::uint32_t>(); }},
     {"gid", [](ClientOptions& o, const Value& v) { o.gid = v.number<std::uint32_t>(); }},
     {"pool", [](ClientOptions& o, const Value& v) { o.pool_size = v.size(64 * KiB, 65536 * MiB); }},
     {"hugepages", [](ClientOptions& o, const Value& v) {
@@ -151,6 +119,37 @@ constexpr std::array options = std::to_array<Option>({
            {{"off", HugePages::off}, {"on", HugePages::preferred}, {"required", HugePages::required}});
      }},
 });
+
+// Other spellings, from nfs(5) and libnfs.
+constexpr std::array synonyms = std::to_array<Option>({
+  {"rdma", [](ClientOptions& o, const Value& v) { o.protocol = v.flag() ? Protocol::rdma : Protocol::tcp; }},
+  {"tcp", [](ClientOptions& o, const Value& v) { o.protocol = v.flag() ? Protocol::tcp : Protocol::rdma; }},
+  {"udp", [](ClientOptions& o, const Value&) { o.set("proto", "udp"); }},
+  {"nfsport", [](ClientOptions& o, const Value& v) { o.port = port_of(v); }},
+  {"softerr", [](ClientOptions& o, const Value& v) { o.soft = v.flag(); }},
+  {"vers", require_version_3},
+  {"nfsvers", require_version_3},
+  {"version", require_version_3},
+  {"mountvers", require_version_3},
+  {"v4", [](ClientOptions& o, const Value&) { o.set("vers", "4"); }},
+  {"sec", [](ClientOptions&, const Value& v) { v.require("sys", "Keyhole has only AUTH_SYS"); }},
+  {"xprtsec", [](ClientOptions&, const Value& v) { v.require("none", "Keyhole has no TLS"); }},
+  {"lock", [](ClientOptions&, const Value&) {
+    throw_error(Errc::invalid_option, "lock cannot be honoured: locks are local to a mount; use nolock");
+  }},
+});
+
+constexpr std::array mount_flags = std::to_array<std::string_view>({
+  "ro", "rw", "suid", "nosuid", "dev", "nodev", "exec", "noexec", "sync", "async", "dirsync", "noatime",
+  "allow_other", "allow_root", "auto_unmount"});
+
+// These are for mount(8) itself, or ask for what is done anyway, or for what makes no difference here.
+constexpr std::array without_effect = std::to_array<std::string_view>({
+  "defaults", "auto", "noauto", "user", "users", "nouser", "owner", "group", "_netdev", "nofail", "comment",
+  "bg", "fg", "retry", "sloppy", "intr", "nointr", "nolock", "local_lock", "acl", "noacl", "ac", "v3",
+  "atime", "relatime", "norelatime", "strictatime", "diratime", "nodiratime", "lazytime", "resvport",
+  "noresvport", "rdirplus", "nordirplus", "sharecache", "nosharecache", "nofsc", "namlen", "addr",
+  "clientaddr", "mountaddr", "mountproto"});
 // clang-format on
 
 }  // namespace
@@ -162,7 +161,17 @@ void ClientOptions::set(std::string_view name, std::optional<std::string_view> v
     if (option.name == wanted) return option.apply(*this, Value(option.name, value));
     names.push_back(option.name);
   }
-  const std::string_view guess = client::nearest(wanted, names);
+  std::vector<std::string_view> all_names = names;
+  for (const Option& option : synonyms) {
+    if (option.name == wanted) return option.apply(*this, Value(option.name, value));
+    all_names.push_back(option.name);
+  }
+  if (std::ranges::count(keyhole::mount_flags, wanted) != 0 && !value)
+    return mount_flags.push_back(wanted);
+  if (std::ranges::count(without_effect, wanted) != 0 || wanted.starts_with("x-")) return;
+  all_names.insert(all_names.end(), keyhole::mount_flags.begin(), keyhole::mount_flags.end());
+  all_names.insert(all_names.end(), without_effect.begin(), without_effect.end());
+  const std::string_view guess = client::nearest(wanted, all_names);
   throw_error(Errc::invalid_option,
               guess.empty()
                   ? fmt::format("unknown option '{}'; use one of: {}", name, fmt::join(names, ", "))
@@ -172,8 +181,12 @@ void ClientOptions::set(std::string_view name, std::optional<std::string_view> v
 void ClientOptions::set_all(std::string_view list) {
   for (const std::string_view item : client::split(list, ',')) {
     const std::size_t equals = item.find('=');
-    set(item.substr(0, equals),
-        equals == std::string_view::npos ? std::nullopt : std::optional(item.substr(equals + 1)));
+    const std::string_view name = client::trimmed(item.substr(0, equals));
+    if (equals != std::string_view::npos) {
+      set(name, client::trimmed(item.substr(equals + 1)));
+    } else if (!name.empty()) {
+      set(name, std::nullopt);
+    }
   }
 }
 

@@ -2,8 +2,10 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "keyhole/registration/pages.hpp"
 #include "keyhole/rpcrdma/transport/requester_options.hpp"
@@ -11,6 +13,23 @@
 namespace keyhole {
 
 enum class Protocol : std::uint8_t { rdma, tcp };
+
+/// What a mount may cache, and for how long, as in nfs(5). The library itself caches nothing.
+struct CacheOptions {
+  /// For attributes: from `least` for a file that has just changed, to `most` for one that never
+  /// does.
+  struct Range {
+    std::chrono::seconds least;
+    std::chrono::seconds most;
+  };
+  enum class Names : std::uint8_t { none, positive, all };
+
+  Range files{std::chrono::seconds(3), std::chrono::seconds(60)};
+  Range directories{std::chrono::seconds(30), std::chrono::seconds(60)};
+  Names names = Names::positive;
+  bool close_to_open = true;
+  bool write_behind = true;
+};
 
 /// How a client reaches its server. Whatever is left empty is chosen when it connects.
 struct ClientOptions {
@@ -23,11 +42,22 @@ struct ClientOptions {
   std::optional<std::uint32_t> read_size;
   std::optional<std::uint32_t> write_size;
   std::chrono::milliseconds timeout = std::chrono::seconds(60);
+  /// Once it has been connected, a client sends its calls again until they are answered or, if it
+  /// is soft, until they are `retransmissions` + 1 timeouts old.
+  bool soft = false;
+  std::uint32_t retransmissions = 2;
+  /// Told once of each outage that calls have to wait out, on the client's thread.
+  std::function<void(std::error_code)> on_trouble;
+  std::uint32_t connections = 1;
   std::optional<std::uint32_t> uid;
   std::optional<std::uint32_t> gid;
 
   std::optional<std::size_t> pool_size;
   HugePages huge_pages = HugePages::off;
+
+  CacheOptions cache;
+  /// For the kernel, such as "ro" and "allow_other". Only a mount uses them.
+  std::vector<std::string> mount_flags;
 
   /// Sets one option from its text form, in any letter case. A flag needs no value.
   /// Throws std::system_error with Errc::invalid_option.

@@ -2,6 +2,7 @@
 
 #include <coroutine>
 
+#include "keyhole/client/file.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/task.hpp"
 #include "keyhole/rpcrdma/nfs3/binding.hpp"
@@ -22,6 +23,23 @@ std::error_code decode_results(xdr::Reader& in, typename Procedure::Success& suc
   return in.ok() ? std::error_code() : malformed_results();
 }
 
+/// NFS3ERR_JUKEBOX.
+inline bool says_try_later(const rpc::Call& call, xdr::Reader results) noexcept {
+  return call.procedure.program == nfs3::program &&
+         xdr::decode<nfs3::Status>(results) == nfs3::Status::try_later;
+}
+
+/// Where a call goes, and as whom.
+struct Channel {
+  explicit(false) Channel(rpc::Client& connection) : client(connection) {}
+  /// `file` must outlive the call.
+  Channel(rpc::Client& connection, const File& file)
+      : client(connection), credential(file.credential_.get()) {}
+
+  rpc::Client& client;
+  const rpc::Credential* credential = nullptr;
+};
+
 /// A call that a Task can await.
 class RemoteCall final : public rpc::Call {
  public:
@@ -29,8 +47,9 @@ class RemoteCall final : public rpc::Call {
   using Decoder = std::function<void(rpc::Reply&)>;
 
   template <class... Arguments>
-  RemoteCall(rpc::Client& client, rpc::Procedure called, const Arguments&... values)
-      : client_(client) {
+  RemoteCall(Channel channel, rpc::Procedure called, const Arguments&... values)
+      : client_(channel.client) {
+    credential = channel.credential;
     procedure = called;
     max_results = nfs3::max_fixed_results;
     xdr::encode_into(arguments, values...);
@@ -52,6 +71,7 @@ class RemoteCall final : public rpc::Call {
 
  private:
   void on_reply(rpc::Reply& reply) override {
+    if (says_try_later(*this, reply.results())) return client_.submit_again_later(*this);
     try {
       if (decoder) decoder(reply);
       if (!reply.results().ok()) throw_if(malformed_results());
@@ -73,10 +93,10 @@ class RemoteCall final : public rpc::Call {
 
 /// For a procedure whose results are bounded, and do not point into the reply.
 template <class Procedure>
-io::Task<typename Procedure::Success> call(rpc::Client& client,
+io::Task<typename Procedure::Success> call(Channel channel,
                                            typename Procedure::Arguments arguments) {
   typename Procedure::Success success;
-  RemoteCall remote(client, Procedure::procedure, arguments);
+  RemoteCall remote(channel, Procedure::procedure, arguments);
   remote.decoder = [&success](rpc::Reply& reply) {
     throw_if(decode_results<Procedure>(reply.results(), success));
   };

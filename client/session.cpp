@@ -46,10 +46,10 @@ Session::State::State(io::EventLoop& event_loop, Url target)
       known_pool(memory, pool),
       connections(loop, url, memory) {}
 
-rpc::Client& Session::State::nfs() const {
-  rpc::Client& client = connections.nfs();
+Connections& Session::State::mounted() {
+  connections.nfs();
   if (!root) throw_if(explain(errno_error(ENOTCONN), "the client must be mounted first"));
-  return client;
+  return connections;
 }
 
 Session::Session(io::EventLoop& loop, Url url)
@@ -71,10 +71,19 @@ ClientStatistics Session::statistics() const {
 std::size_t Session::read_size() const noexcept { return state_->read_size; }
 std::size_t Session::write_size() const noexcept { return state_->write_size; }
 
-void Session::cancel(io::OperationId operation) { state_->connections.cancel(operation); }
+const std::string& Session::export_path() const noexcept { return state_->export_path; }
+io::Waiters& Session::waiters() const noexcept { return state_->waiters; }
+BufferQueue& Session::buffer_queue() const noexcept { return state_->buffer_queue; }
+WriteBudget& Session::write_budget() const noexcept { return state_->write_budget; }
+
+void Session::cancel(io::OperationId operation) {
+  state_->waiters.cancel(operation);
+  state_->connections.cancel(operation);
+}
 
 void Session::close() {
   state_->connections.close();
+  state_->waiters.close();
   state_->known_pool = {};
 }
 
@@ -85,6 +94,11 @@ io::Task<> Session::ping() {
   }
   RemoteCall null(state_->connections.nfs(), nfs3::Null::procedure);
   co_await null.perform();
+}
+
+io::Task<std::vector<ExportEntry>> Session::exports() {
+  co_await state_->connections.connect();
+  co_return co_await list_exports(state_->connections, state_->url);
 }
 
 io::Task<> Session::mount() {
@@ -108,17 +122,43 @@ io::Task<> Session::switch_strategy(std::string name) {
   }
   ClientOptions parsed;
   parsed.set("registration", name);
-  RemoteCall null(state_->connections.nfs(), nfs3::Null::procedure);
-  null.new_strategy = parsed.rdma.strategy.name;
-  co_await null.perform();
+  state_->connections.nfs();
+  const std::vector<rpc::Client*> clients = state_->connections.all_nfs();
+  for (rpc::Client* client : clients) {
+    RemoteCall null(*client, nfs3::Null::procedure);
+    null.new_strategy = parsed.rdma.strategy.name;
+    co_await null.perform();
+  }
 }
 
 io::Task<nfs3::Attributes> Session::stat(File file) {
-  co_return co_await call<nfs3::GetAttr>(state_->nfs(), {file.handle()});
+  co_return co_await call<nfs3::GetAttr>(state_->channel(file), {file.handle()});
 }
 
-io::Task<> Session::set_attributes(File file, nfs3::NewAttributes attributes) {
-  co_await call<nfs3::SetAttr>(state_->nfs(), {file.handle(), attributes});
+io::Task<nfs3::Attributes> Session::set_attributes(File file, nfs3::NewAttributes attributes) {
+  const nfs3::Change change =
+      co_await call<nfs3::SetAttr>(state_->channel(file), {file.handle(), attributes});
+  if (change.after) co_return *change.after;
+  co_return co_await stat(file);
+}
+
+io::Task<Permissions> Session::access(File file, std::uint32_t rights) {
+  const auto granted =
+      co_await call<nfs3::CheckAccess>(state_->channel(file), {file.handle(), rights});
+  if (granted.attributes) co_return Permissions{granted.rights & rights, *granted.attributes};
+  const nfs3::Attributes attributes = co_await stat(file);
+  co_return Permissions{granted.rights & rights, attributes};
+}
+
+io::Task<FileSystemUsage> Session::usage(File file) {
+  const auto found = co_await call<nfs3::FileSystemStatus>(state_->channel(file), {file.handle()});
+  co_return FileSystemUsage{found.total_bytes, found.free_bytes, found.available_bytes,
+                            found.total_files, found.free_files, found.available_files};
+}
+
+io::Task<FileSystemLimits> Session::limits(File file) {
+  const auto found = co_await call<nfs3::PathConf>(state_->channel(file), {file.handle()});
+  co_return FileSystemLimits{found.max_links, found.max_name, found.case_insensitive};
 }
 
 io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extent memory) {
@@ -126,8 +166,8 @@ io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extent memo
 }
 
 io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extents memory) {
-  Transfer transfer({state_->nfs(), state_->pieces, state_->read_size}, Transfer::Kind::read, file,
-                    offset, memory);
+  Transfer transfer({state_->mounted(), state_->pieces, state_->read_size}, Transfer::Kind::read,
+                    file, offset, memory);
   if (!transfer.empty()) co_await io::suspend(transfer);
   co_return transfer.result();
 }
@@ -139,8 +179,8 @@ io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extent mem
 
 io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extents memory,
                                      Durability durability) {
-  Transfer transfer({state_->nfs(), state_->pieces, state_->write_size}, kind_of(durability), file,
-                    offset, memory);
+  Transfer transfer({state_->mounted(), state_->pieces, state_->write_size}, kind_of(durability),
+                    file, offset, memory);
   if (!transfer.empty()) co_await io::suspend(transfer);
   co_return transfer.result();
 }
@@ -149,7 +189,7 @@ io::Task<> Session::sync(File file) {
   File::State& writes = file.state();
   const std::uint64_t covered = writes.unstable_writes;
   const std::optional<nfs3::Verifier> expected = writes.verifier;
-  const auto committed = co_await call<nfs3::Commit>(state_->nfs(), {file.handle()});
+  const auto committed = co_await call<nfs3::Commit>(state_->channel(file), {file.handle()});
 
   // Writes that were answered meanwhile may not be covered, so their verifier stays for next time.
   if (writes.unstable_writes == covered) writes.verifier.reset();

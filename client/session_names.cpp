@@ -6,16 +6,12 @@
 #include "keyhole/client/remote_call.hpp"
 #include "keyhole/client/session_state.hpp"
 #include "keyhole/client/text.hpp"
+#include "keyhole/rpcrdma/io/random.hpp"
 
 namespace keyhole::client {
 namespace {
 
-constexpr std::uint32_t listing_size = 64 * KiB;
 constexpr int max_links_followed = 40;
-
-bool is_one_name(std::string_view name) {
-  return !name.empty() && name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
-}
 
 // `name` must outlive the result.
 nfs3::DirectoryAndName name_in(const File& directory, const std::string& name) {
@@ -28,35 +24,22 @@ nfs3::DirectoryAndName name_in(const File& directory, const std::string& name) {
 // A server may leave the handle and the attributes out of its answer.
 io::Task<File> file_from(Session& session, nfs3::Created created, File directory,
                          std::string name) {
-  if (created.file && created.attributes) co_return File(*created.file, *created.attributes);
+  if (created.file && created.attributes)
+    co_return File(*created.file, *created.attributes).as(directory);
   co_return co_await session.lookup(std::move(directory), std::move(name));
 }
 
-// Adds one reply's entries, and moves `next` on to the following ones. Returns whether it was the
-// last.
-bool decode_listing(xdr::Reader& in, nfs3::ReadDirectoryPlus::Arguments& next,
-                    std::vector<DirectoryEntry>& entries) {
-  nfs3::ListingStart start;
-  throw_if(decode_results<nfs3::ReadDirectoryPlus>(in, start));
-  next.verifier = start.verifier;
-  const std::uint64_t asked_from = next.cookie;
-  while (const auto entry = xdr::decode<std::optional<nfs3::ReadDirectoryPlus::Entry>>(in)) {
-    const std::string_view name = entry->plain.name;
-    if (!in.ok()) throw_if(malformed_results());
-    if (!is_one_name(name)) {
-      throw_error(Errc::protocol_violation, "the server listed a name with a slash or a NUL in it");
-    }
-    next.cookie = entry->plain.cookie;
-    if (name == "." || name == "..") continue;
-    entries.push_back({std::string(name), entry->file && entry->attributes
-                                              ? File(*entry->file, *entry->attributes)
-                                              : File()});
-  }
-  const bool last = in.boolean();
-  if (in.ok() && !last && next.cookie == asked_from) {
-    throw_error(Errc::protocol_violation, "the server's listing makes no progress");
-  }
-  return last;
+// A server that restarts forgets what it has done, so a removal that is sent again can find nothing
+// left.
+template <class Procedure>
+io::Task<> remove_name(Channel channel, nfs3::DirectoryAndName where) {
+  RemoteCall request(channel, Procedure::procedure, where);
+  request.decoder = [&request](rpc::Reply& reply) {
+    typename Procedure::Success ignored;
+    const std::error_code error = decode_results<Procedure>(reply.results(), ignored);
+    if (!request.resent() || error != nfs3::Status::not_found) throw_if(error);
+  };
+  co_await request.perform();
 }
 
 // The parts of a path that have yet to be looked up, and the folders that led here.
@@ -106,7 +89,7 @@ class Walk {
 }  // namespace
 
 io::Task<File> Session::open(std::string path, FollowLink follow) {
-  state_->nfs();
+  state_->mounted();
   Walk walk(state_->root, state_->export_path);
   walk.prepend(path.starts_with('/') ? path : state_->url.path + "/" + path);
   for (int links = 0; !walk.done();) {
@@ -126,60 +109,65 @@ io::Task<File> Session::open(std::string path, FollowLink follow) {
 }
 
 io::Task<File> Session::lookup(File directory, std::string name) {
-  const auto found = co_await call<nfs3::Lookup>(state_->nfs(), name_in(directory, name));
-  if (found.attributes) co_return File(found.file, *found.attributes);
-  const auto attributes = co_await call<nfs3::GetAttr>(state_->nfs(), {found.file});
-  co_return File(found.file, attributes);
-}
-
-io::Task<std::vector<DirectoryEntry>> Session::list(File directory) {
-  std::vector<DirectoryEntry> entries;
-  nfs3::ReadDirectoryPlus::Arguments next{
-      .directory = directory.handle(), .max_names_size = listing_size, .max_size = listing_size};
-  for (bool last = false; !last;) {
-    RemoteCall page(state_->nfs(), nfs3::ReadDirectoryPlus::procedure, next);
-    page.max_results = xdr::unit + listing_size;
-    page.decoder = [&](rpc::Reply& reply) {
-      last = decode_listing(reply.results(), next, entries);
-    };
-    co_await page.perform();
-  }
-
-  for (DirectoryEntry& entry : entries) {
-    if (entry.file) continue;
-    try {
-      entry.file = co_await lookup(directory, entry.name);
-    } catch (const std::system_error& failure) {
-      if (failure.code() == nfs3::Status::not_found) {
-        entry.name.clear();
-      } else if (failure.code() != nfs3::Status::access_denied) {
-        throw;
-      }
-    }
-  }
-  std::erase_if(entries, [](const DirectoryEntry& entry) { return entry.name.empty(); });
-  co_return entries;
+  const auto found =
+      co_await call<nfs3::Lookup>(state_->channel(directory), name_in(directory, name));
+  if (found.attributes) co_return File(found.file, *found.attributes).as(directory);
+  const auto attributes = co_await call<nfs3::GetAttr>(state_->channel(directory), {found.file});
+  co_return File(found.file, attributes).as(directory);
 }
 
 io::Task<File> Session::create(File directory, std::string name, std::uint32_t mode) {
   const nfs3::Create::Arguments arguments{
       name_in(directory, name),
       {.mode = nfs3::Create::How::Mode::guarded, .attributes = {.mode = mode}}};
-  const auto created = co_await call<nfs3::Create>(state_->nfs(), arguments);
+  const auto created = co_await call<nfs3::Create>(state_->channel(directory), arguments);
+  co_return co_await file_from(*this, created, directory, name);
+}
+
+// The server keeps the verifier in the file's times, which must then be set.
+io::Task<File> Session::create_exclusively(File directory, std::string name, std::uint32_t mode) {
+  const nfs3::Create::Arguments arguments{
+      name_in(directory, name),
+      {.mode = nfs3::Create::How::Mode::exclusive, .verifier = io::random_value<nfs3::Verifier>()}};
+  std::optional<nfs3::Created> created;
+  try {
+    created = co_await call<nfs3::Create>(state_->channel(directory), arguments);
+  } catch (const std::system_error& failure) {
+    if (failure.code() != nfs3::Status::not_supported) throw;
+  }
+  if (!created) co_return co_await create(directory, name, mode);
+  const File file = co_await file_from(*this, *created, directory, name);
+  const nfs3::NewTime now{nfs3::NewTime::How::server_time};
+  const nfs3::NewAttributes wanted{.mode = mode, .accessed = now, .modified = now};
+  const nfs3::Attributes attributes = co_await set_attributes(file, wanted);
+  co_return File(file.handle(), attributes).as(directory);
+}
+
+io::Task<File> Session::make_node(File directory, std::string name, nfs3::MakeNode::What what) {
+  const nfs3::MakeNode::Arguments arguments{name_in(directory, name), what};
+  const auto created = co_await call<nfs3::MakeNode>(state_->channel(directory), arguments);
+  co_return co_await file_from(*this, created, directory, name);
+}
+
+io::Task<File> Session::link(File file, File directory, std::string name) {
+  const nfs3::Link::Arguments arguments{file.handle(), name_in(directory, name)};
+  const auto linked = co_await call<nfs3::Link>(state_->channel(directory), arguments);
+  const nfs3::Created created{file.handle(), linked.file};
   co_return co_await file_from(*this, created, directory, name);
 }
 
 io::Task<File> Session::make_directory(File directory, std::string name, std::uint32_t mode) {
   const nfs3::MakeDirectory::Arguments arguments{name_in(directory, name), {.mode = mode}};
-  const auto created = co_await call<nfs3::MakeDirectory>(state_->nfs(), arguments);
+  const auto created = co_await call<nfs3::MakeDirectory>(state_->channel(directory), arguments);
   co_return co_await file_from(*this, created, directory, name);
 }
 
 io::Task<File> Session::make_symlink(File directory, std::string name, std::string target) {
   nfs3::Created created;
   const Extent payload = as_source(std::as_bytes(std::span(target)));
-  RemoteCall request(state_->nfs(), nfs3::MakeSymlink::procedure, name_in(directory, name),
-                     nfs3::NewAttributes{.mode = 0777}, static_cast<std::uint32_t>(target.size()));
+  RemoteCall request(state_->channel(directory), nfs3::MakeSymlink::procedure,
+                     name_in(directory, name), nfs3::NewAttributes{.mode = 0777},
+                     static_cast<std::uint32_t>(target.size()));
   request.argument_payload = Extents(&payload, 1);
   request.decoder = [&created](rpc::Reply& reply) {
     throw_if(decode_results<nfs3::MakeSymlink>(reply.results(), created));
@@ -191,7 +179,7 @@ io::Task<File> Session::make_symlink(File directory, std::string name, std::stri
 io::Task<std::string> Session::read_link(File link) {
   std::string target(nfs3::max_path, '\0');
   const Extent payload = std::as_writable_bytes(std::span(target));
-  RemoteCall request(state_->nfs(), nfs3::ReadLink::procedure, link.handle());
+  RemoteCall request(state_->channel(link), nfs3::ReadLink::procedure, link.handle());
   request.result_payload = Extents(&payload, 1);
   request.decoder = [&target](rpc::Reply& reply) {
     nfs3::ReadLink::Success ignored;
@@ -204,17 +192,17 @@ io::Task<std::string> Session::read_link(File link) {
 }
 
 io::Task<> Session::remove(File directory, std::string name) {
-  co_await call<nfs3::Remove>(state_->nfs(), name_in(directory, name));
+  co_await remove_name<nfs3::Remove>(state_->channel(directory), name_in(directory, name));
 }
 
 io::Task<> Session::remove_directory(File directory, std::string name) {
-  co_await call<nfs3::RemoveDirectory>(state_->nfs(), name_in(directory, name));
+  co_await remove_name<nfs3::RemoveDirectory>(state_->channel(directory), name_in(directory, name));
 }
 
 io::Task<> Session::rename(File from_directory, std::string from, File to_directory,
                            std::string to) {
   const nfs3::Rename::Arguments arguments{name_in(from_directory, from), name_in(to_directory, to)};
-  co_await call<nfs3::Rename>(state_->nfs(), arguments);
+  co_await call<nfs3::Rename>(state_->channel(from_directory), arguments);
 }
 
 }  // namespace keyhole::client

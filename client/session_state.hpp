@@ -1,6 +1,7 @@
 #pragma once
 
 #include "keyhole/client/connections.hpp"
+#include "keyhole/client/remote_call.hpp"
 #include "keyhole/client/session.hpp"
 #include "keyhole/client/transfer.hpp"
 
@@ -9,8 +10,9 @@ namespace keyhole::client {
 struct Session::State {
   State(io::EventLoop& event_loop, Url target);
 
-  /// Throws std::system_error unless mounted.
-  rpc::Client& nfs() const;
+  /// These throw std::system_error unless mounted.
+  Connections& mounted();
+  Channel channel(const File& file) { return {mounted().next_nfs(), file}; }
 
   io::EventLoop& loop;
   Url url;
@@ -18,7 +20,11 @@ struct Session::State {
   BufferPool pool;
   RegisteredMemory known_pool;
   Recycler<Transfer::Piece> pieces;
+  io::Waiters waiters{loop};
+  BufferQueue buffer_queue{loop, pool, waiters};
+  WriteBudget write_budget;
   Connections connections;
+  bool has_readdirplus = true;
 
   std::string export_path;
   File root;

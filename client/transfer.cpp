@@ -18,6 +18,7 @@ Transfer::Transfer(Route route, Kind kind, const File& file, std::uint64_t offse
     : route_(route),
       kind_(kind),
       file_(file.state()),
+      credential_(file.credential_.get()),
       offset_(offset),
       memory_(memory),
       end_(total_size(memory)) {
@@ -47,12 +48,14 @@ std::size_t Transfer::submit(Piece& piece, std::size_t start, std::size_t length
   piece.runs_.clear();
   append_range(piece.runs_, memory_, start, length);
   // Another call costs less than having the transport copy.
-  const std::optional<rpc::ConnectionInfo>& info = route_.client.info();
+  piece.client_ = &route_.connections.next_nfs();
+  const std::optional<rpc::ConnectionInfo>& info = route_.connections.nfs().info();
   if (info && piece.runs_.size() > info->max_runs) {
     piece.runs_.resize(info->max_runs);
     length = total_size(piece.runs_);
   }
   piece.owner_ = this;
+  piece.credential = credential_;
   piece.start_ = start;
   piece.length_ = length;
   piece.operation = operation_;
@@ -74,11 +77,13 @@ std::size_t Transfer::submit(Piece& piece, std::size_t start, std::size_t length
                      nfs3::Write::Arguments{file_.handle, offset_ + start, count, stability},
                      count);
   }
-  route_.client.submit(piece);
+  piece.client_->submit(piece);
   return length;
 }
 
 void Transfer::on_reply(Piece& piece, rpc::Reply& reply) {
+  if (!error_ && says_try_later(piece, reply.results()))
+    return piece.client_->submit_again_later(piece);
   std::size_t moved = 0;
   const std::error_code error =
       kind_ == Kind::read ? accept_read(piece, reply, moved) : accept_write(piece, reply, moved);

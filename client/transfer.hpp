@@ -2,6 +2,7 @@
 
 #include <coroutine>
 
+#include "keyhole/client/connections.hpp"
 #include "keyhole/client/file.hpp"
 #include "keyhole/registration/recycler.hpp"
 #include "keyhole/rpcrdma/rpc/client.hpp"
@@ -22,13 +23,14 @@ class Transfer : NonMovable {
     void on_failure(std::error_code error) override { owner_->on_end(*this, error); }
 
     Transfer* owner_ = nullptr;
+    rpc::Client* client_ = nullptr;
     std::size_t start_ = 0;  // within the transfer
     std::size_t length_ = 0;
     std::vector<Extent> runs_;
   };
 
   struct Route {
-    rpc::Client& client;
+    Connections& connections;
     Recycler<Piece>& pieces;
     std::size_t piece_size;
   };
@@ -55,6 +57,7 @@ class Transfer : NonMovable {
   Route route_;
   Kind kind_;
   File::State& file_;
+  const rpc::Credential* credential_;
   std::uint64_t offset_;
   Extents memory_;
   std::size_t next_ = 0;

@@ -34,6 +34,7 @@ keyhole_library(rpcrdma
   io/event_loop.cpp
   io/send_batch.cpp
   io/socket.cpp
+  io/waiters.cpp
   nfs3/status.cpp
   rpc/call.cpp
   rpc/call_table.cpp

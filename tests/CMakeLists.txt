@@ -21,6 +21,7 @@ keyhole_test(unit-tests
   bench/ledger_test.cpp
   client/api_test.cpp
   client/io_matrix_test.cpp
+  client/recovery_test.cpp
   client/switch_test.cpp
   client/url_test.cpp
   registration/auto_test.cpp
@@ -50,5 +51,9 @@ keyhole_test(differential-test interop/differential_test.cpp interop/random_oper
 set_tests_properties(differential-test PROPERTIES DISABLED ON)
 
 keyhole_test(steady-state-tests client/steady_state_test.cpp)
+
+keyhole_program(file-exerciser client/file_exerciser.cpp)
+target_link_libraries(file-exerciser PRIVATE keyhole::rpcrdma fmt::fmt)
+set_target_properties(file-exerciser PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
 add_subdirectory(rpcrdma/xdr)

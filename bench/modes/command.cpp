@@ -170,6 +170,8 @@ int modes_command(const CommonFlags& common, const ModesFlags& flags) {
   } else if (common.fabric) {
     url.options.rdma.fabric = common.fabric;
   }
+  url.options.soft = true;
+  url.options.retransmissions = 0;
   const Target target(loop, url, server ? server->tcp_port() : flags.tcp_port,
                       server ? Target::Owner::this_process : Target::Owner::another);
   const Report report = measure(target, common, flags, server && server->has_own_thread());

@@ -22,7 +22,22 @@ struct Flags {
   bool stats = false;
 };
 
-int copy(const Flags& flags, const std::string& source, const std::string& target, bool recursive);
+struct CopyOptions {
+  bool recursive = false;
+  bool keeps_attributes = false;
+};
+
+int copy(const Flags& flags, const std::string& source, const std::string& target,
+         CopyOptions options);
+int stat(const Flags& flags, const std::string& url, bool follow);
+int make_directory(const Flags& flags, const std::string& url, bool parents);
+int remove(const Flags& flags, const std::string& url, bool recursive, bool force);
+int move(const Flags& flags, const std::string& source, const std::string& target);
+int show_usage(const Flags& flags, const std::string& url);
+/// `server` is a URL, or just a host.
+int list_exports(const Flags& flags, const std::string& server);
+int mount(const Flags& flags, const std::string& url, const std::string& directory,
+          bool foreground);
 int list(const Flags& flags, const std::string& url, bool long_format);
 int cat(const Flags& flags, const std::string& url);
 int ping(const Flags& flags, const std::string& url, unsigned count);

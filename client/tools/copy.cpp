@@ -63,22 +63,11 @@ io::Task<> plan_download(Remote& remote, CopyContext& context, const std::string
   }
 }
 
-// Empty if there is none.
-File open_if_there(Remote& remote, const std::string& path, FollowLink follow) {
-  try {
-    return remote.run(remote.session().open(path, follow));
-  } catch (const std::system_error& failure) {
-    if (failure.code() == nfs3::Status::not_found) return {};
-    throw std::system_error(
-        in_context(remote.name(path), with_squash_hint(remote.url(), failure.code())));
-  }
-}
-
 // Where a write to `named` lands. Any ".." stays, since only the server's tree says where it leads.
 fs::path through_links(Remote& remote, const fs::path& named) {
   fs::path path = named;
   for (int links = 0; links <= max_links_followed; ++links) {
-    const File found = open_if_there(remote, path, FollowLink::no);
+    const File found = remote.open_if_there(path, FollowLink::no);
     if (!found && links > 0) throw_if(in_context(remote.name(named), dangling_target_error()));
     if (found && found.type() == nfs3::FileType::directory) fail(remote.name(named), EISDIR);
     if (!found || found.type() != nfs3::FileType::symbolic_link) return path;
@@ -106,7 +95,7 @@ io::Task<> plan_upload(Remote& remote, CopyContext& context, const std::string& 
 
   remote.run(remote.session().mount());
   fs::path path = remote.url().path;
-  const File existing = open_if_there(remote, path, FollowLink::yes);
+  const File existing = remote.open_if_there(path, FollowLink::yes);
   if (existing && existing.type() == nfs3::FileType::directory) {
     const std::string name = own_name(source);
     if (name.empty()) return upload(context, {source, remote.name()}, type, existing, "");
@@ -116,17 +105,18 @@ io::Task<> plan_upload(Remote& remote, CopyContext& context, const std::string& 
   }
 
   if (type == fs::file_type::regular) path = through_links(remote, path);
-  const File parent = open_if_there(remote, path.parent_path(), FollowLink::yes);
+  const File parent = remote.open_if_there(path.parent_path(), FollowLink::yes);
   if (!parent) fail(remote.name(path.parent_path()), ENOENT);
   return upload(context, {source, remote.name(path)}, type, parent, path.filename());
 }
 
 int copy_checked(const Flags& flags, const std::string& source, const std::string& target,
-                 bool recursive) {
+                 CopyOptions options) {
+  const bool recursive = options.recursive;
   const bool downloads = Url::resembles(source);
   const auto started = std::chrono::steady_clock::now();
   Remote remote(flags, downloads ? source : target);
-  CopyContext context(remote.session());
+  CopyContext context(remote.session(), options.keeps_attributes);
   remote.run(context.run(downloads ? plan_download(remote, context, target, recursive)
                                    : plan_upload(remote, context, source, recursive)));
   if (interrupted()) return exit_failed;
@@ -145,13 +135,14 @@ int copy_checked(const Flags& flags, const std::string& source, const std::strin
 
 }  // namespace
 
-int copy(const Flags& flags, const std::string& source, const std::string& target, bool recursive) {
+int copy(const Flags& flags, const std::string& source, const std::string& target,
+         CopyOptions options) {
   if (Url::resembles(source) == Url::resembles(target)) {
     throw UsageError(
         "cp takes one local path and one URL; write the URL as nfs://host/path or host:/path");
   }
   if (source.empty() || target.empty()) throw UsageError("a path cannot be empty");
-  const int status = copy_checked(flags, source, target, recursive);
+  const int status = copy_checked(flags, source, target, options);
   die_if_interrupted();
   return status;
 }

@@ -16,18 +16,9 @@ namespace keyhole::tools {
 namespace {
 
 constexpr std::size_t files_in_flight = 64;
-constexpr std::size_t bytes_in_flight_per_file = 4 * MiB;
-constexpr std::size_t most_lanes = 32;
-
 // After a signal: when calls in flight are cancelled, and when removing drafts is given up too.
 constexpr Duration cancel_delay = std::chrono::milliseconds(250);
 constexpr Duration close_delay = std::chrono::seconds(2);
-
-mode_t current_umask() {
-  const mode_t mask = ::umask(0);
-  ::umask(mask);
-  return mask;
-}
 
 bool affects_every_file(std::error_code error) {
   return (error.default_error_condition().category() == error_category() &&
@@ -55,57 +46,14 @@ Paths Paths::operator/(const std::string& name) const {
   return {join(local), join(remote)};
 }
 
-struct CopyContext::Borrower {
-  bool start(std::coroutine_handle<> waiting, io::OperationId /*operation*/) {
-    if (context.borrowers_.empty()) buffer = context.session_.buffers().try_allocate(size);
-    if (buffer) return false;
-    task = waiting;
-    context.borrowers_.push_back(this);
-    return true;
-  }
-
-  CopyContext& context;
-  std::size_t size;
-  Buffer buffer{};
-  std::coroutine_handle<> task{};
-};
-
-CopyContext::Loan::~Loan() {
-  if (buffer_ && !context_.borrowers_.empty()) context_.serve_.expire_after(Duration::zero());
-}
-
-CopyContext::CopyContext(client::Session& session)
-    : session_(session),
+CopyContext::CopyContext(client::Session& session, bool keep_attributes)
+    : keeps_attributes(keep_attributes),
+      progress(session.loop()),
+      session_(session),
       umask_(current_umask()),
       running_(files_in_flight),
-      serve_(session.loop(), [this] { serve_borrowers(); }),
       cancel_(session.loop(), [this] { session_.cancel(operation_); }),
       close_(session.loop(), [this] { session_.close(); }) {}
-
-CopyContext::Pipeline CopyContext::pipeline_for(std::uint64_t file_size,
-                                                std::size_t transfer_size) const noexcept {
-  const std::size_t largest = std::min(transfer_size, session_.buffers().memory().size());
-  // One byte more than the file, so that a single short read shows where it ends.
-  if (file_size < largest) return {std::min(largest, std::max(file_size + 1, 2 * KiB)), 1};
-  return {largest,
-          std::min({(file_size / largest) + 1, bytes_in_flight_per_file / largest, most_lanes})};
-}
-
-io::Task<CopyContext::Loan> CopyContext::borrow(std::size_t size) {
-  Borrower borrower{*this, size};
-  co_await io::suspend(borrower);
-  co_return Loan(*this, std::move(borrower.buffer));
-}
-
-void CopyContext::serve_borrowers() {
-  while (!borrowers_.empty()) {
-    Borrower& next = *borrowers_.front();
-    next.buffer = session_.buffers().try_allocate(next.size);
-    if (!next.buffer) return;
-    borrowers_.pop_front();
-    next.task.resume();
-  }
-}
 
 std::string CopyContext::temporary_name() {
   return fmt::format(".keyhole-{:016x}", io::random_value<std::uint64_t>());
@@ -147,6 +95,7 @@ io::Task<> CopyContext::run(io::Task<> copy) {
   co_await running_.join();
   for (io::Task<>& work : last_) co_await std::move(work);
 
+  progress.erase();
   for (const std::string& message : unreported_) print_error(message);
   if (abandoned_.empty()) co_return;
   print_error(fmt::format(
@@ -167,6 +116,7 @@ std::string CopyContext::describe(const Paths& paths, const std::system_error& f
 void CopyContext::report(std::string message) {
   unreported_.push_back(std::move(message));
   while (!unreported_.empty() && is_ready(STDERR_FILENO, POLLOUT)) {
+    progress.erase();
     print_error(unreported_.front());
     unreported_.pop_front();
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "keyhole/client/session.hpp"
+#include "keyhole/client/tools/progress.hpp"
 #include "keyhole/rpcrdma/io/task_group.hpp"
 
 namespace keyhole::tools {
@@ -21,35 +22,12 @@ struct Paths {
   Paths operator/(const std::string& name) const;
 };
 
-/// What the two directions of `cp` share: buffers, the files in flight, and the tally.
+/// What the two directions of `cp` share: the files in flight, and the tally.
 class CopyContext : NonMovable {
  public:
-  /// A pool buffer. Giving it back lets the next in line have one.
-  class Loan {
-   public:
-    Loan(CopyContext& context, Buffer buffer) : context_(context), buffer_(std::move(buffer)) {}
-    Loan(Loan&&) = default;
-    ~Loan();
-    Extent bytes() const noexcept { return buffer_.bytes(); }
-
-   private:
-    CopyContext& context_;
-    Buffer buffer_;
-  };
-
-  /// How one file is moved: by that many lanes, each with one block in flight.
-  struct Pipeline {
-    std::size_t block_size;
-    std::size_t lanes;
-  };
-
-  explicit CopyContext(client::Session& session);
+  CopyContext(client::Session& session, bool keep_attributes);
 
   client::Session& session() const noexcept { return session_; }
-
-  Pipeline pipeline_for(std::uint64_t file_size, std::size_t transfer_size) const noexcept;
-  /// Waits its turn if the pool has no room.
-  io::Task<Loan> borrow(std::size_t size);
 
   /// The mode of a new copy of something that has `mode`.
   std::uint32_t new_mode(std::uint32_t mode) const noexcept { return mode & 0777U & ~umask_; }
@@ -72,6 +50,8 @@ class CopyContext : NonMovable {
   /// Notes a draft on the server that could not be removed.
   void abandon(std::string draft) { abandoned_.push_back(std::move(draft)); }
 
+  const bool keeps_attributes;
+  ProgressBar progress;
   std::uint64_t files = 0;
   std::uint64_t directories = 0;
   std::uint64_t links = 0;
@@ -79,8 +59,6 @@ class CopyContext : NonMovable {
   std::uint64_t failures = 0;
 
  private:
-  struct Borrower;
-  void serve_borrowers();
   std::string describe(const Paths& paths, const std::system_error& failure) const;
   void report(std::string message);
 
@@ -88,8 +66,6 @@ class CopyContext : NonMovable {
   mode_t umask_;
   io::TaskGroup running_;
   std::vector<io::Task<>> last_;
-  std::deque<Borrower*> borrowers_;
-  Timer serve_;
   Timer cancel_;
   Timer close_;
   io::OperationId operation_{};

@@ -99,7 +99,10 @@ constexpr std::array recipes{
 }  // namespace
 
 std::vector<Step> examine_server(const Url& url) {
-  Examination examination(url);
+  Url impatient = url;  // a step that fails is to be reported, not waited out
+  impatient.options.soft = true;
+  impatient.options.retransmissions = 0;
+  Examination examination(impatient);
   std::vector<Step> steps;
   bool failed = false;
   for (const Recipe& recipe : recipes) {

@@ -51,23 +51,6 @@ class Draft : NonMovable {
   bool published_ = false;
 };
 
-struct Progress {
-  std::uint64_t next = 0;
-  std::uint64_t end = UINT64_MAX;  // until a read meets it
-};
-
-io::Task<> run_lane(CopyContext& context, const File& source, int target, std::size_t block_size,
-                    Progress& progress, const io::TaskGroup& lanes) {
-  const CopyContext::Loan block = co_await context.borrow(block_size);
-  while (progress.next < progress.end && !lanes.failed()) {
-    throw_if_interrupted();
-    const std::uint64_t offset = std::exchange(progress.next, progress.next + block_size);
-    const std::size_t size = co_await context.session().read(source, offset, block.bytes());
-    if (size < block_size) progress.end = std::min(progress.end, offset + size);
-    write_all(target, block.bytes().first(size), offset);
-  }
-}
-
 // The regular file that is there, if any. Throws if what is there must stay.
 std::optional<struct stat> find_replaced(const Place& place) {
   struct stat old{};
@@ -89,6 +72,18 @@ void keep_owner(int file, const struct stat& old) {
   }
 }
 
+// For -a. Set-ID bits stay only with the owner that they were meant for.
+void copy_attributes(int folder, const char* name, const nfs3::Attributes& source) {
+  const bool owned = ::fchownat(folder, name, source.uid, source.gid, AT_SYMLINK_NOFOLLOW) == 0;
+  if (source.type != nfs3::FileType::symbolic_link) {
+    check(::fchmodat(folder, name, source.mode & (owned ? ALLPERMS : ACCESSPERMS | S_ISVTX),
+                     AT_SYMLINK_NOFOLLOW));
+  }
+  const std::array<timespec, 2> times{{{source.accessed.seconds, source.accessed.nanoseconds},
+                                       {source.modified.seconds, source.modified.nanoseconds}}};
+  check(::utimensat(folder, name, times.data(), AT_SYMLINK_NOFOLLOW));
+}
+
 io::Task<> download_file(CopyContext& context, File source, Place place) {
   const std::optional<struct stat> old = find_replaced(place);
   Draft draft(place);
@@ -96,25 +91,20 @@ io::Task<> download_file(CopyContext& context, File source, Place place) {
   if (!target)
     throw LocalError(old ? unwritable_folder_error(errno_error(errno)) : errno_error(errno));
 
-  Progress progress;
-  const auto pipeline =
-      context.pipeline_for(source.attributes().size, context.session().read_size());
-  io::TaskGroup lanes(pipeline.lanes);
-  for (std::size_t lane = 0; lane < pipeline.lanes; ++lane) {
-    co_await lanes.spawn(
-        run_lane(context, source, target.get(), pipeline.block_size, progress, lanes));
-  }
-  co_await lanes.join();
-
-  // If the file grew meanwhile, a later lane may have written past where an earlier one saw it end.
-  if (pipeline.lanes > 1) check(::ftruncate(target.get(), static_cast<off_t>(progress.end)));
+  context.progress.expect(source.attributes().size);
+  const Progress on_progress = [&context](std::size_t bytes) {
+    context.progress.advance(bytes);
+    throw_if_interrupted();
+  };
+  const std::uint64_t size = co_await context.session().receive(source, target.get(), on_progress);
   check(::fchmod(target.get(),
                  old ? old->st_mode & 0777U : context.new_mode(source.attributes().mode)));
   if (old) keep_owner(target.get(), *old);
   check(::close(target.release()));
+  if (context.keeps_attributes) copy_attributes(draft.folder(), draft.name(), source.attributes());
   draft.publish();
   ++context.files;
-  context.bytes += progress.end;
+  context.bytes += size;
 }
 
 io::Task<> download_link(CopyContext& context, File source, Place place) {
@@ -122,6 +112,7 @@ io::Task<> download_link(CopyContext& context, File source, Place place) {
   find_replaced(place);
   Draft draft(place);
   check(::symlinkat(target.c_str(), draft.folder(), draft.name()));
+  if (context.keeps_attributes) copy_attributes(draft.folder(), draft.name(), source.attributes());
   draft.publish();
   ++context.links;
 }
@@ -139,6 +130,11 @@ io::Task<> download_other(CopyContext& context, File source, Place place) {
 
 io::Task<> set_mode(std::string path, std::uint32_t mode) {
   check(::fchmodat(AT_FDCWD, path.c_str(), mode, AT_SYMLINK_NOFOLLOW));
+  co_return;
+}
+
+io::Task<> copy_folder_attributes(std::string path, nfs3::Attributes source) {
+  copy_attributes(AT_FDCWD, path.c_str(), source);
   co_return;
 }
 
@@ -184,8 +180,13 @@ io::Task<> download_directory(CopyContext& context, File source, Place place) {
     Place inner{folder, entry.name, place.paths / entry.name, place.targets};
     co_await download_entry(context, entry.file, std::move(inner));
   }
-  if (made && (mode & S_IRWXU) != S_IRWXU)
+  if (context.keeps_attributes) {
+    const std::string path =
+        is_top ? std::filesystem::canonical(place.paths.local).string() : place.paths.local;
+    context.attempt_last(place.paths, copy_folder_attributes(path, source.attributes()));
+  } else if (made && (mode & S_IRWXU) != S_IRWXU) {
     context.attempt_last(place.paths, set_mode(place.paths.local, mode));
+  }
 }
 
 io::Task<> download_entry(CopyContext& context, File source, Place place) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <filesystem>
@@ -37,14 +38,14 @@ std::size_t read_all(int descriptor, Extent buffer) {
   return filled;
 }
 
-void write_all(int descriptor, std::span<const std::byte> data,
-               std::optional<std::uint64_t> offset) {
-  for (std::size_t done = 0; done < data.size();) {
-    const auto rest = data.subspan(done);
-    done += moved(
-        offset ? ::pwrite(descriptor, rest.data(), rest.size(), static_cast<off_t>(*offset + done))
-               : ::write(descriptor, rest.data(), rest.size()));
-  }
+void write_all(int descriptor, std::span<const std::byte> data) {
+  while (!data.empty()) data = data.subspan(moved(::write(descriptor, data.data(), data.size())));
+}
+
+mode_t current_umask() {
+  const mode_t mask = ::umask(0);
+  ::umask(mask);
+  return mask;
 }
 
 bool is_ready(int descriptor, short events) noexcept {

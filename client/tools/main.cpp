@@ -10,76 +10,120 @@ namespace {
 constexpr const char* url_help =
     "A URL is nfs://host[:port]/path?option=value&... or host:/path.\n"
     "Options, there or after -o: proto port mountport fabric registration safety pinning\n"
-    "  remote-invalidate poll inline chunks credits crc tos rsize wsize timeo uid gid pool "
-    "hugepages\n"
+    "  remote-invalidate poll inline chunks credits crc tos rsize wsize nconnect hard soft timeo\n"
+    "  retrans uid gid pool hugepages actimeo noac nocto lookupcache, and others from nfs(5)\n"
     "Example: keyhole cp -r photos 'nfs://127.0.0.1/srv/share?registration=frwr'";
 
-int run(int argc, char** argv) {
-  CLI::App app("Works with files on an NFSv3 server, over RDMA.", "keyhole");
-  app.set_version_flag("--version", "keyhole " KEYHOLE_VERSION);
-  app.footer(url_help);
-  app.fallthrough();
-  app.require_subcommand(0, 1);
+class CommandLine {
+ public:
+  int run(int argc, char** argv) {
+    app_.set_version_flag("--version", "keyhole " KEYHOLE_VERSION);
+    app_.footer(url_help);
+    add_common_flags(app_);
+    const bool is_mount_helper = argc > 0 && std::string_view(*argv).ends_with("mount.keyhole");
+    is_mount_helper ? declare_mount_helper() : declare_commands();
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& help) {
+      return app_.exit(help);
+    } catch (const CLI::ParseError& failure) {
+      throw UsageError(std::string(failure.what()) + "; see 'keyhole --help'");
+    }
+    if (!chosen_) throw UsageError("name a command, such as cp, ls or mount; see 'keyhole --help'");
+    return chosen_();
+  }
 
-  Flags flags;
-  const auto add_common_flags = [&](CLI::App& command) {
+ private:
+  void add_common_flags(CLI::App& command) {
+    const auto add_options = [this](const std::vector<std::string>& lists) {
+      for (const std::string& list : lists) flags_.options += list + ",";
+    };
     command
-        .add_option_function<std::vector<std::string>>(
-            "-o,--options",
-            [&](const std::vector<std::string>& lists) {
-              for (const std::string& list : lists) flags.options += list + ",";
-            },
-            "Client options: name=value,...")
+        .add_option_function<std::vector<std::string>>("-o,--options", add_options,
+                                                       "Client options: name=value,...")
         ->allow_extra_args(false);
-    command.add_flag("--json", flags.json, "Report in JSON");
-    command.add_flag("--stats", flags.stats,
+    command.add_flag("--json", flags_.json, "Report in JSON");
+    command.add_flag("--stats", flags_.stats,
                      "Print the fabric, the strategy and the counters on standard error");
-  };
-  add_common_flags(app);
-  const auto add_command = [&](const char* name, const char* description) {
-    CLI::App* command = app.add_subcommand(name, description);
-    add_common_flags(*command);
+  }
+
+  CLI::App& add(const char* name, const char* description,
+                std::initializer_list<const char*> operands, std::function<int()> action) {
+    CLI::App& command = *app_.add_subcommand(name, description);
+    add_common_flags(command);
+    for (std::string* value = &first_; const char* operand : operands) {
+      command.add_option(operand, *std::exchange(value, &second_))->required();
+    }
+    command.callback([this, action = std::move(action)] { chosen_ = action; });
     return command;
-  };
-
-  std::string first;
-  std::string second;
-  bool recursive = false;
-  bool long_format = false;
-  unsigned count = 10;
-
-  CLI::App* cp_command = add_command("cp", "Copy a file or a tree to or from a server");
-  cp_command->add_flag("-r,-R,--recursive", recursive, "Copy folders, and links as links");
-  cp_command->add_option("SRC", first, "A local path or a URL")->required();
-  cp_command->add_option("DST", second, "A URL or a local path")->required();
-
-  CLI::App* ls_command = add_command("ls", "List a folder");
-  ls_command->add_flag("-l", long_format, "Show modes, owners, sizes and times");
-  CLI::App* cat_command = add_command("cat", "Write a file to standard output");
-  CLI::App* ping_command = add_command("ping", "Time round trips to the NFS service");
-  ping_command->add_option("-c,--count", count, "How many")->check(CLI::Range(1U, 10'000'000U));
-  for (CLI::App* command : {ls_command, cat_command, ping_command}) {
-    command->add_option("URL", first)->required();
   }
 
-  CLI::App* doctor_command = add_command(
-      "doctor", "Show what this machine's devices can do, and try each step to a server");
-  doctor_command->add_option("URL", first);
-
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& help) {
-    return app.exit(help);
-  } catch (const CLI::ParseError& failure) {
-    throw UsageError(std::string(failure.what()) + "; see 'keyhole --help'");
+  void declare_commands() {
+    app_.fallthrough();
+    app_.require_subcommand(0, 1);
+    CLI::App& cp = add("cp", "Copy a file or a tree to or from a server", {"SRC", "DST"}, [this] {
+      return copy(flags_, first_, second_, {recursive_ || archive_, archive_});
+    });
+    cp.add_flag("-r,-R,--recursive", recursive_, "Copy folders, and links as links");
+    cp.add_flag("-a,--archive", archive_,
+                "As -r, and keep modes, times and, where allowed, owners");
+    add("ls", "List a folder", {"URL"}, [this] {
+      return list(flags_, first_, long_format_);
+    }).add_flag("-l", long_format_, "Show modes, owners, sizes and times");
+    add("cat", "Write a file to standard output", {"URL"}, [this] { return cat(flags_, first_); });
+    add("stat", "Show a file's attributes", {"URL"}, [this] {
+      return stat(flags_, first_, follow_);
+    }).add_flag("-L,--dereference", follow_, "Follow a link");
+    add("mkdir", "Make a folder", {"URL"}, [this] {
+      return make_directory(flags_, first_, recursive_);
+    }).add_flag("-p,--parents", recursive_, "Make those above it too, and accept one that exists");
+    CLI::App& rm = add("rm", "Remove a file or a tree", {"URL"},
+                       [this] { return remove(flags_, first_, recursive_, force_); });
+    rm.add_flag("-r,-R,--recursive", recursive_, "Remove a folder and all that is in it");
+    rm.add_flag("-f,--force", force_, "Accept that there is nothing to remove");
+    add("mv", "Rename within one export", {"SRC", "DST"},
+        [this] { return move(flags_, first_, second_); });
+    add("df", "Show the space on the server", {"URL"},
+        [this] { return show_usage(flags_, first_); });
+    add("exports", "List a server's exports", {"URL"},
+        [this] { return list_exports(flags_, first_); });
+    add("ping", "Time round trips to the NFS service", {"URL"},
+        [this] { return ping(flags_, first_, count_); })
+        .add_option("-c,--count", count_, "How many")
+        ->check(CLI::Range(1U, 10'000'000U));
+    add("doctor", "Show what this machine's devices can do, and try each step to a server", {},
+        [this] { return doctor(flags_, first_); })
+        .add_option("URL", first_);
+    add("mount", "Mount a folder through FUSE", {"URL", "DIR"}, [this] {
+      return mount(flags_, first_, second_, foreground_);
+    }).add_flag("-f,--foreground", foreground_, "Stay until it is unmounted");
   }
-  if (cp_command->parsed()) return copy(flags, first, second, recursive);
-  if (ls_command->parsed()) return list(flags, first, long_format);
-  if (cat_command->parsed()) return cat(flags, first);
-  if (ping_command->parsed()) return ping(flags, first, count);
-  if (doctor_command->parsed()) return doctor(flags, first);
-  throw UsageError("name a command: cp, ls, cat, ping or doctor; see 'keyhole --help'");
-}
+
+  // As mount(8) calls it, to whom -f means something else.
+  void declare_mount_helper() {
+    app_.name("mount.keyhole");
+    app_.add_option("URL", first_)->required();
+    app_.add_option("DIR", second_)->required();
+    app_.add_flag("-f", fake_, "Do nothing");
+    app_.add_flag("-n,-s,-v")->description("Ignored");
+    app_.add_option("-t", "Ignored")->expected(1);
+    chosen_ = [this] { return fake_ ? exit_done : mount(flags_, first_, second_, false); };
+  }
+
+  CLI::App app_{"Works with files on an NFSv3 server, over RDMA.", "keyhole"};
+  std::function<int()> chosen_;
+  Flags flags_;
+  std::string first_;
+  std::string second_;
+  bool recursive_ = false;
+  bool archive_ = false;
+  bool long_format_ = false;
+  bool follow_ = false;
+  bool force_ = false;
+  bool foreground_ = false;
+  bool fake_ = false;
+  unsigned count_ = 10;
+};
 
 }  // namespace
 }  // namespace keyhole::tools
@@ -88,7 +132,7 @@ int main(int argc, char** argv) {
   using namespace keyhole;
   using namespace keyhole::tools;
   try {
-    return run(argc, argv);
+    return CommandLine().run(argc, argv);
   } catch (const UsageError& failure) {
     print_error(failure.what());
     return exit_usage;

@@ -14,6 +14,11 @@ Url url_with_options(const std::string& text, const Flags& flags) {
   if (url.options.rdma.fabric == fabric::Kind::loop) {
     throw UsageError("fabric=loop reaches only a server in the same process; use fabric=iwarp");
   }
+  url.options.on_trouble = [host = url.host](std::error_code error) {
+    const std::string cause = error.message();
+    print_error(host + " is not responding, still trying: " + cause.substr(0, cause.find(';')));
+  };
+  if (url.options.soft) url.options.on_trouble = nullptr;
   return url;
 }
 
@@ -46,6 +51,15 @@ File Remote::open(FollowLink follow) {
     return file;
   } catch (const std::system_error& failure) {
     throw std::system_error(in_context(name(), with_squash_hint(url(), failure.code())));
+  }
+}
+
+File Remote::open_if_there(const std::string& path, FollowLink follow) {
+  try {
+    return run(session_.open(path, follow));
+  } catch (const std::system_error& failure) {
+    if (failure.code() == nfs3::Status::not_found) return {};
+    throw std::system_error(in_context(name(path), with_squash_hint(url(), failure.code())));
   }
 }
 

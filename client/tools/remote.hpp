@@ -25,8 +25,12 @@ class Remote : NonMovable {
     return io::run_task(loop_, std::move(task));
   }
 
+  void run_until(const std::function<bool()>& done) { loop_.run_until(done, Duration::max()); }
+
   /// Mounts, and finds what the URL names.
   File open(FollowLink follow);
+  /// Once mounted. Empty if there is none.
+  File open_if_there(const std::string& path, FollowLink follow);
 
  private:
   const Flags& flags_;

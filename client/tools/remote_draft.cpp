@@ -47,7 +47,16 @@ io::Task<File> RemoteDraft::make_symlink(std::string target) {
 io::Task<> RemoteDraft::publish(std::string final_name) {
   // Ctrl-C also ends the writer of a pipe, which must not pass for the end of the file.
   throw_if_interrupted();
-  co_await context_.session().rename(directory_, name_, directory_, std::move(final_name));
+  try {
+    co_await context_.session().rename(directory_, name_, directory_, final_name);
+    may_exist_ = false;
+    co_return;
+  } catch (const std::system_error& failure) {
+    if (failure.code() != nfs3::Status::not_found) throw;
+  }
+  // A server that restarted may have been sent the rename twice.
+  const File found = co_await context_.session().lookup(directory_, final_name);
+  if (found.handle() != file_.handle()) throw_if(make_error_code(nfs3::Status::not_found));
   may_exist_ = false;
 }
 
@@ -55,11 +64,17 @@ io::Task<File> RemoteDraft::make(io::Task<File> call) {
   throw_if_interrupted();
   may_exist_ = true;
   try {
-    co_return co_await std::move(call);
+    file_ = co_await std::move(call);
+    co_return file_;
   } catch (const std::system_error& failure) {
-    may_exist_ = was_cut_off(failure.code()) || failure.code() == std::errc::timed_out;
-    throw;
+    const std::error_code error = failure.code();
+    may_exist_ =
+        was_cut_off(error) || error == std::errc::timed_out || error == nfs3::Status::exists;
+    if (error != nfs3::Status::exists) throw;
   }
+  // Nobody else could have this name, so a server that restarted was sent the call twice.
+  file_ = co_await context_.session().lookup(directory_, name_);
+  co_return file_;
 }
 
 io::Task<> RemoteDraft::remove() {

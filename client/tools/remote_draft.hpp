@@ -26,6 +26,7 @@ class RemoteDraft : NonMovable {
 
   CopyContext& context_;
   File directory_;
+  File file_;
   std::string name_ = CopyContext::temporary_name();
   std::string path_;
   bool may_exist_ = false;

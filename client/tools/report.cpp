@@ -1,5 +1,7 @@
 #include "keyhole/client/tools/report.hpp"
 
+#include <syslog.h>
+
 #include <iostream>
 
 #include <fmt/format.h>
@@ -14,10 +16,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// File names are bytes, and JSON must be UTF-8.
-std::string dump(const Json& value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
+bool uses_syslog = false;
 
 void print_fields(const Json& object, const std::string& prefix) {
   for (const auto& [name, value] : object.items()) {
@@ -32,13 +31,33 @@ void print_fields(const Json& object, const std::string& prefix) {
 
 }  // namespace
 
+// File names are bytes, and JSON must be UTF-8.
+std::string dump(const Json& value) {
+  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string size_text(std::uint64_t bytes) {
+  auto value = static_cast<double>(bytes);
+  for (const char* unit : {"B", "KiB", "MiB", "GiB", "TiB"}) {
+    if (value < 1000) return fmt::format("{:.3g} {}", value, unit);
+    value /= KiB;
+  }
+  return fmt::format("{:.1f} PiB", value);
+}
+
+void send_errors_to_syslog() {
+  ::openlog("keyhole", LOG_PID, LOG_DAEMON);
+  uses_syslog = true;
+}
+
 void print_error(std::string_view message) {
+  if (uses_syslog) return ::syslog(LOG_WARNING, "%s", client::printable(message).c_str());
   std::cerr << "keyhole: " + client::printable(message) + "\n";
 }
 
 void print(std::string_view text) {
   try {
-    write_all(STDOUT_FILENO, std::as_bytes(std::span(text)), std::nullopt);
+    write_all(STDOUT_FILENO, std::as_bytes(std::span(text)));
   } catch (const LocalError& failure) {
     throw_if(in_context("standard output", failure.code()));
   }
@@ -95,13 +114,18 @@ Json to_json(const rpc::ConnectionInfo& connection) {
   return json;
 }
 
-void print_statistics(const ClientStatistics& statistics, bool json) {
+Json to_json(const ClientStatistics& statistics) {
   Json all = statistics.connection ? to_json(*statistics.connection) : Json::object();
   all["rsize"] = statistics.read_size;
   all["wsize"] = statistics.write_size;
   for (const auto& [name, value] : named_values(statistics.counters)) {
     all["counters"][std::string(name)] = value;
   }
+  return all;
+}
+
+void print_statistics(const ClientStatistics& statistics, bool json) {
+  Json all = to_json(statistics);
   if (json) {
     std::cerr << dump(all);
     return;

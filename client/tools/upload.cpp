@@ -8,8 +8,8 @@
 #include "keyhole/client/tools/copy_context.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
-#include "keyhole/client/tools/local_stream.hpp"
 #include "keyhole/client/tools/remote_draft.hpp"
+#include "keyhole/client/tools/send_contents.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/file_descriptor.hpp"
 #include "keyhole/rpcrdma/rpc/message.hpp"
@@ -18,8 +18,6 @@ namespace keyhole::tools {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int max_replays = 3;
 
 // A folder that the copy goes into, and what messages call something in it.
 struct Target {
@@ -35,67 +33,6 @@ struct Place {
   // The top of the copy and the folder that holds it, once known.
   std::shared_ptr<std::vector<Target>> targets;
 };
-
-struct Source {
-  io::FileDescriptor descriptor;
-  struct stat status{};
-};
-
-struct Progress {
-  std::uint64_t next = 0;
-  bool ended = false;
-  bool needs_sync = false;
-};
-
-io::Task<> run_lane(CopyContext& context, const Source& source, const File& target,
-                    std::size_t block_size, Progress& progress, const io::TaskGroup& lanes) {
-  const CopyContext::Loan block = co_await context.borrow(block_size);
-  std::optional<LocalStream> pipe;
-  if (!S_ISREG(source.status.st_mode)) {
-    pipe.emplace(context.session().loop(), source.descriptor.get(), LocalStream::Direction::in);
-  }
-  while (!progress.ended && !lanes.failed()) {
-    std::size_t size = 0;
-    if (pipe) {
-      size = co_await pipe->read(block.bytes());
-    } else {
-      size = read_all(source.descriptor.get(), block.bytes());
-    }
-    throw_if_interrupted();
-    const std::uint64_t offset = std::exchange(progress.next, progress.next + size);
-    progress.ended = size < block_size;
-    // A file of one block needs no COMMIT of its own.
-    const bool only_block = offset == 0 && progress.ended;
-    progress.needs_sync = !only_block;
-    co_await context.session().write(target, offset, block.bytes().first(size),
-                                     only_block ? Durability::stable : Durability::unstable);
-  }
-}
-
-// Returns the size, once all of it is stable.
-io::Task<std::uint64_t> send_contents(CopyContext& context, const Source& source,
-                                      const File& target) {
-  const bool regular = S_ISREG(source.status.st_mode);
-  auto pipeline =
-      context.pipeline_for(regular ? static_cast<std::uint64_t>(source.status.st_size) : UINT32_MAX,
-                           context.session().write_size());
-  if (!regular) pipeline.lanes = 1;  // lanes that wait for a pipe would shuffle its bytes
-  for (int replays = 0;; ++replays) {
-    Progress progress;
-    io::TaskGroup lanes(pipeline.lanes);
-    for (std::size_t lane = 0; lane < pipeline.lanes; ++lane) {
-      co_await lanes.spawn(run_lane(context, source, target, pipeline.block_size, progress, lanes));
-    }
-    co_await lanes.join();
-    try {
-      if (progress.needs_sync) co_await context.session().sync(target);
-      co_return progress.next;
-    } catch (const std::system_error& failure) {
-      const bool replay = failure.code() == Errc::writes_lost && replays < max_replays;
-      if (!replay || ::lseek(source.descriptor.get(), 0, SEEK_SET) != 0) throw;
-    }
-  }
-}
 
 // Empty if there is none.
 io::Task<File> find_existing(CopyContext& context, const Place& place) {
@@ -138,14 +75,15 @@ void require_writable(const File& old, const File& draft, const ClientOptions& o
 }
 
 // As far as the server allows: only root can give a file away, but a member can keep its group.
-io::Task<> keep_owner(client::Session& session, const File& draft, const nfs3::Attributes& old) {
+// Returns whether the file then has both.
+io::Task<bool> keep_owner(client::Session& session, const File& draft, nfs3::Attributes old) {
   std::vector<nfs3::NewAttributes> changes;
   if (draft.attributes().uid != old.uid) changes.push_back({.uid = old.uid, .gid = old.gid});
   if (draft.attributes().gid != old.gid) changes.push_back({.gid = old.gid});
   for (const nfs3::NewAttributes& change : changes) {
     try {
-      co_await session.set_attributes(draft, change);
-      break;
+      const nfs3::Attributes now = co_await session.set_attributes(draft, change);
+      co_return now.uid == old.uid&& now.gid == old.gid;
     } catch (const std::system_error& failure) {
       const std::error_code error = failure.code();
       if (error != nfs3::Status::not_owner && error != nfs3::Status::access_denied &&
@@ -154,6 +92,34 @@ io::Task<> keep_owner(client::Session& session, const File& draft, const nfs3::A
       }
     }
   }
+  co_return changes.empty();
+}
+
+// For -a. Set-ID bits stay only with the owner that they were meant for.
+io::Task<> copy_attributes(client::Session& session, File target, struct stat source) {
+  const nfs3::Attributes owner{.uid = source.st_uid, .gid = source.st_gid};
+  const bool owned = co_await keep_owner(session, target, owner);
+  nfs3::NewAttributes wanted{
+      .accessed = nfs3::NewTime::at(source.st_atim.tv_sec, source.st_atim.tv_nsec),
+      .modified = nfs3::NewTime::at(source.st_mtim.tv_sec, source.st_mtim.tv_nsec)};
+  if (!S_ISLNK(source.st_mode))
+    wanted.mode = source.st_mode & (owned ? ALLPERMS : ACCESSPERMS | S_ISVTX);
+  co_await session.set_attributes(target, wanted);
+}
+
+io::Task<> set_mode(client::Session& session, File target, std::uint32_t mode) {
+  const nfs3::NewAttributes wanted{.mode = mode};
+  co_await session.set_attributes(target, wanted);
+}
+
+// One that appears meanwhile will do, which it may because a restarted server made it twice.
+io::Task<File> make_folder(client::Session& session, const Place& place, std::uint32_t mode) {
+  try {
+    co_return co_await session.make_directory(place.directory, place.name, mode);
+  } catch (const std::system_error& failure) {
+    if (failure.code() != nfs3::Status::exists) throw;
+  }
+  co_return co_await session.lookup(place.directory, place.name);
 }
 
 // Does not wait for a FIFO's writer. An inherited pipe or socket may not be ours to open again.
@@ -185,9 +151,12 @@ io::Task<> write_file(CopyContext& context, const Place& place, RemoteDraft& dra
   if (old) require_writable(old, target, session.url().options);
 
   const std::uint64_t size = co_await send_contents(context, source, target);
-  const nfs3::NewAttributes final_mode{.mode = mode};
-  if ((mode & S_IWUSR) == 0) co_await session.set_attributes(target, final_mode);
-  if (old) co_await keep_owner(session, target, old.attributes());
+  if (context.keeps_attributes) {
+    co_await copy_attributes(session, target, source.status);
+  } else {
+    if ((mode & S_IWUSR) == 0) co_await set_mode(session, target, mode);
+    if (old) co_await keep_owner(session, target, old.attributes());
+  }
   co_await draft.publish(place.name);
   ++context.files;
   context.bytes += size;
@@ -195,14 +164,15 @@ io::Task<> write_file(CopyContext& context, const Place& place, RemoteDraft& dra
 
 io::Task<> write_link(CopyContext& context, const Place& place, RemoteDraft& draft) {
   const std::string target = fs::read_symlink(place.paths.local);
-  if (place.may_exist) {
-    const File old = co_await find_replaced(context, place);
-    const File link = co_await draft.make_symlink(target);
-    if (old) require_writable(old, link, context.session().url().options);
-    co_await draft.publish(place.name);
-  } else {
-    co_await context.session().make_symlink(place.directory, place.name, target);
+  const File old = co_await find_replaced(context, place);
+  const File link = co_await draft.make_symlink(target);
+  if (old) require_writable(old, link, context.session().url().options);
+  if (context.keeps_attributes) {
+    struct stat status{};
+    check(::lstat(place.paths.local.c_str(), &status));
+    co_await copy_attributes(context.session(), link, status);
   }
+  co_await draft.publish(place.name);
   ++context.links;
 }
 
@@ -254,10 +224,7 @@ io::Task<> upload_directory(CopyContext& context, Place place) {
   File directory = place.directory;
   if (!place.name.empty()) directory = co_await find_existing(context, place);
   const bool made = !directory;
-  if (made) {
-    directory =
-        co_await context.session().make_directory(place.directory, place.name, mode | S_IRWXU);
-  }
+  if (made) directory = co_await make_folder(context.session(), place, mode | S_IRWXU);
   if (directory.type() != nfs3::FileType::directory) throw_if(errno_error(ENOTDIR));
   if (is_top) {
     place.targets->push_back({directory, (place.paths / "").remote});
@@ -273,8 +240,10 @@ io::Task<> upload_directory(CopyContext& context, Place place) {
     Place inner{directory, name, place.paths / name, !made, place.targets};
     co_await upload_entry(context, vanished ? fs::file_type::regular : type, std::move(inner));
   }
-  if (made && (mode & S_IRWXU) != S_IRWXU) {
-    context.attempt_last(place.paths, context.session().set_attributes(directory, {.mode = mode}));
+  if (context.keeps_attributes) {
+    context.attempt_last(place.paths, copy_attributes(context.session(), directory, status));
+  } else if (made && (mode & S_IRWXU) != S_IRWXU) {
+    context.attempt_last(place.paths, set_mode(context.session(), directory, mode));
   }
 }
 

@@ -107,6 +107,13 @@ struct Attributes {
 struct NewTime {
   enum class How : std::uint32_t { keep = 0, server_time = 1, client_time = 2 };
 
+  /// NFS has no times before 1970 or after 2106, and gives the nearest.
+  static NewTime at(std::int64_t seconds, std::int64_t nanoseconds) noexcept {
+    return {How::client_time,
+            {static_cast<std::uint32_t>(std::clamp<std::int64_t>(seconds, 0, UINT32_MAX)),
+             static_cast<std::uint32_t>(nanoseconds)}};
+  }
+
   How how = How::keep;
   Time time;  ///< client_time
 };

@@ -41,6 +41,8 @@ class Reply {
 class Call : NonMovable, public boost::intrusive::list_base_hook<> {
  public:
   Procedure procedure;
+  /// In place of the client's own. It must stay, like the payloads.
+  const Credential* credential = nullptr;
 
   /// Encoded. They include the length of the argument payload, but not its bytes or padding.
   std::vector<std::byte> arguments;
@@ -62,6 +64,8 @@ class Call : NonMovable, public boost::intrusive::list_base_hook<> {
   virtual void on_failure(std::error_code error) = 0;
 
   Xid xid() const noexcept { return xid_; }
+  /// Whether a connection was lost under it. If the server restarted too, it may have run twice.
+  bool resent() const noexcept { return resent_; }
 
   xdr::Bytes arguments_before_payload() const noexcept {
     return xdr::Bytes(arguments).first(payload_position.value_or(arguments.size()));
@@ -77,7 +81,10 @@ class Call : NonMovable, public boost::intrusive::list_base_hook<> {
   friend class CallTable;
 
   Xid xid_{};
-  TimePoint deadline_;
+  TimePoint deadline_;  // for its reply, or the end of its delay
+  TimePoint give_up_at_;
+  Duration delay_{};
+  bool resent_ = false;
   bool cancelled_ = false;
   Call* next_in_bucket_ = nullptr;
   std::size_t slot_ = 0;

@@ -9,63 +9,86 @@
 
 namespace keyhole::rpc {
 
-/// A client's calls: those that wait for a connection to take them, and those in flight on it.
+/// A client's calls: those that wait for a connection to take them, those in flight on it, and
+/// those that are to be made again later.
 class CallTable : NonMovable {
  public:
-  /// `on_overdue` is told when a call in flight has waited too long. It must drop the connection,
-  /// which is the only way to take back memory that the server may still be using.
+  class Owner {
+   public:
+    /// A call in flight has waited too long. The connection must be dropped, which is the only way
+    /// to take back memory that the server may still be using.
+    virtual void on_overdue(std::error_code reason) = 0;
+    virtual void on_calls_waiting() = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  /// `timeout` is for each reply.
   CallTable(Clock& clock, Counters& counters, Credential credential, Duration timeout,
-            std::function<void(std::error_code)> on_overdue);
+            Owner& owner);
 
   // For the client.
 
-  void add(Call& call);
+  /// With `patience`, the call fails once it is that old.
+  void add(Call& call, std::optional<Duration> patience);
+  void add_again_later(Call& call);
   /// Waiting calls fail at once. Those in flight fail at their reply, which is now due soon.
   void cancel(io::OperationId operation);
   /// For these the connection must be gone.
   void fail_in_flight(std::error_code error);
   void fail_all(std::error_code error);
-  /// How many calls connections have taken so far.
+  /// They go ahead of those that are waiting, under the same XIDs, unless they were cancelled.
+  void take_back_in_flight(std::error_code reason);
+  /// How many calls connections have taken, and have had answered, so far.
   std::uint64_t taken() const noexcept { return taken_; }
+  std::uint64_t answered() const noexcept { return answered_; }
+  bool empty() const noexcept { return waiting_.empty() && in_flight_.empty() && delayed_.empty(); }
 
   // For its connection.
 
   const Credential& credential() const noexcept { return credential_; }
   Counters& counters() const noexcept { return counters_; }
-
   bool has_waiting() const noexcept { return !waiting_.empty(); }
   const Call& oldest_waiting() const noexcept { return waiting_.front(); }
   /// Puts the oldest waiting call in flight, and notes the connection's `slot` for it.
   Call& take(std::size_t slot);
   /// The slot of the call in flight that has `xid`.
   std::optional<std::size_t> find(Xid xid) const noexcept;
-
   /// These end a call in flight, whose memory the peer must no longer reach.
   void deliver(Call& call, xdr::Bytes reply, std::optional<std::size_t> placed);
   void fail(Call& call, std::error_code error);
 
  private:
   using List = boost::intrusive::list<Call, boost::intrusive::constant_time_size<false>>;
-  static constexpr std::size_t bucket_count = 256;
 
+  static constexpr std::size_t bucket_count = 256;
   static std::size_t bucket_of(Xid xid) noexcept {
     return static_cast<std::uint32_t>(xid) % bucket_count;
   }
   static void fail_each(List& calls, std::error_code error);
+
   void remove(Call& call) noexcept;
+  void watch(TimePoint deadline);
   void check_deadlines();
+  void check_in_flight(TimePoint now);
+  std::error_code out_of_patience() const;
 
   Clock& clock_;
   Counters& counters_;
   Credential credential_;
   Duration timeout_;
-  std::function<void(std::error_code)> on_overdue_;
+  Owner& owner_;
   std::uint32_t next_xid_;
   std::uint64_t taken_ = 0;
+  std::uint64_t answered_ = 0;
+  std::error_code last_trouble_;
   List waiting_;
   List in_flight_;
+  List delayed_;
   std::array<Call*, bucket_count> buckets_{};
   Timer timer_;  // never later than the first deadline, and not reset for every call
+  TimePoint timer_due_;
 };
 
 }  // namespace keyhole::rpc

@@ -45,17 +45,32 @@ struct ClientOptions {
   Duration timeout = std::chrono::seconds(60);
 };
 
+/// What a client does when its connection is lost, or a reply does not come: it connects again,
+/// after longer and longer pauses, and sends the same calls under the same XIDs, with new keys.
+struct Recovery {
+  /// How old a call may get. By default there is no limit.
+  std::optional<Duration> patience;
+  /// Told once of each outage that calls have to wait out.
+  std::function<void(std::error_code)> on_trouble;
+};
+
 /// Makes calls to any ONC RPC program, over any transport. It connects when it has a call to send.
-/// If the connection is lost, the calls on it fail, and the next call connects again.
+/// Without a Recovery, the calls on a connection that is lost fail, and the next call connects
+/// again.
 ///
 /// It belongs to its event loop, and must not be closed or destroyed from within a call's ending.
-class Client final : ClientConnection::Owner, NonMovable {
+class Client final : ClientConnection::Owner, CallTable::Owner, NonMovable {
  public:
   Client(io::EventLoop& loop, Counters& counters, Connector connector, ClientOptions options);
   ~Client();
 
+  void set_recovery(Recovery recovery) { recovery_ = std::move(recovery); }
+
   /// The call never ends before this returns.
   void submit(Call& call);
+  /// From within on_reply(), for a server that is busy: makes the call again after a pause, which
+  /// grows each time. Its age goes on counting.
+  void submit_again_later(Call& call) { calls_.add_again_later(call); }
   /// The operation's calls fail with ECANCELED, each as soon as its memory is safe.
   void cancel(io::OperationId operation) { calls_.cancel(operation); }
   /// Starts to drop the connection. Unlike close(), it may be called from within a call's ending.
@@ -75,7 +90,10 @@ class Client final : ClientConnection::Owner, NonMovable {
   void on_connected() override;
   void on_changed() override { info_ = connection_->info(); }
   void on_closed(std::error_code reason) override;
+  void on_overdue(std::error_code reason) override { connection_->drop(reason); }
+  void on_calls_waiting() override;
   void connect();
+  void recover(std::error_code reason);
 
   Connector connector_;
   Duration timeout_;
@@ -84,6 +102,11 @@ class Client final : ClientConnection::Owner, NonMovable {
   bool connected_ = false;
   std::optional<ConnectionInfo> info_;
   std::uint64_t taken_before_ = 0;  // this connection
+  std::uint64_t answered_before_ = 0;
+  std::optional<Recovery> recovery_;
+  Duration pause_{};
+  bool trouble_reported_ = false;
+  int stale_rejections_ = 0;
   Timer start_;
   Timer connect_deadline_;
 };

@@ -11,8 +11,8 @@ class OutgoingMessage {
  public:
   OutgoingMessage(const Call& call, const Credential& credential) noexcept
       : call_(call),
-        credential_(credential),
-        header_size_(call_header_size(credential)),
+        credential_(call.credential != nullptr ? *call.credential : credential),
+        header_size_(call_header_size(credential_)),
         payload_size_(total_size(call.argument_payload)) {}
 
   std::size_t payload_size() const noexcept { return payload_size_; }

@@ -1,5 +1,7 @@
 // The public client: its completion tokens, its threads, and what its operations mean.
 
+#include <fcntl.h>
+
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -7,6 +9,7 @@
 #include <gmock/gmock.h>
 
 #include "keyhole/client/client.hpp"
+#include "keyhole/rpcrdma/io/file_descriptor.hpp"
 #include "support/connected.hpp"
 #include "support/served.hpp"
 
@@ -83,6 +86,41 @@ TEST_F(BlockingClient, ListsAFolderOfManyReplies) {
     EXPECT_EQ(expected.erase(entry.name), 1);
     EXPECT_EQ(entry.file.attributes().size, entry.name.size());
   }
+}
+
+TEST_F(BlockingClient, HasTheRestOfNfs) {
+  const File file = client.create_exclusively(root, "lock", 0640);
+  EXPECT_EQ(file.attributes().mode, 0640);
+  EXPECT_EQ(error_of([&] { client.create_exclusively(root, "lock", 0640); }),
+            std::errc::file_exists);
+  EXPECT_EQ(client.link(file, root, "again").attributes().links, 2);
+  EXPECT_EQ(client.make_node(root, "fifo", {nfs3::FileType::fifo, {.mode = 0600}}).type(),
+            nfs3::FileType::fifo);
+  const DirectoryPage page = client.list_page(root, {});
+  EXPECT_TRUE(page.last && page.entries.size() == 3);
+  EXPECT_TRUE(client.list_page(root, page.next).entries.empty());
+
+  constexpr std::uint32_t read = nfs3::CheckAccess::read;
+  EXPECT_EQ(client.access(file, read).rights, read);
+  EXPECT_EQ(client.access(client.lookup(root.as(rpc::Identity{54321, 54321}), "lock"), read).rights,
+            0);
+  EXPECT_EQ(client.usage(root).total_bytes, fs::space(served.folder()).capacity);
+  EXPECT_EQ(client.limits(root).max_name, 255);
+  EXPECT_EQ(client.exports().at(0).path, served.folder());
+}
+
+TEST_F(BlockingClient, ReceivesToADescriptor) {
+  const Bytes data = pattern((3 * MiB) + 5);
+  write_file(served.folder() / "file", data);
+  const io::FileDescriptor target(::creat((served.outside() / "copy").c_str(), 0600));
+  std::size_t progress = 0;
+  EXPECT_EQ(client.receive(client.open("file"), target.get(),
+                           [&](std::size_t more) { progress += more; }),
+            data.size());
+  EXPECT_EQ(progress, data.size());
+  EXPECT_TRUE(same_bytes(read_file(served.outside() / "copy"), data));
+  EXPECT_EQ(error_of([&] { client.receive(client.open("file"), -1); }),
+            std::errc::bad_file_descriptor);
 }
 
 TEST_F(BlockingClient, ServesManyThreadsAtOnce) {

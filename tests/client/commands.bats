@@ -116,7 +116,7 @@ teardown() { stop_server TERM; }
     [[ ${#lines[@]} == 1 && $output == keyhole:* ]]
   }
   misused
-  misused rm "$URL"
+misused frobnicate "$URL"
   misused ls
   misused ls "$URL" "$URL"
   misused ping -c 0 "$URL"

@@ -70,12 +70,32 @@ TEST(Options, AreReadInAnyCase) {
   EXPECT_EQ(options.pool_size, MiB);
 }
 
+TEST(Options, MayBePastedFromFstab) {
+  ClientOptions options;
+  options.set_all(
+      "defaults,RO,relatime,vers=3,rsize=1048576,wsize=1M,namlen=255,soft,nolock,intr,proto=tcp,"
+      "rdma,port=0, timeo=600,"
+      "retrans=5,sec=sys,mountvers=3,mountproto=udp,local_lock=all,addr=192.0.2.1,_netdev,x-"
+      "systemd.automount,"
+      "nconnect=4,actimeo=7,acdirmax=9,nocto\r\n");
+  EXPECT_EQ(options.protocol, Protocol::rdma);
+  EXPECT_TRUE(options.soft && !options.port && !options.cache.close_to_open);
+  EXPECT_EQ(std::tuple(options.retransmissions, options.connections), std::tuple(5U, 4U));
+  EXPECT_EQ(std::tuple(options.cache.files.most, options.cache.directories.most),
+            std::tuple(7s, 9s));
+  EXPECT_THAT(options.mount_flags, testing::ElementsAre("ro"));
+}
+
 TEST(Options, SayWhatWouldDo) {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"registraton=frwr", "did you mean 'registration'?"},
       {"colour=red", "use one of: proto, port"},
       {"registration=fast", "use one of: auto, bounce, physical"},
-      {"port=65536", "a number from 1 to 65535"},
+      {"port=65536", "a number from 0 to 65535"},
+      {"vers=4.1", "only NFSv3; use vers=3"},
+      {"sec=krb5", "use sec=sys"},
+      {"udp", "one of: rdma, tcp"},
+      {"nolok", "did you mean 'nolock'?"},
       {"uid=-1", "a number from 0"},
       {"rsize=2M", "a size from 1K to 1024K"},
       {"rsize=18014398509481985K", "a size"},

@@ -2,14 +2,15 @@
 # shellcheck disable=SC2034  # the tests read these variables
 # What the tests that run beside the guest share. See rdma-vm.
 
-source "$(dirname "${BASH_SOURCE[0]}")/../support/programs.bash"
+source "$(dirname "${BASH_SOURCE[0]}")/../client/mount.bash"
 
 SAMPLE=/dev/shm/sample
+INPUTS=/dev/shm/inputs
 KERNEL_EXPORT="/export?mountport=20048"
 
 AS_NOBODY="prlimit --memlock=8388608 setpriv --reuid=65534 --regid=65534 --clear-groups"
 
-in_guest() { guest "PATH=$ROOT/build/bin:\$PATH; set -eo pipefail; $*"; }
+in_guest() { guest "PATH=$ROOT/build/bin:$SCRIPTS:\$PATH; set -eo pipefail; $*"; }
 
 prepare_guest() {
   guest start-nfsd
@@ -19,7 +20,12 @@ prepare_guest() {
 # Into /run/bin, since the checkout may be closed to other users.
 install_for_everyone() {
   in_guest "[[ -e /run/bin ]] || install -D -m 755 -t /run/bin $ROOT/build/bin/keyhole{,-server}" \
-    "$ROOT/build/tests/server-tests $VM_SHARE/bin/*"
+    "$ROOT/build/tests/server-tests $VM_SHARE/bin/* $ROOT/tests/client/scripts/use-mount"
+}
+
+share_mount_inputs() {
+  make_mount_inputs "$VM_SHARE/inputs"
+  in_guest "[[ -e $INPUTS ]] || { mkdir $INPUTS; cp -r $VM_SHARE/inputs/{headers.*,tree} $INPUTS; chmod -R a+rX $INPUTS; }"
 }
 
 # guest_unit_tests ADDRESS FILTER [NAME=VALUE...]

@@ -6,14 +6,7 @@ source "$BATS_TEST_DIRNAME/guest.bash"
 WORK=/dev/shm/served
 
 setup_file() {
-  mkdir -p "$VM_SHARE/source"
-  tar -czf "$VM_SHARE/headers.tar.gz" -C /usr/include rdma linux/netfilter_bridge
-  tar -xf "$VM_SHARE/headers.tar.gz" -C "$VM_SHARE/source"
-  git -C "$VM_SHARE/source" init -q
-  git -C "$VM_SHARE/source" add .
-  git -C "$VM_SHARE/source" -c user.name=test -c user.email=test@localhost commit -qm headers
-  git -C "$VM_SHARE/source" bundle create -q "$VM_SHARE/headers.bundle" HEAD
-  in_guest "install -m 644 $VM_SHARE/headers.* /dev/shm"
+  share_mount_inputs
   install_for_everyone
 }
 
@@ -33,7 +26,7 @@ mount_as_announced() {
   in_guest "$(grep '^mount ' <<<"$ANNOUNCEMENT"); grep ' /mnt .*,proto=$1,' /proc/mounts"
 }
 
-work_as_a_user() { in_guest "$AS_NOBODY /run/bin/use-mount /mnt /dev/shm/headers.tar.gz /dev/shm/headers.bundle"; }
+work_as_a_user() { in_guest "$AS_NOBODY /run/bin/use-mount /mnt $INPUTS/headers.tar.gz $INPUTS/headers.bundle"; }
 
 counters() {
   in_guest "kill -USR1 \$(</run/ours.pid); until grep '^{' /run/ours.log; do sleep 0.1; done"

@@ -218,6 +218,11 @@ class VerbsEndpoint final : public Endpoint {
     if (type == RDMA_CM_EVENT_ADDR_ERROR && (status == -ENODEV || status == -EADDRNOTAVAIL)) {
       return no_device_error("no RDMA device reaches " + peer().host());
     }
+    constexpr int stale_connection = 10;
+    if (type == RDMA_CM_EVENT_REJECTED && status == stale_connection) {
+      return explain(errno_error(ESTALE),
+                     peer().to_string() + " still remembers an earlier connection; try again");
+    }
     const int fallback = type == RDMA_CM_EVENT_REJECTED ? ECONNREFUSED : EHOSTUNREACH;
     return io::connect_error(peer(), errno_error(status < 0 ? -status : fallback));
   }

@@ -1,0 +1,96 @@
+// From libfuse's callbacks to the operations. What libfuse passes by pointer is copied on the way.
+
+#include "keyhole/client/fuse/operations.hpp"
+
+namespace keyhole::fuse {
+namespace {
+
+template <class Operation, class... Arguments>
+void serve(fuse_req_t native, fuse_ino_t inode, Operation operation, Arguments&&... arguments) {
+  Request request(native, inode);
+  Requests& requests = request.system.requests;
+  requests.run(native, operation(std::move(request), std::forward<Arguments>(arguments)...));
+}
+
+Inodes& inodes_of(fuse_req_t request) {
+  return static_cast<FileSystem*>(fuse_req_userdata(request))->inodes;
+}
+
+std::uint64_t position(off_t offset) { return static_cast<std::uint64_t>(offset); }
+
+// The kernel's write-back cache stays off: with it the kernel ignores the sizes that a server
+// reports.
+void negotiate(void* /*system*/, fuse_conn_info* connection) {
+  connection->want &=
+      ~unsigned{FUSE_CAP_SPLICE_READ | FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_HANDLE_KILLPRIV};
+  connection->want |= connection->capable & unsigned{FUSE_CAP_CACHE_SYMLINKS};
+  connection->max_background = 64;
+  connection->congestion_threshold = 48;
+}
+
+}  // namespace
+
+// With no operations for locks, the kernel keeps them locally.
+fuse_lowlevel_ops dispatch_table() {
+  using Req = fuse_req_t;
+  using Ino = fuse_ino_t;
+  using Info = fuse_file_info*;
+  using Name = const char*;
+  using std::size_t;
+  // clang-format off
+  return {
+    .init = negotiate,
+    .lookup = [](Req r, Ino i, Name name) { serve(r, i, look_up, name); },
+    .forget = [](Req r, Ino i, std::uint64_t lookups) {
+      inodes_of(r).forget(i, lookups);
+      fuse_reply_none(r);
+    },
+    .getattr = [](Req r, Ino i, Info) { serve(r, i, get_attributes); },
+    .setattr = [](Req r, Ino i, struct stat* wanted, int fields, Info) {
+      serve(r, i, set_attributes, *wanted, fields);
+    },
+    .readlink = [](Req r, Ino i) { serve(r, i, read_link); },
+    .mknod = [](Req r, Ino i, Name name, mode_t mode, dev_t device) {
+      serve(r, i, make_node, name, mode, device);
+    },
+    .mkdir = [](Req r, Ino i, Name name, mode_t mode) { serve(r, i, make_directory, name, mode); },
+    .unlink = [](Req r, Ino i, Name name) { serve(r, i, remove, name); },
+    .rmdir = [](Req r, Ino i, Name name) { serve(r, i, remove_directory, name); },
+    .symlink = [](Req r, Name target, Ino i, Name name) { serve(r, i, make_symlink, name, target); },
+    .rename = [](Req r, Ino i, Name name, Ino parent, Name new_name, unsigned flags) {
+      serve(r, i, rename, name, parent, new_name, flags);
+    },
+    .link = [](Req r, Ino existing, Ino i, Name name) { serve(r, i, link, existing, name); },
+    .open = [](Req r, Ino i, Info info) { serve(r, i, open, *info); },
+    .read = [](Req r, Ino i, size_t size, off_t offset, Info info) {
+      serve(r, i, read, info->fh, position(offset), size);
+    },
+    .write = [](Req r, Ino i, const char* data, size_t size, off_t offset, Info info) {
+      serve(r, i, write, *info, position(offset), std::as_bytes(std::span(data, size)));
+    },
+    .flush = [](Req r, Ino i, Info info) { serve(r, i, sync, info->fh); },
+    .release = [](Req r, Ino i, Info info) { serve(r, i, release, info->fh); },
+    .fsync = [](Req r, Ino i, int, Info info) { serve(r, i, sync, info->fh); },
+    .opendir = [](Req r, Ino i, Info info) { serve(r, i, open_directory, *info); },
+    .readdir = [](Req r, Ino i, size_t room, off_t offset, Info info) {
+      serve(r, i, read_directory, info->fh, position(offset), room, WithAttributes::no);
+    },
+    .releasedir = [](Req r, Ino i, Info info) { serve(r, i, release_directory, info->fh); },
+    .statfs = [](Req r, Ino i) { serve(r, i, file_system_status); },
+    .setxattr = [](Req r, Ino i, Name name, const char* value, size_t size, int) {
+      serve(r, i, set_extended, name, std::string(value, size));
+    },
+    .getxattr = [](Req r, Ino i, Name name, size_t room) { serve(r, i, get_extended, name, room); },
+    .listxattr = [](Req r, Ino i, size_t room) { serve(r, i, list_extended, room); },
+    .access = [](Req r, Ino i, int mask) { serve(r, i, check_access, mask); },
+    .create = [](Req r, Ino i, Name name, mode_t mode, Info info) {
+      serve(r, i, create, name, mode, *info);
+    },
+    .readdirplus = [](Req r, Ino i, size_t room, off_t offset, Info info) {
+      serve(r, i, read_directory, info->fh, position(offset), room, WithAttributes::yes);
+    },
+  };
+  // clang-format on
+}
+
+}  // namespace keyhole::fuse

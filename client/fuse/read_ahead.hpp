@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sys/uio.h>
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "keyhole/client/session.hpp"
+
+namespace keyhole::fuse {
+
+/// Reads for one open file. Once they are seen to be sequential it keeps whole READs in flight
+/// ahead of them, which the kernel's own read-ahead is too short to do. It takes only what the pool
+/// has to spare.
+class ReadAhead {
+ public:
+  struct Block;
+  /// `pieces` stay valid for as long as this does.
+  struct Data {
+    std::vector<std::shared_ptr<const Block>> blocks;
+    std::vector<iovec> pieces;
+  };
+
+  /// What is known of the file. Blocks of another version are dropped.
+  struct State {
+    std::uint64_t version = 0;
+    std::uint64_t size = 0;
+  };
+
+  ReadAhead(client::Session& session, File file, bool enabled)
+      : session_(session), file_(std::move(file)), enabled_(enabled) {}
+
+  io::Task<Data> read(std::uint64_t offset, std::size_t size, State state);
+
+ private:
+  void follow(std::uint64_t offset, std::size_t size, State state);
+  std::vector<std::shared_ptr<const Block>> blocks_covering(std::uint64_t offset,
+                                                            std::size_t size) const;
+  io::Task<std::shared_ptr<const Block>> read_now(std::uint64_t offset, std::size_t size);
+
+  client::Session& session_;
+  File file_;
+  bool enabled_;
+  std::deque<std::shared_ptr<Block>> blocks_;  // end to end
+  std::uint64_t version_ = 0;
+  std::uint64_t expected_ = 0;
+  std::uint64_t streak_ = 0;
+};
+
+}  // namespace keyhole::fuse

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
+
+namespace keyhole::client {
+
+/// One option's value, and the ways to read it. Each throws an error that says what would do.
+class OptionValue {
+ public:
+  OptionValue(std::string_view name, std::optional<std::string_view> text);
+
+  std::string_view name() const noexcept { return name_; }
+
+  template <class T>
+  T one_of(std::initializer_list<std::pair<std::string_view, T>> choices) const {
+    std::vector<std::string_view> names;
+    for (const auto& [word, meaning] : choices) {
+      if (word == text_) return meaning;
+      names.push_back(word);
+    }
+    reject(fmt::format("one of: {}", fmt::join(names, ", ")));
+  }
+
+  template <class T>
+  T number(T least = 0, T most = std::numeric_limits<T>::max()) const {
+    const auto [value, suffix] = leading_number();
+    if (!value || !suffix.empty() || *value < least || *value > most) {
+      reject(fmt::format("a number from {} to {}", least, most));
+    }
+    return static_cast<T>(*value);
+  }
+
+  bool flag() const;
+  std::size_t size(std::size_t least, std::size_t most) const;
+  std::string strategy() const;
+  /// For what has only one value that can be honoured.
+  void require(std::string_view only, std::string_view why) const;
+
+ private:
+  std::pair<std::optional<std::uint64_t>, std::string_view> leading_number() const;
+  [[noreturn]] void reject(const std::string& wanted) const;
+
+  std::string_view name_;
+  bool given_;
+  std::string text_;
+};
+
+}  // namespace keyhole::client

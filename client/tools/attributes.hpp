@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "keyhole/client/tools/remote.hpp"
+
+/// How a file's attributes read, in `ls` and `stat` alike.
+namespace keyhole::tools {
+
+const char* type_name(nfs3::FileType type);
+/// "drwxr-xr-x".
+std::string mode_text(const nfs3::Attributes& attributes);
+/// Empty unless it is a link.
+std::string target_of(Remote& remote, const File& file);
+/// `file` may be empty.
+nlohmann::ordered_json to_json(const std::string& name, const File& file,
+                               const std::string& target);
+
+}  // namespace keyhole::tools

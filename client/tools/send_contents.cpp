@@ -1,0 +1,104 @@
+#include "keyhole/client/tools/send_contents.hpp"
+
+#include "keyhole/client/tools/interruption.hpp"
+#include "keyhole/client/tools/local_io.hpp"
+#include "keyhole/client/tools/local_stream.hpp"
+#include "keyhole/client/write_behind.hpp"
+#include "keyhole/registration/error.hpp"
+
+namespace keyhole::tools {
+namespace {
+
+// A file is committed this much at a time, which is the most that a restart makes it send again.
+constexpr std::uint64_t stretch = 128 * MiB;
+
+// A regular file needs no copy kept, since it can be read again.
+class FileSender {
+ public:
+  FileSender(CopyContext& context, const Source& source, const File& target)
+      : context_(context),
+        session_(context.session()),
+        source_(source.descriptor.get()),
+        target_(target),
+        pipeline_(session_.buffer_queue().pipeline_for(
+            static_cast<std::uint64_t>(source.status.st_size), session_.write_size())) {}
+
+  io::Task<std::uint64_t> send() {
+    for (int replays = 0; !ended_;) {
+      const std::uint64_t start = next_;
+      io::TaskGroup lanes(pipeline_.lanes);
+      for (std::size_t lane = 0; lane < pipeline_.lanes; ++lane)
+        co_await lanes.spawn(run_lane(start + stretch, lanes));
+      co_await lanes.join();
+      try {
+        if (needs_sync_) co_await session_.sync(target_);
+        replays = 0;
+      } catch (const std::system_error& failure) {
+        if (failure.code() != Errc::writes_lost || ++replays > client::most_replays ||
+            ::lseek(source_, static_cast<off_t>(start), SEEK_SET) < 0) {
+          throw;
+        }
+        context_.progress.expect(std::exchange(next_, start) - start);
+        ended_ = false;
+      }
+    }
+    co_return next_;
+  }
+
+ private:
+  io::Task<> run_lane(std::uint64_t limit, const io::TaskGroup& lanes) {
+    const client::BufferQueue::Loan block =
+        co_await session_.buffer_queue().borrow(pipeline_.block_size);
+    while (!ended_ && next_ < limit && !lanes.failed()) {
+      const std::size_t size = read_all(source_, block.bytes());
+      throw_if_interrupted();
+      const std::uint64_t offset = std::exchange(next_, next_ + size);
+      ended_ = size < pipeline_.block_size;
+      // A file of one block needs no COMMIT of its own.
+      needs_sync_ = offset != 0 || !ended_;
+      co_await session_.write(target_, offset, block.bytes().first(size),
+                              needs_sync_ ? Durability::unstable : Durability::stable);
+      context_.progress.advance(size);
+    }
+  }
+
+  CopyContext& context_;
+  client::Session& session_;
+  int source_;
+  const File& target_;
+  client::BufferQueue::Pipeline pipeline_;
+  std::uint64_t next_ = 0;
+  bool ended_ = false;
+  bool needs_sync_ = false;
+};
+
+io::Task<std::uint64_t> send_stream(CopyContext& context, const Source& source,
+                                    const File& target) {
+  client::Session& session = context.session();
+  LocalStream pipe(session.loop(), source.descriptor.get(), LocalStream::Direction::in);
+  const auto writer = std::make_shared<client::WriteBehind>(session, session.write_budget());
+  std::vector<std::byte> block(session.write_size());
+  std::uint64_t offset = 0;
+  for (std::size_t size = block.size(); size == block.size() && writer->failures() == 0;
+       offset += size) {
+    size = co_await pipe.read(block);
+    throw_if_interrupted();
+    co_await writer->write(target, offset, Extent(block).first(size));
+    context.progress.advance(size);
+  }
+  co_await writer->flush();
+  throw_if(writer->last_failure());
+  co_return offset;
+}
+
+}  // namespace
+
+io::Task<std::uint64_t> send_contents(CopyContext& context, const Source& source,
+                                      const File& target) {
+  if (!S_ISREG(source.status.st_mode)) co_return co_await send_stream(context, source, target);
+  context.progress.expect(static_cast<std::uint64_t>(source.status.st_size));
+  FileSender sender(context, source, target);
+  co_return co_await sender.send();
+}
+
+}  // namespace keyhole::tools

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include "keyhole/client/tools/copy_context.hpp"
+#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+
+namespace keyhole::tools {
+
+struct Source {
+  io::FileDescriptor descriptor;
+  struct stat status{};
+};
+
+/// Returns the size, once all of it is stable. What a restart of the server loses is sent again.
+io::Task<std::uint64_t> send_contents(CopyContext& context, const Source& source,
+                                      const File& target);
+
+}  // namespace keyhole::tools

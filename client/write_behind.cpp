@@ -1,0 +1,115 @@
+#include "keyhole/client/write_behind.hpp"
+
+#include <algorithm>
+
+#include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/detach.hpp"
+#include "keyhole/rpcrdma/io/task_group.hpp"
+
+namespace keyhole::client {
+namespace {
+
+constexpr std::size_t most_in_batch = 32;
+constexpr std::size_t commit_after = 32 * MiB;
+constexpr std::size_t chunk_overhead = 128;
+
+}  // namespace
+
+io::Task<> WriteBehind::write(File file, std::uint64_t offset, std::span<const std::byte> data) {
+  file_ = std::move(file);
+  const Chunk* const last = chunks_.size() > sent_ ? &chunks_.back() : nullptr;
+  if (last == nullptr || last->offset + last->data.size() != offset ||
+      last->data.size() + data.size() > session_.write_size()) {
+    chunks_.push_back({offset});
+    budget_.held += chunk_overhead;
+  }
+  chunks_.back().data.insert(chunks_.back().data.end(), data.begin(), data.end());
+  const std::uint64_t number = chunks_.back().last_write = ++writes_;
+  budget_.held += data.size();
+  // Other files may be sitting on the budget, so this one waits only for its own data.
+  if (budget_.held > budget_.limit) wanted_through_ = number;
+  start_pump();
+  co_await session_.waiters().until(
+      [&] { return budget_.held <= budget_.limit || done_through_ >= number; });
+}
+
+io::Task<> WriteBehind::flush() {
+  const std::uint64_t number = wanted_through_ = writes_;
+  start_pump();
+  co_await session_.waiters().until([&] { return done_through_ >= number; });
+}
+
+void WriteBehind::start_pump() {
+  if (!std::exchange(pumping_, true)) io::detach(pump(shared_from_this()));
+}
+
+io::Task<> WriteBehind::pump([[maybe_unused]] std::shared_ptr<WriteBehind> self) {
+  while (commit_is_due() || sent_ < chunks_.size()) {
+    io::Task<> step = commit_is_due() ? commit() : send_batch();
+    co_await std::move(step);
+  }
+  pumping_ = false;
+}
+
+bool WriteBehind::commit_is_due() const noexcept {
+  return sent_bytes_ >= commit_after || (sent_ > 0 && wanted_through_ > done_through_ &&
+                                         chunks_[sent_ - 1].last_write >= wanted_through_);
+}
+
+// The server may run a batch in any order, so none of its chunks overlap.
+io::Task<> WriteBehind::send_batch() {
+  io::TaskGroup batch(most_in_batch);
+  const std::size_t first = sent_;
+  while (sent_ < chunks_.size() && sent_ - first < most_in_batch) {
+    Chunk& next = chunks_[sent_];
+    const auto overlaps = [&](const Chunk& other) {
+      return other.offset < next.offset + next.data.size() &&
+             next.offset < other.offset + other.data.size();
+    };
+    const auto start = chunks_.begin();
+    if (std::any_of(start + static_cast<std::ptrdiff_t>(first),
+                    start + static_cast<std::ptrdiff_t>(sent_), overlaps))
+      break;
+    ++sent_;
+    sent_bytes_ += next.data.size() + chunk_overhead;
+    co_await batch.spawn(send(next));
+  }
+  co_await batch.join();
+}
+
+io::Task<> WriteBehind::send(Chunk& chunk) {
+  try {
+    co_await session_.write(file_, chunk.offset, Extent(chunk.data), Durability::unstable);
+  } catch (const std::system_error& failure) {
+    note_failure(failure.code());
+  }
+}
+
+io::Task<> WriteBehind::commit() {
+  try {
+    co_await session_.sync(file_);
+  } catch (const std::system_error& failure) {
+    if (failure.code() == Errc::writes_lost && ++replays_ <= most_replays) {
+      sent_ = sent_bytes_ = 0;
+      co_return;
+    }
+    note_failure(failure.code());
+  }
+  drop_sent();
+}
+
+void WriteBehind::note_failure(std::error_code error) {
+  ++failures_;
+  last_failure_ = error;
+}
+
+void WriteBehind::drop_sent() {
+  done_through_ = chunks_[sent_ - 1].last_write;
+  chunks_.erase(chunks_.begin(),
+                chunks_.begin() + static_cast<std::ptrdiff_t>(std::exchange(sent_, 0)));
+  budget_.held -= std::exchange(sent_bytes_, 0);
+  replays_ = 0;
+  session_.waiters().notify();
+}
+
+}  // namespace keyhole::client

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "keyhole/client/session.hpp"
+
+namespace keyhole::client {
+
+/// Writes one file in the background. It sends the data UNSTABLE and keeps it until a COMMIT has
+/// made it stable; if the server has restarted by then, it sends all that it holds again, in order.
+class WriteBehind : public std::enable_shared_from_this<WriteBehind>, NonMovable {
+ public:
+  /// Only through std::make_shared.
+  WriteBehind(Session& session, WriteBudget& budget) : session_(session), budget_(budget) {}
+
+  /// Copies `data` before it first suspends, and ends once there is room for more. All that is held
+  /// is sent as the caller of the latest `file`.
+  io::Task<> write(File file, std::uint64_t offset, std::span<const std::byte> data);
+  /// Ends when all that was written before is stable, or has failed.
+  io::Task<> flush();
+  bool holds_data() const noexcept { return !chunks_.empty(); }
+
+  /// Data that fails is dropped, so whoever wrote must look at these afterwards.
+  std::uint64_t failures() const noexcept { return failures_; }
+  std::error_code last_failure() const noexcept { return last_failure_; }
+
+ private:
+  struct Chunk {
+    std::uint64_t offset = 0;
+    std::vector<std::byte> data;
+    std::uint64_t last_write = 0;  // the number of the latest that it holds
+  };
+
+  void start_pump();
+  io::Task<> pump(std::shared_ptr<WriteBehind> self);
+  bool commit_is_due() const noexcept;
+  io::Task<> send_batch();
+  io::Task<> send(Chunk& chunk);
+  io::Task<> commit();
+  void note_failure(std::error_code error);
+  void drop_sent();
+
+  Session& session_;
+  WriteBudget& budget_;
+  File file_;
+  std::deque<Chunk> chunks_;
+  std::size_t sent_ = 0;  // the first chunks: on their way or answered
+  std::size_t sent_bytes_ = 0;
+  std::uint64_t writes_ = 0;
+  std::uint64_t wanted_through_ = 0;
+  std::uint64_t done_through_ = 0;
+  int replays_ = 0;
+  bool pumping_ = false;
+  std::uint64_t failures_ = 0;
+  std::error_code last_failure_;
+};
+
+}  // namespace keyhole::client

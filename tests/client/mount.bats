@@ -1,0 +1,226 @@
+#!/usr/bin/env bats
+# The FUSE mount, against our own server.
+
+source "$BATS_TEST_DIRNAME/mount.bash"
+
+setup_file() { make_mount_inputs "$BATS_FILE_TMPDIR"; }
+
+setup() {
+  umask 022
+  start_server --rw --no-root-squash
+  cd "$BATS_TEST_TMPDIR" || return
+  mkdir mnt
+}
+
+teardown() {
+  cd "$BATS_TEST_TMPDIR" || return
+  fusermount3 -quz mnt || true
+  [[ -z ${DAEMON:-} ]] || kill -KILL "$DAEMON" 2>/dev/null || true
+  stop_server TERM
+}
+
+# mount_it [OPTIONS]: sets DAEMON.
+mount_it() {
+  keyhole mount -f -o "${1:-}" "$URL" mnt 2>daemon.log 3>&- &
+  DAEMON=$!
+  await mountpoint -q mnt
+}
+
+counter() { getfattr --only-values -n user.keyhole.stats mnt | jq ".counters.$1"; }
+holds() { [[ $(<"$1") == "$2" ]]; }
+is_empty() { [[ -z $(ls -A "$1") ]]; }
+has_grown() { [[ -n $(find "$EXPORT" -type f -size "+$1M") ]]; }
+
+@test "every file command works" {
+  use-tools "$URL" "$EXPORT" "" "$BATS_FILE_TMPDIR/tree"
+}
+
+@test "tar, git, fio, a compiler and random I/O work on it" {
+  local settings=(nconnect=2)
+  [[ -z ${KEYHOLE_TEST_FULL:-} ]] || settings+=("${STRATEGIES[@]/#/safety=none,registration=}" noac)
+  for options in "${settings[@]}"; do work-on-mount "$URL" "$EXPORT" "$options" "$BATS_FILE_TMPDIR" 3>&-; done
+}
+
+@test "a close is seen on the server, and an open sees what the server has" {
+  mount_it actimeo=600
+  echo first >mnt/file
+  holds "$EXPORT/file" first
+  holds mnt/file first
+  echo "and more" >>"$EXPORT/file"
+  holds mnt/file $'first\nand more'
+  echo "and more" >>"$EXPORT/file"
+  echo last >>mnt/file
+  holds "$EXPORT/file" $'first\nand more\nand more\nlast'
+  echo replaced >"$EXPORT/new"
+  mv "$EXPORT/new" "$EXPORT/file"
+  holds mnt/file replaced
+}
+
+@test "attributes and names are cached for actimeo, and not at all with noac" {
+  (cd "$EXPORT" && touch {1..50})
+  mount_it actimeo=600
+  ls -l mnt >/dev/null
+  before=$(counter calls)
+  stat mnt/{1..50} >/dev/null
+  ((before < 20 && $(counter calls) - before < 5))
+  fusermount3 -u mnt
+  wait "$DAEMON"
+  mount_it noac
+  stat mnt/1 mnt/2 >/dev/null
+  chmod 600 "$EXPORT/1"
+  rm "$EXPORT/2"
+  [[ $(stat -c %a mnt/1) == 600 && ! -e mnt/2 ]]
+}
+
+@test "a folder of many replies is listed whole, and can be removed as it is listed" {
+  mkdir "$EXPORT/many"
+  seq -f '%0100g' 3000 >names
+  (cd "$EXPORT/many" && xargs touch) <names
+  mount_it
+  find mnt/many -type f -printf '%f\n' | sort | cmp - names
+  rm -r mnt/many
+  is_empty "$EXPORT"
+}
+
+@test "a sequential read is done in whole READs" {
+  head -c 32M /dev/urandom >"$EXPORT/file"
+  mount_it
+  cmp mnt/file "$EXPORT/file"
+  (($(counter calls) < 64))
+}
+
+@test "a file stays usable after it is removed or replaced, until its last close" {
+  mount_it
+  mkdir mnt/folder
+  for name in removed replaced new; do echo $name >mnt/folder/$name; done
+  exec {one}<>mnt/folder/removed {two}<mnt/folder/replaced
+  rm mnt/folder/removed
+  mv mnt/folder/new mnt/folder/replaced
+  echo REMOVED >&$one
+  [[ $(dd iflag=direct status=none <"/dev/fd/$one") == REMOVED && $(cat <&$two) == replaced ]]
+  holds mnt/folder/replaced new
+  exec {one}>&- {two}<&-
+  rm mnt/folder/replaced
+  rmdir mnt/folder
+  is_empty "$EXPORT"
+}
+
+@test "locks work, and so do links and special files" {
+  mount_it
+  touch mnt/file
+  run -1 flock mnt/file flock -n mnt/file true
+  ln mnt/file mnt/hard
+  mkfifo mnt/fifo
+  [[ $(stat -c %h mnt/file) == 2 && -p $EXPORT/fifo ]]
+}
+
+@test "the server's permissions apply at open" {
+  install -m 600 /etc/passwd "$EXPORT/secret"
+  mount_it uid=54321,gid=54321
+  run -1 cat mnt/secret
+  [[ $output == *"Permission denied"* ]]
+}
+
+@test "its owner can switch strategy, but not below safety=" {
+  head -c 1M /dev/urandom >"$EXPORT/file"
+  mount_it safety=lazy
+  setfattr -n user.keyhole.registration -v bounce mnt
+  cmp mnt/file "$EXPORT/file"
+  (($(counter bytes_copied) >= 1 << 20))
+  run -1 setfattr -n user.keyhole.registration -v allphysical mnt
+  run -1 setfattr -n user.keyhole.registration -v nonsense mnt
+  [[ $(getfattr --only-values -n user.keyhole.registration mnt) == bounce ]]
+}
+
+@test "a write and a cp of 1 GiB are exact after five kills of the server" {
+  head -c 16M /dev/urandom >seed
+  for _ in {1..64}; do head -c 1 /dev/urandom && tail -c +2 seed; done >data
+  mount_it
+  for writer in "keyhole cp data $URL/copy" "dd if=data of=mnt/copy bs=1M conv=fsync status=none"; do
+    $writer 3>&- &
+    local job=$!
+    for kill in 1 2 3 4 5; do
+      await has_grown $((kill * 100))
+      stop_server KILL
+      kill -0 $job
+      start_server --rw --no-root-squash
+    done
+    wait $job
+    cmp data "$EXPORT/copy"
+    rm "$EXPORT/copy"
+  done
+  rm data
+}
+
+@test "what a restart loses is written again, from the mount and from a pipe" {
+  mount_it
+  mkfifo pipe
+  for writer in "dd of=mnt/copy bs=1M status=none" "keyhole cp /dev/stdin $URL/copy"; do
+    $writer <pipe 3>&- &
+    local job=$!
+    exec {feed}>pipe
+    head -c 4M /dev/urandom | tee data >&$feed
+    await has_grown 3
+    stop_server KILL
+    find "$EXPORT" -type f -exec truncate -s 0 {} +
+    start_server --rw --no-root-squash {feed}>&-
+    exec {feed}>&-
+    wait $job
+    cmp data "$EXPORT/copy"
+    rm "$EXPORT/copy"
+  done
+}
+
+@test "while the server is away, hard waits, a fatal signal works, and soft gives EIO" {
+  echo data >"$EXPORT/file"
+  mount_it
+  stop_server KILL
+  run -124 timeout -s INT 0.5 cat mnt/file
+  timeout 60 cat mnt/file >copy 3>&- &
+  local reader=$!
+  await grep -q "not responding, still trying" daemon.log
+  start_server --rw --no-root-squash
+  wait $reader
+  holds copy data
+
+  fusermount3 -u mnt
+  wait "$DAEMON"
+  mount_it soft,timeo=2,retrans=1
+  stop_server KILL
+  run -1 cat mnt/file
+  [[ $output == *"Input/output error"* ]]
+}
+
+@test "SIGTERM writes back what is open, and unmounts" {
+  mount_it
+  mkfifo pipe
+  dd of=mnt/file status=none bs=5 <pipe 2>/dev/null 3>&- &
+  exec {feed}>pipe
+  echo data >&$feed
+  await test -s "$EXPORT/file"
+  kill -TERM "$DAEMON"
+  wait "$DAEMON"
+  exec {feed}>&-
+  run ! mountpoint -q mnt
+  holds "$EXPORT/file" data
+}
+
+@test "mount.keyhole takes what mount(8) passes, and a failure is one line and a status" {
+  mount.keyhole "127.0.0.1:$EXPORT" mnt -n -o "ro,nosuid,_netdev,vers=3,rdma,intr,nolock,port=$RDMA_PORT" 3>&-
+  [[ $(findmnt -no FSTYPE,SOURCE mnt | xargs) == "fuse.keyhole 127.0.0.1:$EXPORT" ]]
+  run -1 touch mnt/file
+  [[ $output == *"Read-only file system"* ]]
+  run -1 keyhole mount "$URL/gone" .
+  [[ ${#lines[@]} == 1 && $output == *"No such file"* ]]
+  run -1 keyhole mount "$URL" gone
+  [[ $output == "keyhole: cannot mount on gone: No such file or directory" ]]
+  run -2 keyhole mount -o vers=4.2 "$URL" .
+  [[ $output == *"only NFSv3"* ]]
+}
+
+@test "cp shows a progress bar on a terminal, and rm spares the export" {
+  run -0 script -qec "(echo data; sleep 0.6) | keyhole cp /dev/stdin '$URL/file'" /dev/null
+  [[ $output == *"%  "*"/s"* ]]
+  run -1 keyhole rm -r "$URL"
+  [[ $output == *"the export itself"* && -e $EXPORT/file ]]
+}
