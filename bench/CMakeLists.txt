@@ -14,6 +14,7 @@ keyhole_library(bench STATIC
   modes/reports.cpp
   modes/target.cpp
   modes/workload.cpp
+  processes.cpp
   site.cpp)
 target_link_libraries(keyhole_bench
   PUBLIC keyhole::client keyhole::server
@@ -22,6 +23,22 @@ target_link_libraries(keyhole_bench
 keyhole_program(keyhole-bench audit/command.cpp main.cpp modes/command.cpp)
 target_link_libraries(keyhole-bench PRIVATE
   keyhole::bench CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+
+pkg_check_modules(peers IMPORTED_TARGET libnfs libtirpc)
+if(peers_FOUND AND KEYHOLE_BENCHMARKS)
+  keyhole_program(keyhole-compare
+    peers/bare.cpp
+    peers/comparison.cpp
+    peers/connections.cpp
+    peers/keyhole.cpp
+    peers/libnfs.cpp
+    peers/main.cpp
+    peers/tirpc.cpp
+    peers/transport.cpp)
+  target_link_libraries(keyhole-compare PRIVATE
+    keyhole::bench CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::peers)
+  add_dependencies(keyhole-compare keyhole-server)
+endif()
 
 keyhole_program(tree-walk tree_walk.cpp)
 target_link_libraries(tree-walk PRIVATE keyhole::client fmt::fmt)

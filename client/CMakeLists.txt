@@ -1,7 +1,11 @@
 keyhole_library(client
   buffer_queue.cpp
+  c/connection.cpp
+  c/files.cpp
+  c/requests.cpp
   client.cpp
   connections.cpp
+  failures.cpp
   mounting.cpp
   option_value.cpp
   options.cpp
@@ -14,6 +18,10 @@ keyhole_library(client
   url.cpp
   write_behind.cpp)
 target_link_libraries(keyhole_client PUBLIC keyhole::rpcrdma PRIVATE fmt::fmt)
+
+if(KEYHOLE_FIO_SOURCE)
+  add_subdirectory(fio)
+endif()
 
 keyhole_program(keyhole
   fuse/attribute_operations.cpp

@@ -6,18 +6,6 @@
 
 namespace keyhole {
 
-std::error_code client::current_error() noexcept {
-  try {
-    throw;
-  } catch (const std::system_error& failure) {
-    return failure.code();
-  } catch (const std::bad_alloc&) {
-    return errno_error(ENOMEM);
-  } catch (const std::exception& failure) {
-    return explain(errno_error(EINVAL), failure.what());
-  }
-}
-
 class Client::OwnThread {
  public:
   // Stops once the handlers that are due have run, without waiting for a look-up nobody wants.

@@ -12,6 +12,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/system/error_code.hpp>
 
+#include "keyhole/client/failures.hpp"
 #include "keyhole/client/session.hpp"
 #include "keyhole/registration/error.hpp"
 
@@ -26,9 +27,6 @@ template <>
 struct SignatureOf<void> {
   using type = void(boost::system::error_code);
 };
-
-/// The error code for the exception that is being handled.
-std::error_code current_error() noexcept;
 
 /// A task on its way to a handler. As a job it runs twice: to start the task on the loop, and to
 /// call the handler from there, clear of the transport's own stack.

@@ -59,6 +59,8 @@ Pages::Pages(std::size_t size, HugePages huge_pages) {
   if (::madvise(bytes_.data(), size, MADV_HUGEPAGE) == 0) backing_ = Backing::transparent_huge;
 }
 
+void Pages::discard() const noexcept { ::madvise(bytes_.data(), bytes_.size(), MADV_DONTNEED); }
+
 Pages::~Pages() {
   if (!bytes_.empty()) ::munmap(bytes_.data(), bytes_.size());
 }

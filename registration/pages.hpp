@@ -30,6 +30,9 @@ class Pages {
   }
   ~Pages();
 
+  /// Makes them cost nothing again, and zero. They must not be pinned.
+  void discard() const noexcept;
+
   Extent bytes() const noexcept { return bytes_; }
   Backing backing() const noexcept { return backing_; }
 

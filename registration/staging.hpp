@@ -23,6 +23,8 @@ class Staging : NonMovable {
 
   /// Fails with Errc::busy at the limit, or Errc::pin_limit; returning blocks cures either.
   Block allocate(std::size_t size, std::error_code& error);
+  /// Gives back the slabs that have nothing on loan.
+  void release_idle(bool keep_largest = false);
 
  private:
   struct Slab {
@@ -33,7 +35,6 @@ class Staging : NonMovable {
 
   Slab* add_slab(std::size_t size, std::error_code& error);
   std::size_t capacity() const noexcept;
-  void release_idle(bool keep_largest = false);
 
   ProtectionDomain& domain_;
   Access access_;

@@ -20,6 +20,7 @@ keyhole_test(unit-tests
   bench/audit_test.cpp
   bench/ledger_test.cpp
   client/api_test.cpp
+  client/c_api_test.cpp
   client/io_matrix_test.cpp
   client/recovery_test.cpp
   client/switch_test.cpp

@@ -114,14 +114,7 @@ io::Task<> list_extended(Request request, std::size_t room) {
 io::Task<> set_extended(Request request, std::string name, std::string value) {
   if (!is_root(request) || name != strategy_name) throw_if(errno_error(EOPNOTSUPP));
   if (fuse_req_ctx(request.native)->uid != ::geteuid()) throw_if(errno_error(EPERM));
-  try {
-    co_await request.session.switch_strategy(value.substr(0, value.find_first_of("\n\0"sv)));
-  } catch (const std::system_error& failure) {
-    const std::error_code error = failure.code();
-    if (error == Errc::unsafe) throw_if(errno_error(EPERM));
-    if (error == Errc::invalid_option || error == Errc::unsupported) throw_if(errno_error(EINVAL));
-    throw;
-  }
+  co_await request.session.switch_strategy(value.substr(0, value.find_first_of("\n\0"sv)));
   request.reply_done();
 }
 

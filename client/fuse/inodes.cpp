@@ -4,28 +4,13 @@
 
 #include <algorithm>
 
+#include "keyhole/client/local_types.hpp"
+
 namespace keyhole::fuse {
-namespace {
-
-mode_t format_of(nfs3::FileType type) noexcept {
-  switch (type) {
-    using enum nfs3::FileType;
-    case directory: return S_IFDIR;
-    case block_device: return S_IFBLK;
-    case character_device: return S_IFCHR;
-    case symbolic_link: return S_IFLNK;
-    case socket: return S_IFSOCK;
-    case fifo: return S_IFIFO;
-    default: return S_IFREG;
-  }
-}
-
-}  // namespace
-
 struct stat to_stat(const nfs3::Attributes& attributes) noexcept {
   struct stat status{};
   status.st_ino = attributes.file_id;
-  status.st_mode = format_of(attributes.type) | (attributes.mode & ALLPERMS);
+  status.st_mode = client::mode_of(attributes);
   status.st_nlink = attributes.links;
   status.st_uid = attributes.uid;
   status.st_gid = attributes.gid;

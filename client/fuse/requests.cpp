@@ -5,6 +5,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "keyhole/client/failures.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/detach.hpp"
 
@@ -33,16 +34,13 @@ bool is_being_stopped(pid_t thread) {
   return false;
 }
 
-}  // namespace
-
-int errno_of(std::error_code error) noexcept {
+int errno_for_kernel(std::error_code error) noexcept {
   if (error == std::errc::operation_canceled) return EINTR;
-  const std::error_condition condition = error.default_error_condition();
   // As in nfs(5), a soft mount that gives up says EIO.
-  return condition.category() == std::generic_category() && condition.value() != ETIMEDOUT
-             ? condition.value()
-             : EIO;
+  return error == std::errc::timed_out ? EIO : client::errno_of(error);
 }
+
+}  // namespace
 
 Requests::Requests(client::Session& session)
     : session_(session),
@@ -66,7 +64,7 @@ io::Task<> Requests::supervise(std::list<Running>::iterator running, io::Task<> 
   try {
     co_await std::move(task);
   } catch (const std::system_error& failure) {
-    fuse_reply_err(running->request, errno_of(failure.code()));
+    fuse_reply_err(running->request, errno_for_kernel(failure.code()));
   } catch (const std::bad_alloc&) {
     fuse_reply_err(running->request, ENOMEM);
   }

@@ -42,6 +42,4 @@ class Requests : NonMovable {
   std::map<std::tuple<pid_t, uid_t, gid_t>, KnownCaller> callers_;
 };
 
-int errno_of(std::error_code error) noexcept;
-
 }  // namespace keyhole::fuse

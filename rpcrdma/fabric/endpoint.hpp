@@ -108,6 +108,10 @@ class Endpoint : public QueuePair {
 
   /// Whether the peer has all that has completed, so that a disconnect can lose none of it.
   virtual bool delivered() const noexcept { return true; }
+  /// For a connection that has gone quiet: gives back what memory it can. Returns whether the
+  /// contents of the posted receives may be discarded too.
+  virtual bool shrink() noexcept { return false; }
+
   /// Whether messages are copied into the posted buffers, which then need not be registered.
   virtual bool copies_messages() const noexcept { return false; }
   /// As the socket or the queue pair reports it.

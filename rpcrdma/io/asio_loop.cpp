@@ -1,5 +1,7 @@
 #include "keyhole/rpcrdma/io/asio_loop.hpp"
 
+#include <sched.h>
+
 #include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -21,6 +23,11 @@ using std::chrono::steady_clock;
 // How long passes run back to back before the context's other handlers get a turn. A turn costs an
 // epoll_wait, which is why it does not come after every pass.
 constexpr Duration slice = std::chrono::microseconds(100);
+
+// Yielding for this long means that the core is shared with a thread that is not waiting for this
+// one. A poller loses a whole time slice to such a thread, where a sleeper is woken at once.
+constexpr Duration long_yield = std::chrono::microseconds(500);
+constexpr Duration pause_in_polling = std::chrono::milliseconds(100);
 
 // Asio's own cache holds two operations per thread, which a few connections exhaust.
 template <class Handler>
@@ -61,6 +68,27 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
           }
           on_event([&] { on_resolved(error, std::move(addresses)); });
         });
+  }
+
+  /// Has passes stop as soon as `done` holds, for as long as it lives.
+  class Goal : keyhole::NonMovable {
+   public:
+    Goal(AsioLoop& loop, const std::function<bool()>& done)
+        : loop_(loop), outer_(std::exchange(loop.goal_, &done)) {}
+    ~Goal() { loop_.goal_ = outer_; }
+
+   private:
+    AsioLoop& loop_;
+    const std::function<bool()>* outer_;
+  };
+
+  enum class When : std::uint8_t { within_slice, new_slice };
+
+  /// Runs passes ahead of the slice that is posted, if there is one, with no trip through the
+  /// reactor.
+  void run_ahead(When when) {
+    const Entry entry(*this);
+    if (scheduled_.load()) run_passes(steady_clock::now(), when);
   }
 
  private:
@@ -139,18 +167,12 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
     bool busy = true;
     try {
       prelude();
-      pass_time_ = steady_clock::now();
-      const TimePoint end = *pass_time_ + slice;
-      while ((busy = run_pass()) && *pass_time_ < end && !has_visitors()) {
-        pass_time_ = steady_clock::now();
-      }
+      busy = run_passes(steady_clock::now(), When::new_slice);
     } catch (...) {
       // A handler's exception leaves io_context::run(), which may then be called again.
-      pass_time_.reset();
       post_slice();
       throw;
     }
-    pass_time_.reset();
     if (busy) {
       post_slice();
       return;
@@ -158,6 +180,25 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
     set_alarm();
     scheduled_ = false;
     if (has_posted_jobs()) schedule();
+  }
+
+  // Returns whether more are wanted.
+  bool run_passes(TimePoint time, When when) {
+    if (when == When::new_slice) slice_end_ = time + slice;
+    const std::unique_ptr<AsioLoop, void (*)(AsioLoop*)> clock(
+        this, [](AsioLoop* loop) { loop->pass_time_.reset(); });
+    while (time < slice_end_) {
+      pass_time_ = time;
+      const Need need = run_pass();
+      if (need == Need::nothing) return false;
+      if (has_visitors() || (goal_ != nullptr && (*goal_)())) break;
+      // The peer may be on this core.
+      if (need == Need::polling) ::sched_yield();
+      time = steady_clock::now();
+      if (need == Need::polling && time - *pass_time_ > long_yield)
+        suspend_polling(time + pause_in_polling);
+    }
+    return true;
   }
 
   // An alarm that is too early is left alone: one needless wake-up costs less than resetting it.
@@ -180,6 +221,8 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
   std::optional<IdlePins::Listener> pin_requests_;
   std::optional<TimePoint> alarm_time_;
   std::optional<TimePoint> pass_time_;
+  TimePoint slice_end_;
+  const std::function<bool()>* goal_ = nullptr;
   std::atomic<bool> scheduled_ = false;  // a slice is running, or posted
 };
 
@@ -199,7 +242,21 @@ void OwnedLoop::run() {
 
 void OwnedLoop::stop() { context_->stop(); }
 
+void OwnedLoop::poll() {
+  const std::function<bool()> after_one_pass = [] { return true; };
+  auto& loop = static_cast<AsioLoop&>(loop_);
+  const AsioLoop::Goal goal(loop, after_one_pass);
+  context_->poll_one();
+  context_->restart();
+  loop.run_ahead(AsioLoop::When::new_slice);
+}
+
 bool OwnedLoop::run_until(const std::function<bool()>& done, Duration limit) {
+  if (done()) return true;
+  auto& loop = static_cast<AsioLoop&>(loop_);
+  const AsioLoop::Goal goal(loop, done);
+  loop.run_ahead(AsioLoop::When::within_slice);
+  if (done()) return true;
   const TimePoint now = steady_clock::now();
   const TimePoint end = limit < TimePoint::max() - now ? now + limit : TimePoint::max();
   context_->get_executor().on_work_started();

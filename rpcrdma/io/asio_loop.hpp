@@ -27,7 +27,10 @@ class OwnedLoop : NonMovable {
   void run();
   void stop();
 
-  /// Runs until `done` returns true, or for `limit`. Returns what `done` last returned.
+  /// Does the work that is due, without waiting for more.
+  void poll();
+  /// Runs until `done` returns true, which it is asked after each pass, or for `limit`. Returns
+  /// what `done` last returned.
   bool run_until(const std::function<bool()>& done, Duration limit);
 
  private:

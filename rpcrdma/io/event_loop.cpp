@@ -1,5 +1,6 @@
 #include "keyhole/rpcrdma/io/event_loop.hpp"
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -78,7 +79,7 @@ void EventLoop::withdraw(Job& job) noexcept {
   }
 }
 
-bool EventLoop::run_pass() {
+EventLoop::Need EventLoop::run_pass() {
   const TimePoint time = now();
   ring_timers(time);
 
@@ -92,23 +93,27 @@ bool EventLoop::run_pass() {
   collect_inbox();
   for (std::size_t left = job_count_; left > 0 && job_count_ > 0; --left) dequeue().run();
 
-  flush_pollers(time);
-  return !awake_.empty() || job_count_ > 0;
+  if (flush_pollers(time) || job_count_ > 0) return Need::work;
+  return awake_.empty() ? Need::nothing : Need::polling;
 }
 
-void EventLoop::flush_pollers(TimePoint time) {
+// Returns whether any has work.
+bool EventLoop::flush_pollers(TimePoint time) {
   for (std::size_t index = 0; index < awake_.size(); ++index) {  // NOLINT(*-loop-convert): it grows
     Poller* poller = awake_[index];
     if (poller == nullptr) continue;
     poller->flush();
-    if (poller->woken_ || time - poller->last_work_ < poller->spin_) continue;
+    if (poller->woken_ || (time - poller->last_work_ < poller->spin_ && time >= polling_resumes_))
+      continue;
     poller->arm();
     if (poller->woken_) continue;
     poller->position_ = Poller::asleep;
     awake_[index] = nullptr;
   }
-  if (std::erase(awake_, nullptr) == 0) return;
-  for (std::size_t index = 0; index < awake_.size(); ++index) awake_[index]->position_ = index;
+  if (std::erase(awake_, nullptr) != 0) {
+    for (std::size_t index = 0; index < awake_.size(); ++index) awake_[index]->position_ = index;
+  }
+  return std::ranges::any_of(awake_, &Poller::woken_);
 }
 
 void EventLoop::discard_jobs() noexcept {

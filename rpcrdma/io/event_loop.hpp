@@ -116,8 +116,11 @@ class EventLoop : public Clock {
   /// From any thread: passes must be run.
   virtual void schedule() = 0;
 
-  /// Returns whether another pass is wanted.
-  bool run_pass();
+  /// What the next pass would be for.
+  enum class Need : std::uint8_t { nothing, polling, work };
+  Need run_pass();
+  /// Until then, pollers sleep as soon as they have no work.
+  void suspend_polling(TimePoint end) noexcept { polling_resumes_ = end; }
   bool has_posted_jobs() const noexcept { return inbox_.load() != nullptr; }
   bool has_visitors() const noexcept { return visitors_.load(std::memory_order_relaxed) != 0; }
   void discard_jobs() noexcept;
@@ -130,9 +133,10 @@ class EventLoop : public Clock {
   void enqueue(Job& job) noexcept;
   void collect_inbox() noexcept;
   Job& dequeue() noexcept;
-  void flush_pollers(TimePoint time);
+  bool flush_pollers(TimePoint time);
 
   std::vector<Poller*> awake_;  // null where one was destroyed or fell asleep in this pass
+  TimePoint polling_resumes_;
   Job* first_job_ = nullptr;
   Job** last_link_ = &first_job_;
   std::size_t job_count_ = 0;

@@ -34,6 +34,10 @@ class SendBatch {
 
   std::span<iovec> unsent() noexcept { return std::span(pieces_).subspan(first_unsent_); }
   void consume(std::size_t size) noexcept;
+  /// Gives its memory back, if it is empty.
+  void shrink() const noexcept {
+    if (empty()) copies_.discard();
+  }
 
   /// Positions in the stream, which do not restart with each batch.
   std::uint64_t added() const noexcept { return added_; }

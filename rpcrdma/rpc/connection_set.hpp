@@ -23,6 +23,9 @@ struct ServerOptions {
   std::function<void(const io::Address& peer, std::error_code reason)> on_closed;
 };
 
+/// How often a connection that has been in use is looked at, to see whether it has gone quiet.
+inline constexpr Duration review_interval = std::chrono::seconds(1);
+
 class ServerConnection : NonMovable {
  public:
   virtual ~ServerConnection() = default;

@@ -18,6 +18,8 @@ class MessageBuffers {
   MessageBuffers(ProtectionDomain& domain, std::uint32_t wanted, std::uint32_t inline_size,
                  bool copied_into = false);
 
+  void discard_contents() const noexcept { pages_.discard(); }
+
   std::uint32_t credits() const noexcept { return credits_; }
   std::uint32_t receive_count() const noexcept { return credits_ + spare_receives; }
 

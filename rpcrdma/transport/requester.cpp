@@ -171,7 +171,12 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
       free_slots_.pop_back();
       credits_.take();
       slot.call.begin(calls_.take(slot.index));
+      const std::uint64_t registered = calls_.counters().transient_registrations;
       send(slot);
+      // Faulting in and pinning a large buffer is slow, so its data gets moving before the next
+      // one's turn.
+      if (calls_.counters().transient_registrations != registered && slot.call.expects_bulk())
+        return driver_->wake();
     }
   }
 

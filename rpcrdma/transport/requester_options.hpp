@@ -15,7 +15,7 @@ struct RequesterOptions {
   StrategyRequest strategy;
   std::optional<Pinning> pinning;
   /// The largest inline message in each direction, if the server agrees.
-  std::uint32_t inline_size = 4 * KiB;
+  std::uint32_t inline_size = 8 * KiB;
   /// Puts payloads in chunks even when they would fit inline.
   bool always_chunk = false;
   std::uint32_t credits = 64;

@@ -20,10 +20,12 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
         options_(server.responder_options_),
         driver_(server.loop_, std::move(accepted), server.options_.poll, *this),
         shortage_(server.loop_, Shortage::Role::responder, [this] { driver_.wake(); }),
-        handshake_(server.loop_, [this] {
-          endpoint->disconnect(
-              explain(errno_error(ETIMEDOUT), "the client did not finish connecting"));
-        }) {
+        handshake_(server.loop_,
+                   [this] {
+                     endpoint->disconnect(
+                         explain(errno_error(ETIMEDOUT), "the client did not finish connecting"));
+                   }),
+        review_(server.loop_, [this] { review(); }) {
     endpoint = &driver_.endpoint();
     dispatcher = &server.dispatcher_;
     max_message = server.options_.max_message;
@@ -72,6 +74,8 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   // A client may send its next call before this side has learnt that the reply to its last has
   // gone.
   void on_message(Inbox::Message& message) override {
+    if (!std::exchange(active_, true) && !review_.running())
+      review_.expire_after(rpc::review_interval);
     unstarted_.push(&message);
     start_calls();
   }
@@ -140,6 +144,16 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
     retire_if_unused();
   }
 
+  // Buffers grow to the heaviest traffic, so a connection that has gone quiet gives them back.
+  void review() {
+    if (endpoint->failed()) return;
+    if (std::exchange(active_, false) || idle_.size() != calls_.size() || !unstarted_.empty()) {
+      return review_.expire_after(rpc::review_interval);
+    }
+    staging_->release_idle();
+    if (endpoint->shrink()) buffers_->discard_contents();
+  }
+
   void retire_if_unused() {
     if (closed_ && calls_with_services == 0) server_.connections_.retire(*this);
   }
@@ -159,6 +173,8 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   Fifo<IncomingCall*> short_of_memory_;  // wait for staging memory, in order
   Shortage shortage_;
   Timer handshake_;
+  Timer review_;
+  bool active_ = false;  // since the last review
   bool draining_ = false;
   bool closed_ = false;
 };

@@ -85,6 +85,13 @@ class IwarpEndpoint final : public soft::Endpoint {
 
   bool delivered() const noexcept override { return !socket_ || socket_->delivered(); }
 
+  bool shrink() noexcept override {
+    if (!stream_) return false;
+    stream_->sender.shrink();
+    return stream_->receiver.shrink() && !has_completions() &&
+           domain()->pinning() == Pinning::on_demand;
+  }
+
   void expect_bulk(bool expected) override { expect_bulk_ = expected; }
 
   std::optional<std::uint8_t> tos() const override {

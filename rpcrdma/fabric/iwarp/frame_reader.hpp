@@ -43,6 +43,10 @@ class FrameReader {
   /// Returns nothing if the frame that is being placed has lost its destination.
   std::span<iovec> prepare(bool bulk);
   Status commit(std::size_t size);
+  /// Gives its memory back, if that holds nothing.
+  void shrink() const noexcept {
+    if (begin_ == end_) buffer_.discard();
+  }
 
  private:
   struct Placement {

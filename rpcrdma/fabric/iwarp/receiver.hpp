@@ -29,6 +29,12 @@ class Receiver final : FrameReader::Sink, NonMovable {
   /// The body of the Terminate that the failure calls for; empty if none.
   std::span<const std::byte> terminate_body() const noexcept { return terminate_body_; }
 
+  /// As Endpoint::shrink().
+  bool shrink() const noexcept {
+    frames_.shrink();
+    return !receive_;
+  }
+
   /// Completes a half-filled receive as flushed.
   void abandon();
 

@@ -26,6 +26,8 @@ class Sender : NonMovable {
   /// Whether the socket has yet to take all that was prepared.
   bool blocked() const noexcept { return !batch_.empty(); }
 
+  void shrink() const noexcept { batch_.shrink(); }
+
   /// A Terminate frame; nothing if a frame is half sent, since that cannot be finished any more.
   std::span<iovec> prepare_terminate(std::span<const std::byte> body);
   /// The body of the Terminate that prepare()'s failure calls for; empty if none.

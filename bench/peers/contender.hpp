@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+
+#include "keyhole/bench/processes.hpp"
+#include "keyhole/registration/memory.hpp"
+
+namespace keyhole::bench {
+
+enum class Operation : std::uint32_t { read, write, stat };
+
+/// One I/O. A write is unstable.
+struct Io {
+  Operation operation = Operation::read;
+  std::uint64_t offset = 0;
+  Extent memory;
+};
+
+/// A client and its server, working on one file. Everything here throws on any failure.
+class Contender : NonMovable {
+ public:
+  virtual ~Contender() = default;
+
+  virtual pid_t server() const = 0;
+  /// It need not be sent before reap() is called.
+  virtual void start(Io& io) = 0;
+  /// Appends at least one that has ended. A read has delivered at least its first word.
+  virtual void reap(std::vector<Io*>& ended) = 0;
+};
+
+/// `memory` holds the memory of every Io.
+std::unique_ptr<Contender> keyhole_contender(const std::filesystem::path& file,
+                                             const std::filesystem::path& state, Extent memory,
+                                             bool polls);
+/// Against the NFS-Ganesha that runs as `server`, on loopback.
+std::unique_ptr<Contender> libnfs_contender(const std::filesystem::path& file, pid_t server);
+std::unique_ptr<Contender> tirpc_contender(const std::filesystem::path& file);
+std::unique_ptr<Contender> bare_contender(const std::filesystem::path& file);
+
+}  // namespace keyhole::bench

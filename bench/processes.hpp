@@ -1,0 +1,52 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "keyhole/registration/clock.hpp"
+
+namespace keyhole::bench {
+
+/// A forked process, which is killed when this is destroyed or its parent dies.
+class Child : NonMovable {
+ public:
+  explicit Child(const std::function<void()>& body);
+  ~Child();
+
+  pid_t pid() const noexcept { return pid_; }
+
+ private:
+  pid_t pid_;
+};
+
+/// The keyhole-server of this build, exporting `folder` writable on loopback.
+class ServerProcess : NonMovable {
+ public:
+  /// Returns once it listens. Throws std::system_error.
+  ServerProcess(const std::filesystem::path& folder, const std::filesystem::path& state,
+                const std::vector<std::string>& flags);
+
+  /// With SIGKILL, and on the same port.
+  void restart();
+
+  pid_t pid() const noexcept { return child_->pid(); }
+  const std::string& url() const noexcept { return url_; }
+
+ private:
+  std::vector<std::string> arguments_;
+  std::string url_;
+  std::optional<Child> child_;
+};
+
+/// Of all of a process's threads.
+Duration cpu_time_of(pid_t process);
+std::size_t resident_bytes_of(pid_t process);
+/// With no core, they may run on any.
+void pin_threads_of(pid_t process, std::optional<unsigned> core);
+
+}  // namespace keyhole::bench

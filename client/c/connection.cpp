@@ -1,0 +1,63 @@
+// The C API: a client as a whole.
+
+#include "keyhole/client/c/handles.hpp"
+
+using namespace keyhole;
+using namespace keyhole::client;
+
+namespace {
+
+thread_local std::string last_error;
+
+}  // namespace
+
+int client::report(std::error_code error) noexcept {
+  last_error = error.message();
+  return -errno_of(error);
+}
+
+const char* keyhole_last_error() { return last_error.c_str(); }
+
+int keyhole_connect(const char* url, const char* options, keyhole_client** client) {
+  return for_c([&] {
+    require_given(url, client);
+    Url parsed = Url::parse(url);
+    if (options != nullptr) parsed.options.set_all(options);
+    auto made = std::make_unique<keyhole_client>(std::move(parsed));
+    made->run(made->session.mount());
+    *client = made.release();
+  });
+}
+
+void keyhole_disconnect(keyhole_client* client) { delete client; }
+
+int keyhole_statistics(keyhole_client* client, keyhole_statistic_visitor* visit, void* context) {
+  return for_c([&] {
+    require_given(client, visit);
+    const ClientStatistics statistics = client->session.statistics();
+    const auto rdma = statistics.connection ? statistics.connection->rdma : std::nullopt;
+    visit(context, "proto", rdma ? "rdma" : "tcp");
+    if (rdma) {
+      visit(context, "fabric", to_string(rdma->fabric));
+      visit(context, "device", rdma->device.c_str());
+      visit(context, "pinning", to_string(rdma->pinning));
+      visit(context, "registration", rdma->strategy.c_str());
+      visit(context, "safety", to_string(rdma->profile.exposure.safety()));
+      if (!rdma->warning.empty()) visit(context, "warning", rdma->warning.c_str());
+    }
+    for (const auto& [name, value] : named_values(statistics.counters)) {
+      visit(context, std::string(name).c_str(), std::to_string(value).c_str());
+    }
+  });
+}
+
+int keyhole_register(keyhole_client* client, void* start, size_t size, keyhole_memory** memory) {
+  return for_c([&] {
+    require_given(client, start, memory);
+    RegisteredMemory registered(client->session.memory(),
+                                Extent(static_cast<std::byte*>(start), size));
+    *memory = new keyhole_memory{std::move(registered)};
+  });
+}
+
+void keyhole_unregister(keyhole_memory* memory) { delete memory; }

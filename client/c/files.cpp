@@ -1,0 +1,167 @@
+// The C API: the calls that block.
+
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "keyhole/client/c/handles.hpp"
+#include "keyhole/client/local_types.hpp"
+
+using namespace keyhole;
+using namespace keyhole::client;
+
+namespace {
+
+struct Entry {
+  File directory;
+  std::string name;
+};
+
+Entry entry_at(keyhole_client* client, const char* text) {
+  require_given(client, text);
+  std::filesystem::path path(text);
+  if (!path.has_filename()) path = path.parent_path();
+  return {client->run(client->session.open(path.parent_path(), FollowLink::yes)), path.filename()};
+}
+
+// Empty if that fails with `expected`.
+File attempt(keyhole_client* client, io::Task<File> task, nfs3::Status expected) {
+  try {
+    return client->run(std::move(task));
+  } catch (const std::system_error& failure) {
+    if (failure.code() != expected) throw;
+    return {};
+  }
+}
+
+File open_or_create(keyhole_client* client, const char* path, unsigned flags, std::uint32_t mode) {
+  Session& session = client->session;
+  if (flags == (KEYHOLE_CREATE | KEYHOLE_EXCLUSIVE)) {
+    const Entry entry = entry_at(client, path);
+    return client->run(session.create_exclusively(entry.directory, entry.name, mode));
+  }
+  if (flags == KEYHOLE_CREATE) {
+    // Looking comes first, so that a file that is there can be opened on a read-only export.
+    if (File found = attempt(client, session.open(path, FollowLink::yes), nfs3::Status::not_found))
+      return found;
+    const Entry entry = entry_at(client, path);
+    if (File made = attempt(client, session.create(entry.directory, entry.name, mode),
+                            nfs3::Status::exists))
+      return made;
+  } else if (flags != 0) {
+    throw_if(explain(errno_error(EINVAL),
+                     "the flags must be 0, or KEYHOLE_CREATE with or without KEYHOLE_EXCLUSIVE"));
+  }
+  return client->run(session.open(path, FollowLink::yes));
+}
+
+}  // namespace
+
+keyhole_attributes client::to_c(const nfs3::Attributes& attributes) noexcept {
+  const auto time = [](nfs3::Time value) { return keyhole_time{value.seconds, value.nanoseconds}; };
+  return {.mode = mode_of(attributes),
+          .links = attributes.links,
+          .uid = attributes.uid,
+          .gid = attributes.gid,
+          .size = attributes.size,
+          .used = attributes.used,
+          .inode = attributes.file_id,
+          .accessed = time(attributes.accessed),
+          .modified = time(attributes.modified),
+          .changed = time(attributes.changed)};
+}
+
+int keyhole_open(keyhole_client* client, const char* path, unsigned flags, uint32_t mode,
+                 keyhole_file** file) {
+  return for_c([&] {
+    require_given(client, path, file);
+    const File found = open_or_create(client, path, flags, mode);
+    // Its own, even for the export's root, so that a sync speaks only of its own writes.
+    *file = new keyhole_file{*client, File(found.handle(), found.attributes())};
+  });
+}
+
+void keyhole_close(keyhole_file* file) { delete file; }
+
+int keyhole_stat(keyhole_file* file, keyhole_attributes* attributes) {
+  return for_c([&] {
+    require_given(file, attributes);
+    *attributes = to_c(file->client.run(file->client.session.stat(file->file)));
+  });
+}
+
+int keyhole_truncate(keyhole_file* file, uint64_t size) {
+  return for_c([&] {
+    require_given(file);
+    file->client.run(file->client.session.set_attributes(file->file, {.size = size}));
+  });
+}
+
+int keyhole_sync(keyhole_file* file) {
+  return for_c([&] {
+    require_given(file);
+    file->client.run(file->client.session.sync(file->file));
+  });
+}
+
+int keyhole_mkdir(keyhole_client* client, const char* path, uint32_t mode) {
+  return for_c([&] {
+    const Entry entry = entry_at(client, path);
+    client->run(client->session.make_directory(entry.directory, entry.name, mode));
+  });
+}
+
+int keyhole_rmdir(keyhole_client* client, const char* path) {
+  return for_c([&] {
+    const Entry entry = entry_at(client, path);
+    client->run(client->session.remove_directory(entry.directory, entry.name));
+  });
+}
+
+int keyhole_unlink(keyhole_client* client, const char* path) {
+  return for_c([&] {
+    const Entry entry = entry_at(client, path);
+    client->run(client->session.remove(entry.directory, entry.name));
+  });
+}
+
+int keyhole_rename(keyhole_client* client, const char* from, const char* to) {
+  return for_c([&] {
+    const Entry source = entry_at(client, from);
+    const Entry target = entry_at(client, to);
+    client->run(
+        client->session.rename(source.directory, source.name, target.directory, target.name));
+  });
+}
+
+int keyhole_list(keyhole_file* directory, keyhole_entry_visitor* visit, void* context) {
+  return for_c([&] {
+    require_given(directory, visit);
+    keyhole_client& client = directory->client;
+    for (const DirectoryEntry& entry : client.run(client.session.list(directory->file))) {
+      const keyhole_attributes attributes =
+          entry.file ? to_c(entry.file.attributes()) : keyhole_attributes{};
+      visit(context, entry.name.c_str(), entry.file ? &attributes : nullptr);
+    }
+  });
+}
+
+int64_t keyhole_read(keyhole_file* file, uint64_t offset, void* data, size_t size) {
+  return for_c([&] {
+    require_given(file);
+    if (size != 0) require_given(data);
+    const Extent memory(static_cast<std::byte*>(data), size);
+    return static_cast<std::int64_t>(
+        file->client.run(file->client.session.read(file->file, offset, memory)));
+  });
+}
+
+int64_t keyhole_write(keyhole_file* file, uint64_t offset, const void* data, size_t size) {
+  return for_c([&] {
+    require_given(file);
+    if (size != 0) require_given(data);
+    const Extent memory = as_source({static_cast<const std::byte*>(data), size});
+    return static_cast<std::int64_t>(file->client.run(
+        file->client.session.write(file->file, offset, memory, Durability::stable)));
+  });
+}

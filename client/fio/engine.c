@@ -1,0 +1,197 @@
+/* An asynchronous I/O engine for fio. It is C because fio's headers are. */
+
+#include <sys/wait.h>
+
+#include "keyhole/client/fio/job.h"
+
+/* Once fio has been told to stop, a server that is silent for this long is given up on. */
+static const int64_t patience_ns = 5000000000;
+
+/* NOLINTNEXTLINE(readability-identifier-naming) */
+struct job {
+  keyhole_client* client;
+  keyhole_memory* buffers;
+  bool syncs_on_close;
+  struct keyhole_request* queued; /* these two have room for the job's depth */
+  struct keyhole_completion* completed;
+  unsigned queued_count;
+};
+
+static struct job* job_of(const struct thread_data* td) { return td->io_ops_data; }
+
+/* fio forks its jobs after this, and an RDMA device that a process has opened is of no use to its
+ * children. So a child does the work; fio's jobs and files are in shared memory. */
+static int setup(struct thread_data* td) {
+  if (job_of(td)) return lay_out_files(td, job_of(td)->client);
+  log_info_flush();
+  const pid_t child = fork();
+  if (child == 0) {
+    keyhole_client* client = NULL;
+    _exit(connect_job(td, &client) || lay_out_files(td, client));
+  }
+  int status = 1;
+  while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    if (td->terminate) kill(child, SIGKILL);
+  }
+  if (status != 0 && !td->error) td_verror(td, child < 0 ? errno : EINTR, "keyhole");
+  return status != 0;
+}
+
+static void print_statistic(void* td, const char* name, const char* value) {
+  log_err("keyhole: %s: %s %s\n", ((struct thread_data*)td)->o.name, name, value);
+}
+
+static void cleanup(struct thread_data* td) {
+  struct job* job = job_of(td);
+  if (!job) return;
+  if (job->client && ((struct job_options*)td->eo)->stats)
+    keyhole_statistics(job->client, print_statistic, td);
+  keyhole_disconnect(job->client);
+  free(job->queued);
+  free(job->completed);
+  free(job);
+  td->io_ops_data = NULL;
+}
+
+static int init(struct thread_data* td) {
+  struct job* job = td->io_ops_data = calloc(1, sizeof *job);
+  if (!job) return ENOMEM;
+  job->queued = calloc(td->o.iodepth, sizeof *job->queued);
+  job->completed = calloc(td->o.iodepth, sizeof *job->completed);
+  if (!job->queued || !job->completed) return ENOMEM;
+
+  /* fio would call fsync(2) on a descriptor that this engine does not have. */
+  job->syncs_on_close = td->o.fsync_on_close && td_write(td);
+  td->o.fsync_on_close = 0;
+
+  struct fio_file* f = NULL;
+  unsigned index = 0;
+  for_each_file(td, f, index) {
+    if (td->o.file_append) f->real_file_size = f->file_offset + f->io_size;
+  }
+  return connect_job(td, &job->client);
+}
+
+static int register_buffers(struct thread_data* td) {
+  if (!td->orig_buffer) return 0;
+  const int result = keyhole_register(job_of(td)->client, td->orig_buffer, td->orig_buffer_size,
+                                      &job_of(td)->buffers);
+  return result < 0 ? report_failure(td, result, td->o.name) : 0;
+}
+
+/* The last hook before fio frees its buffers, which it does before cleanup(). */
+static void release_buffers(struct thread_data* td, struct io_u* io_u) {
+  (void)io_u;
+  struct job* job = job_of(td);
+  if (!job || !job->buffers) return;
+  keyhole_cancel(job->client);
+  while (keyhole_wait(job->client, job->completed, 1, 1, -1) > 0) {
+  }
+  keyhole_unregister(job->buffers);
+  job->buffers = NULL;
+}
+
+static int open_file(struct thread_data* td, struct fio_file* f) {
+  /* It is kept over a close, so that a later sync still learns of a restart that lost its writes.
+   */
+  keyhole_file* file = FILE_ENG_DATA(f);
+  if (!file && open_job_file(td, job_of(td)->client, f, td_write(td), &file) != 0) return 1;
+  FILE_SET_ENG_DATA(f, file);
+  return 0;
+}
+
+static int close_file(struct thread_data* td, struct fio_file* f) {
+  const int result = job_of(td)->syncs_on_close ? keyhole_sync(FILE_ENG_DATA(f)) : 0;
+  if (result < 0) report_failure(td, result, f->file_name);
+  if (!td_write(td) || td->runstate >= TD_EXITED) {
+    keyhole_close(FILE_ENG_DATA(f));
+    FILE_SET_ENG_DATA(f, NULL);
+  }
+  return -result;
+}
+
+static int unlink_file(struct thread_data* td, struct fio_file* f) {
+  if (!job_of(td) || !job_of(td)->client) return ENOTCONN;
+  if (!fio_file_open(f)) {
+    keyhole_close(FILE_ENG_DATA(f));
+    FILE_SET_ENG_DATA(f, NULL);
+  }
+  const int result = keyhole_unlink(job_of(td)->client, path_of(f));
+  return result == -ENOENT ? 0 : -result;
+}
+
+static enum fio_q_status queue(struct thread_data* td, struct io_u* io_u) {
+  fio_ro_check(td, io_u);
+  struct keyhole_request request = {KEYHOLE_READ,   FILE_ENG_DATA(io_u->file), io_u->offset,
+                                    io_u->xfer_buf, io_u->xfer_buflen,         io_u};
+  if (io_u->ddir == DDIR_WRITE) {
+    request.operation = td->o.sync_io ? KEYHOLE_WRITE : KEYHOLE_WRITE_UNSTABLE;
+  } else if (ddir_sync(io_u->ddir)) {
+    request.operation = KEYHOLE_SYNC;
+  } else if (io_u->ddir != DDIR_READ) {
+    io_u->error = EOPNOTSUPP; /* NFSv3 cannot trim */
+    return FIO_Q_COMPLETED;
+  }
+  job_of(td)->queued[job_of(td)->queued_count++] = request;
+  return FIO_Q_QUEUED;
+}
+
+static int commit(struct thread_data* td) {
+  struct job* job = job_of(td);
+  const unsigned count = job->queued_count;
+  if (count == 0) return 0;
+  for (unsigned index = 0; index < count; ++index) io_u_queued(td, job->queued[index].context);
+  io_u_mark_submit(td, count);
+  job->queued_count = 0;
+  return keyhole_submit(job->client, job->queued, count);
+}
+
+static int get_events(struct thread_data* td, unsigned least, unsigned most,
+                      const struct timespec* timeout) {
+  struct job* job = job_of(td);
+  const int64_t limit = timeout ? (timeout->tv_sec * 1000000000) + timeout->tv_nsec : patience_ns;
+  unsigned count = 0;
+  do {
+    const bool stopping = td->terminate;
+    const int more =
+        keyhole_wait(job->client, job->completed + count, least - count, most - count, limit);
+    if (more < 0) return more;
+    if (more == 0 && stopping && !timeout && least > 0) keyhole_cancel(job->client);
+    count += (unsigned)more;
+  } while (count < least && !timeout);
+  return (int)count;
+}
+
+static struct io_u* event(struct thread_data* td, int index) {
+  const struct keyhole_completion* completion = &job_of(td)->completed[index];
+  struct io_u* io_u = completion->context;
+  if (completion->result < 0) {
+    io_u->error = (int)-completion->result;
+    if (td->total_err_count == 0 && !td->error)
+      log_err("keyhole: %s: %s\n", io_u->file->file_name, keyhole_last_error());
+  } else if (ddir_rw(io_u->ddir)) {
+    io_u->resid = io_u->xfer_buflen - (unsigned long long)completion->result;
+  }
+  return io_u;
+}
+
+/* fio looks this up by name. */
+__attribute__((visibility("default"))) struct ioengine_ops ioengine = {
+    .name = "keyhole",
+    .version = FIO_IOOPS_VERSION,
+    .flags = FIO_DISKLESSIO | FIO_NODISKUTIL | FIO_NO_OFFLOAD,
+    .setup = setup,
+    .init = init,
+    .post_init = register_buffers,
+    .open_file = open_file,
+    .queue = queue,
+    .commit = commit,
+    .getevents = get_events,
+    .event = event,
+    .close_file = close_file,
+    .unlink_file = unlink_file,
+    .io_u_free = release_buffers,
+    .cleanup = cleanup,
+    .options = job_option_table,
+    .option_struct_size = sizeof(struct job_options),
+};
