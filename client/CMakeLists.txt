@@ -9,6 +9,7 @@ keyhole_library(client
   mounting.cpp
   option_value.cpp
   options.cpp
+  process_mark.cpp
   session.cpp
   session_listing.cpp
   session_names.cpp

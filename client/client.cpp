@@ -31,10 +31,17 @@ Client::Client(boost::asio::io_context& context, Url url)
       session_(std::make_shared<client::Session>(io::event_loop(context_), std::move(url))) {}
 
 Client::~Client() {
+  if (session_->process().is_inherited()) {
+    // Leaked on purpose: all that they hold is the parent's.
+    [[maybe_unused]] const auto* const abandoned =
+        new std::pair(std::move(thread_), std::move(session_));
+    return;
+  }
   session_->loop().exclusively([this] { session_->close(); });
 }
 
 ClientStatistics Client::statistics() const {
+  session_->process().require_own();
   ClientStatistics statistics;
   session_->loop().exclusively([&] { statistics = session_->statistics(); });
   return statistics;

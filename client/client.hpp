@@ -17,6 +17,9 @@ struct Blocking {};
 /// `(boost::system::error_code)` or `(boost::system::error_code, Result)`, and honours terminal
 /// cancellation. The memory given to a read or write must stay until then. However the operation
 /// ends, the server cannot reach that memory afterwards, beyond what the strategy's Exposure says.
+///
+/// In a forked child, an inherited client throws std::system_error with ECHILD, whatever the token,
+/// and destroying it does nothing.
 class Client : NonMovable {
  public:
   /// Runs on a thread of its own, and must not be destroyed from one of its handlers.
@@ -224,6 +227,7 @@ class Client : NonMovable {
 
   template <class T, class Token>
   auto launch(io::Task<T> task, Token&& token) {
+    session_->process().require_own();
     if constexpr (std::is_same_v<std::remove_cvref_t<Token>, Blocking>) {
       check_may_block();
       const auto session = session_;  // another thread may destroy the client to end the wait

@@ -4,6 +4,8 @@
  * and the remedy. A client and its files are for one thread at a time. The client has no thread of
  * its own, and works only inside these functions. That includes the timer of registration=fmr.
  *
+ * In a forked child, an inherited client fails with ECHILD, and disconnecting it does nothing.
+ *
  * A path starts at the URL's, unless it is absolute on the server. */
 
 #ifndef KEYHOLE_CLIENT_KEYHOLE_H

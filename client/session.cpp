@@ -41,7 +41,9 @@ Transfer::Kind kind_of(Durability durability) {
 Session::State::State(io::EventLoop& event_loop, Url target)
     : loop(event_loop),
       url(std::move(target)),
-      memory([this](const std::function<void()>& change) { loop.exclusively(change); }),
+      memory([this](const std::function<void()>& change) {
+        if (!process.is_inherited()) loop.exclusively(change);
+      }),
       pool(url.options.pool_size.value_or(default_pool_size(url.options)), url.options.huge_pages),
       known_pool(memory, pool),
       connections(loop, url, memory) {}
@@ -57,6 +59,7 @@ Session::Session(io::EventLoop& loop, Url url)
 
 Session::~Session() { close(); }
 
+const ProcessMark& Session::process() const noexcept { return state_->process; }
 io::EventLoop& Session::loop() const noexcept { return state_->loop; }
 const Url& Session::url() const noexcept { return state_->url; }
 BufferPool& Session::buffers() const noexcept { return state_->pool; }

@@ -6,6 +6,7 @@
 
 #include "keyhole/client/buffer_queue.hpp"
 #include "keyhole/client/file.hpp"
+#include "keyhole/client/process_mark.hpp"
 #include "keyhole/client/url.hpp"
 #include "keyhole/registration/buffer_pool.hpp"
 #include "keyhole/registration/counters.hpp"
@@ -41,6 +42,7 @@ class Session : NonMovable {
   Session(io::EventLoop& loop, Url url);
   ~Session();
 
+  const ProcessMark& process() const noexcept;
   io::EventLoop& loop() const noexcept;
   const Url& url() const noexcept;
   BufferPool& buffers() const noexcept;

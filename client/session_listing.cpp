@@ -1,5 +1,6 @@
 // Reading directories.
 
+#include "keyhole/client/listing_budget.hpp"
 #include "keyhole/client/session_state.hpp"
 #include "keyhole/client/text.hpp"
 
@@ -75,8 +76,9 @@ io::Task<DirectoryPage> Session::list_page(File directory, DirectoryCursor from)
 io::Task<std::vector<DirectoryEntry>> Session::list(File directory) {
   std::vector<DirectoryEntry> entries;
   DirectoryPage page;
-  while (!page.last) {
+  for (ListingBudget budget; !page.last;) {
     page = co_await list_page(directory, page.next);
+    budget.charge(page);
     std::ranges::move(page.entries, std::back_inserter(entries));
   }
   for (DirectoryEntry& entry : entries) {

@@ -14,6 +14,7 @@ struct Session::State {
   Connections& mounted();
   Channel channel(const File& file) { return {mounted().next_nfs(), file}; }
 
+  ProcessMark process;
   io::EventLoop& loop;
   Url url;
   MemoryRegistry memory;

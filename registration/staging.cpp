@@ -10,10 +10,11 @@ constexpr std::size_t usual_slab_size = 256 * KiB;
 }
 
 Staging::Staging(ProtectionDomain& domain, Access access, std::size_t limit,
-                 bool (*must_keep_one)())
+                 bool (*must_keep_one)(), Allowance allowance)
     : domain_(domain),
       access_(access),
       limit_(limit),
+      allowance_(std::move(allowance)),
       idle_pins_(domain.idle_pins(), [this, must_keep_one] {
         release_idle(must_keep_one != nullptr && must_keep_one());
       }) {}
@@ -33,8 +34,8 @@ Staging::Block Staging::allocate(std::size_t size, std::error_code& error) {
 }
 
 Staging::Slab* Staging::add_slab(std::size_t size, std::error_code& error) {
-  if (capacity() + size > limit_) release_idle();
-  if (capacity() + size > limit_) {
+  if (!may_hold(capacity() + size)) release_idle();
+  if (!may_hold(capacity() + size)) {
     error = make_error(Errc::busy);
     return nullptr;
   }
@@ -43,9 +44,9 @@ Staging::Slab* Staging::add_slab(std::size_t size, std::error_code& error) {
   Slab& slab = fresh.emplace_back(size);
   const Extent memory = slab.pool.memory();
   slab.region = Region(domain_, Extents(&memory, 1), access_, error);
-  if (error) return nullptr;
-  slabs_.splice(slabs_.end(), fresh);
-  return &slab;
+  if (!error) slabs_.splice(slabs_.end(), fresh);
+  may_hold(capacity());
+  return error ? nullptr : &slab;
 }
 
 std::size_t Staging::capacity() const noexcept {
@@ -59,6 +60,7 @@ void Staging::release_idle(bool keep_largest) {
   const auto size_of = [](const Slab& slab) { return slab.pool.memory().size(); };
   const Slab* kept = keep_largest ? &*std::ranges::max_element(slabs_, {}, size_of) : nullptr;
   slabs_.remove_if([kept](const Slab& slab) { return &slab != kept && slab.pool.unused(); });
+  may_hold(capacity());
 }
 
 }  // namespace keyhole

@@ -17,9 +17,12 @@ class Staging : NonMovable {
     const Region* region = nullptr;
   };
 
+  /// Asked whether it may grow to a capacity, and told when it has shrunk to one.
+  using Allowance = std::function<bool(std::size_t capacity)>;
+
   /// While `must_keep_one` says so, it does not give its largest slab back.
   Staging(ProtectionDomain& domain, Access access, std::size_t limit,
-          bool (*must_keep_one)() = nullptr);
+          bool (*must_keep_one)() = nullptr, Allowance allowance = {});
 
   /// Fails with Errc::busy at the limit, or Errc::pin_limit; returning blocks cures either.
   Block allocate(std::size_t size, std::error_code& error);
@@ -35,10 +38,14 @@ class Staging : NonMovable {
 
   Slab* add_slab(std::size_t size, std::error_code& error);
   std::size_t capacity() const noexcept;
+  bool may_hold(std::size_t bytes) const {
+    return bytes <= limit_ && (!allowance_ || allowance_(bytes));
+  }
 
   ProtectionDomain& domain_;
   Access access_;
   std::size_t limit_;
+  Allowance allowance_;
   std::list<Slab> slabs_;
   IdlePins::Holder idle_pins_;
 };

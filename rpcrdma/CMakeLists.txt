@@ -40,11 +40,13 @@ keyhole_library(rpcrdma
   rpc/call_table.cpp
   rpc/client.cpp
   rpc/message.cpp
+  rpc/quota.cpp
   rpc/record_reader.cpp
   rpc/record_stream.cpp
   rpc/service.cpp
   rpc/tcp_client.cpp
   rpc/tcp_server.cpp
+  rpc/tenancy.cpp
   transport/active_strategy.cpp
   transport/assembly.cpp
   transport/chunk_plan.cpp

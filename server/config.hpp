@@ -11,6 +11,7 @@
 
 #include "keyhole/rpcrdma/fabric/kind.hpp"
 #include "keyhole/rpcrdma/io/address.hpp"
+#include "keyhole/rpcrdma/rpc/server_options.hpp"
 #include "keyhole/rpcrdma/transport/responder_options.hpp"
 
 namespace keyhole {
@@ -87,6 +88,12 @@ struct ServerConfig {
   unsigned threads = 1;
   /// How long a connection is polled after its last work, before it sleeps.
   Duration poll = std::chrono::microseconds(50);
+  /// One client address may hold no more of either than it leaves free, so at most half.
+  /// Connections are also kept to half of the process's descriptors.
+  std::size_t max_connections = 8192;
+  std::size_t max_memory = 2048 * MiB;  ///< for the calls in flight and their replies
+  rpc::Patience patience;
+
   /// For remembering where files are. Those that it forgets take a search to find again.
   std::size_t index_memory = 256 * MiB;
 

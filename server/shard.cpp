@@ -11,14 +11,18 @@
 namespace keyhole::server {
 namespace {
 
-// A quarter of the process's descriptors; the rest are for connections and for running procedures.
-std::size_t open_files_per_loop(unsigned loops) {
+// Half of them are for connections, a quarter for open files, and the rest for running procedures.
+std::size_t descriptor_limit() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  return std::clamp<std::size_t>(limit.rlim_cur / 4 / loops, 4, 1024);
+  return limit.rlim_cur;
 }
 
-rpc::ServerOptions rpc_options(const SharedState& shared) {
+std::size_t open_files_per_loop(unsigned loops) {
+  return std::clamp<std::size_t>(descriptor_limit() / 4 / loops, 4, 1024);
+}
+
+rpc::ServerOptions rpc_options(SharedState& shared) {
   const auto admit = [&shared](const io::Address& peer) {
     const bool admitted = shared.exports.admits(peer);
     if (!admitted)
@@ -29,7 +33,12 @@ rpc::ServerOptions rpc_options(const SharedState& shared) {
     if (reason == Errc::connection_lost || reason == std::errc::operation_canceled) return;
     shared.log(peer.to_string() + ": " + reason.message());
   };
-  return {.poll = shared.config.poll, .admit = admit, .on_closed = on_closed};
+  return {.poll = shared.config.poll,
+          .patience = shared.config.patience,
+          .connections = &shared.connections,
+          .memory = &shared.memory,
+          .admit = admit,
+          .on_closed = on_closed};
 }
 
 }  // namespace
@@ -38,7 +47,9 @@ SharedState::SharedState(ServerConfig settings)
     : config(std::move(settings)),
       exports(config.exports,
               {config.state_folder ? load_handle_key(*config.state_folder) : random_key(),
-               config.index_memory, config.state_folder}) {}
+               config.index_memory, config.state_folder}),
+      connections(std::min(config.max_connections, descriptor_limit() / 2)),
+      memory(config.max_memory) {}
 
 Shard::Shard(io::EventLoop& event_loop, SharedState& shared)
     : loop(event_loop),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "keyhole/rpcrdma/rpc/quota.hpp"
 #include "keyhole/rpcrdma/rpc/tcp_server.hpp"
 #include "keyhole/rpcrdma/transport/responder.hpp"
 #include "keyhole/server/nfs/mount_service.hpp"
@@ -21,6 +22,8 @@ struct SharedState : NonMovable {
   ReplyCache replies;
   RecentWrites recent_writes;
   MountList mounts;
+  rpc::Quota connections;
+  rpc::Quota memory;
 };
 
 /// All that belongs to one event loop: its connections, its open files and its worker threads.

@@ -16,6 +16,15 @@ int client::report(std::error_code error) noexcept {
   return -errno_of(error);
 }
 
+int client::report_exception() noexcept {
+  try {
+    throw;
+  } catch (const std::exception& failure) {
+    last_error = failure.what();
+  }
+  return -errno_of(current_error());
+}
+
 const char* keyhole_last_error() { return last_error.c_str(); }
 
 int keyhole_connect(const char* url, const char* options, keyhole_client** client) {
@@ -29,7 +38,9 @@ int keyhole_connect(const char* url, const char* options, keyhole_client** clien
   });
 }
 
-void keyhole_disconnect(keyhole_client* client) { delete client; }
+void keyhole_disconnect(keyhole_client* client) {
+  if (client != nullptr && !client->session.process().is_inherited()) delete client;
+}
 
 int keyhole_statistics(keyhole_client* client, keyhole_statistic_visitor* visit, void* context) {
   return for_c([&] {

@@ -21,6 +21,7 @@ struct keyhole_client {
 
   template <class T>
   T run(keyhole::io::Task<T> task) {
+    session.process().require_own();
     return keyhole::io::run_task(loop, std::move(task));
   }
 
@@ -49,6 +50,9 @@ namespace keyhole::client {
 /// Keeps the message for keyhole_last_error(), and returns the negative errno value.
 int report(std::error_code error) noexcept;
 
+/// The same for the exception that is being handled.
+int report_exception() noexcept;
+
 /// Returns what `body` does, or 0 if that is nothing. No exception may reach C.
 template <class Body>
 auto for_c(const Body& body) noexcept {
@@ -61,7 +65,7 @@ auto for_c(const Body& body) noexcept {
       return body();
     }
   } catch (...) {
-    return Result{report(current_error())};
+    return Result{report_exception()};
   }
 }
 

@@ -16,6 +16,7 @@ io::Task<> fetch_beyond(const Request& request, OpenDirectory& listing, std::siz
     const TimePoint trusted_until =
         request.session.loop().now() + std::min(cache.files.least, cache.directories.least);
     DirectoryPage page = co_await request.session.list_page(request.file, listing.next);
+    listing.budget.charge(page);
     for (DirectoryEntry& entry : page.entries)
       listing.entries.push_back({std::move(entry), asked_at, trusted_until});
     listing.next = page.next;

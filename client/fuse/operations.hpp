@@ -3,6 +3,7 @@
 #include "keyhole/client/fuse/inodes.hpp"
 #include "keyhole/client/fuse/read_ahead.hpp"
 #include "keyhole/client/fuse/requests.hpp"
+#include "keyhole/client/listing_budget.hpp"
 #include "keyhole/registration/error.hpp"
 
 /// What the mount does for each of the kernel's requests.
@@ -26,6 +27,7 @@ struct OpenDirectory {
 
   std::vector<Entry> entries;  ///< so far; an offset is an index into them
   DirectoryCursor next;
+  client::ListingBudget budget;
   bool complete = false;
 };
 

@@ -9,6 +9,7 @@
 #include "keyhole/client/tools/copy_context.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
+#include "keyhole/client/tools/remote.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/file_descriptor.hpp"
 
@@ -22,6 +23,7 @@ struct Place {
   std::string name;
   Paths paths;
   std::vector<Folder> targets;  // the top of the copy and the folder that holds it, once known
+  std::size_t depth = 0;
 };
 
 // A name that is removed again, unless it is published under its final one.
@@ -159,6 +161,7 @@ io::Task<> refuse_if_same(CopyContext& context, const File& source, Folder targe
 io::Task<> download_entry(CopyContext& context, File source, Place place);
 
 io::Task<> download_directory(CopyContext& context, File source, Place place) {
+  check_depth(place.depth);
   const bool is_top = place.targets.empty();
   if (is_top) place.targets.push_back(place.folder);
   for (const Folder& target : place.targets) co_await refuse_if_same(context, source, target);
@@ -177,7 +180,7 @@ io::Task<> download_directory(CopyContext& context, File source, Place place) {
 
   for (const DirectoryEntry& entry : entries) {
     if (context.stopped()) break;
-    Place inner{folder, entry.name, place.paths / entry.name, place.targets};
+    Place inner{folder, entry.name, place.paths / entry.name, place.targets, place.depth + 1};
     co_await download_entry(context, entry.file, std::move(inner));
   }
   if (context.keeps_attributes) {

@@ -50,18 +50,19 @@ class Removal {
  public:
   explicit Removal(Remote& remote) : remote_(remote), session_(remote.session()) {}
 
-  io::Task<> remove(File directory, DirectoryEntry entry, std::string path) {
+  io::Task<> remove(File directory, DirectoryEntry entry, std::string path, std::size_t depth = 0) {
     try {
       if (entry.file && entry.file.type() == nfs3::FileType::directory) {
         const std::size_t before = failures;
-        co_await empty(entry.file, path);
+        check_depth(depth);
+        co_await empty(entry.file, path, depth + 1);
         if (failures == before) co_await session_.remove_directory(directory, entry.name);
       } else {
         co_await session_.remove(directory, entry.name);
       }
     } catch (const std::system_error& failure) {
       if (failure.code() == std::errc::read_only_file_system ||
-          failure.code() == std::errc::timed_out)
+          failure.code() == std::errc::timed_out || failure.code() == Errc::protocol_violation)
         throw;
       ++failures;
       print_error(remote_.name(path) + ": " +
@@ -72,7 +73,7 @@ class Removal {
   std::size_t failures = 0;
 
  private:
-  io::Task<> empty(File directory, std::string path) {
+  io::Task<> empty(File directory, std::string path, std::size_t depth) {
     std::vector<DirectoryEntry> entries = co_await session_.list(directory);
     const auto folders = std::ranges::partition(entries, [](const DirectoryEntry& entry) {
       return !entry.file || entry.file.type() != nfs3::FileType::directory;
@@ -83,7 +84,7 @@ class Removal {
     }
     co_await files.join();
     for (const DirectoryEntry& folder : folders)
-      co_await remove(directory, folder, path + "/" + folder.name);
+      co_await remove(directory, folder, path + "/" + folder.name, depth);
   }
 
   Remote& remote_;

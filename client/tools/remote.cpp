@@ -63,6 +63,13 @@ File Remote::open_if_there(const std::string& path, FollowLink follow) {
   }
 }
 
+void check_depth(std::size_t depth) {
+  constexpr std::size_t most = 512;
+  if (depth > most)
+    throw_error(Errc::protocol_violation,
+                "the tree is more than 512 folders deep, or holds itself");
+}
+
 std::error_code with_squash_hint(const Url& url, std::error_code error) {
   const bool denied =
       error == std::errc::permission_denied || error == std::errc::operation_not_permitted;

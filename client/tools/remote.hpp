@@ -38,6 +38,10 @@ class Remote : NonMovable {
   client::Session session_;
 };
 
+/// For a walk that has come to a folder this far down. Throws std::system_error if a server's tree
+/// seems to have no bottom.
+void check_depth(std::size_t depth);
+
 /// Adds the likely reason to a server's denial of root. Any other error stays as it is.
 std::error_code with_squash_hint(const Url& url, std::error_code error);
 

@@ -7,24 +7,10 @@
 #include <vector>
 
 #include "keyhole/rpcrdma/io/event_loop.hpp"
+#include "keyhole/rpcrdma/rpc/server_options.hpp"
 #include "keyhole/rpcrdma/rpc/service.hpp"
 
 namespace keyhole::rpc {
-
-/// What servers have in common, whatever their transport.
-struct ServerOptions {
-  /// The longest RPC message, with its payloads.
-  std::size_t max_message = MiB + (4 * KiB);
-  /// How long a connection is polled after its last work, before it sleeps.
-  Duration poll = std::chrono::microseconds(50);
-  /// Whether to take a connection. By default, all are taken.
-  std::function<bool(const io::Address& peer)> admit;
-  /// Told why each connection ended.
-  std::function<void(const io::Address& peer, std::error_code reason)> on_closed;
-};
-
-/// How often a connection that has been in use is looked at, to see whether it has gone quiet.
-inline constexpr Duration review_interval = std::chrono::seconds(1);
 
 class ServerConnection : NonMovable {
  public:

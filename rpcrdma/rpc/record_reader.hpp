@@ -23,6 +23,13 @@ class RecordReader {
   /// The next whole record, valid until either function is called again.
   std::optional<xdr::Bytes> next() noexcept;
 
+  /// Whether part of a record has come.
+  bool holds_data() const noexcept { return assembled_ != 0 || mark_ != end_; }
+  /// Gives its memory back, if that holds nothing.
+  void shrink() const noexcept {
+    if (!holds_data()) buffer_.discard();
+  }
+
   /// A record is over the limit, and the stream cannot go on.
   bool too_long() const noexcept { return too_long_; }
 

@@ -30,6 +30,11 @@ class RecordStream : NonMovable {
   bool flush();
 
   void arm(bool wants_records);
+  /// Gives back what memory it can. No record may be in use.
+  void shrink() const noexcept {
+    reader_.shrink();
+    batch_.shrink();
+  }
 
   /// Closes the socket, after which no memory is touched.
   void fail(std::error_code reason);

@@ -3,29 +3,32 @@
 #include "keyhole/registration/error.hpp"
 #include "keyhole/registration/recycler.hpp"
 #include "keyhole/rpcrdma/rpc/record_stream.hpp"
+#include "keyhole/rpcrdma/rpc/tenancy.hpp"
 
 namespace keyhole::rpc {
 namespace {
 
 // Beyond this the socket is not read, which is TCP's form of running out of credits.
 constexpr std::size_t max_calls = 32;
+constexpr Duration pause_for_memory = std::chrono::milliseconds(20);
 
 // Never shrinks, because growing again would clear the memory again.
 Extent at_least(std::vector<std::byte>& buffer, std::size_t size) {
-  if (buffer.size() < size) buffer.resize(size);
+  if (buffer.size() < size) buffer = std::vector<std::byte>(size);
   return Extent(buffer).first(size);
 }
 
 }  // namespace
 
-class TcpServer::Connection final : public ServerConnection, io::Poller {
+class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy::Tenant {
  public:
   Connection(TcpServer& server, io::FileDescriptor socket, const io::Address& peer)
       : Poller(server.loop_, server.options_.poll),
         server_(server),
         peer_(peer),
+        tenancy_(server.loop_, server.options_, peer, *this),
         stream_(server.loop_, std::move(socket), server.options_.max_message, *this),
-        trim_(server.loop_, [this] { trim(); }) {
+        retry_(server.loop_, [this] { wake(); }) {
     wake();
   }
 
@@ -50,6 +53,16 @@ class TcpServer::Connection final : public ServerConnection, io::Poller {
       return copy;
     }
 
+    /// Returns by how much its buffers have grown since it was last asked, modulo 2^64.
+    std::size_t growth() noexcept {
+      const std::size_t size = call_.capacity() + reply_.capacity();
+      return size - std::exchange(counted_, size);
+    }
+    void free_buffers() noexcept {
+      call_ = decltype(call_)();
+      reply_ = decltype(reply_)();
+    }
+
     Extent answer;
     std::uint64_t end = 0;  // of the answer, in the stream
 
@@ -70,18 +83,22 @@ class TcpServer::Connection final : public ServerConnection, io::Poller {
     Connection& connection_;
     std::vector<std::byte> call_;
     std::vector<std::byte> reply_;
+    std::size_t counted_ = 0;
   };
 
   bool takes_calls() const noexcept { return !draining_ && exchanges_.on_loan() < max_calls; }
 
   void poll() override {
     for (bool first = true; takes_calls(); first = false) {
-      const auto record = first ? stream_.receive() : stream_.next_buffered();
-      if (!record) break;
+      if (!next_) next_ = first ? stream_.receive() : stream_.next_buffered();
+      if (!next_ || !reserve_memory(next_->size())) break;
       Exchange& exchange = exchanges_.take(*this);
+      const xdr::Bytes call = exchange.keep(*std::exchange(next_, std::nullopt));
+      buffer_bytes_ += exchange.growth();
       ++with_services_;
-      took_call_ = true;
-      server_.dispatcher_.dispatch(exchange, exchange.keep(*record), false);
+      tenancy_.on_handshake_done();
+      tenancy_.on_activity();
+      server_.dispatcher_.dispatch(exchange, call, false);
       wake();
     }
     if (stream_.failure() && with_services_ == 0) {
@@ -90,8 +107,22 @@ class TcpServer::Connection final : public ServerConnection, io::Poller {
     }
   }
 
+  // A reply's size is not known until it is there, so each call that runs is charged for the
+  // largest.
+  std::size_t charge() const noexcept {
+    return buffer_bytes_ + (with_services_ * server_.options_.max_message);
+  }
+
+  bool reserve_memory(std::size_t call_size) {
+    if (tenancy_.memory().resize(charge() + call_size + server_.options_.max_message)) return true;
+    if (exchanges_.on_loan() == 0) free_exchanges();
+    retry_.expire_after(pause_for_memory);
+    return false;
+  }
+
   void on_answered(Exchange& exchange) {
     --with_services_;
+    buffer_bytes_ += exchange.growth();
     answered_.push(&exchange);
     wake();
   }
@@ -102,34 +133,50 @@ class TcpServer::Connection final : public ServerConnection, io::Poller {
       exchange->end = stream_.add_record({&exchange->answer, 1});
       sending_.push(exchange);
     }
+    const std::uint64_t sent_before = stream_.sent();
     stream_.flush();
+    if (stream_.sent() != sent_before) tenancy_.on_progress();
     while (!sending_.empty() && sending_.front()->end <= stream_.sent()) {
-      exchanges_.give_back(*sending_.pop());
+      Exchange& exchange = *sending_.pop();
+      if (tenancy_.memory().is_tight()) exchange.free_buffers();
+      buffer_bytes_ += exchange.growth();
+      exchanges_.give_back(exchange);
       wake();
     }
+    tenancy_.memory().resize(charge());
   }
 
-  void arm() override {
-    stream_.arm(takes_calls());
-    if (!trim_.running()) trim_.expire_after(std::chrono::seconds(1));
+  void arm() override { stream_.arm(takes_calls() && !next_); }
+
+  State state() const noexcept override {
+    if (exchanges_.on_loan() > with_services_) return State::waiting_for_client;
+    return with_services_ > 0 || next_ ? State::working : State::idle;
   }
 
-  // Buffers grow to the largest call, so a connection that has gone quiet gives them back.
-  void trim() {
-    if (std::exchange(took_call_, false) || exchanges_.on_loan() > 0)
-      return trim_.expire_after(std::chrono::seconds(1));
+  void shrink() override {
+    free_exchanges();
+    stream_.shrink();
+  }
+
+  void evict(std::error_code reason) override { stream_.fail(reason); }
+
+  void free_exchanges() {
     exchanges_ = {};
+    buffer_bytes_ = 0;
+    tenancy_.memory().resize(0);
   }
 
   TcpServer& server_;
   io::Address peer_;
+  Tenancy tenancy_;
   Recycler<Exchange> exchanges_;
+  std::size_t buffer_bytes_ = 0;
   std::size_t with_services_ = 0;
   Fifo<Exchange*> answered_;
   Fifo<Exchange*> sending_;
   RecordStream stream_;
-  Timer trim_;
-  bool took_call_ = false;
+  std::optional<xdr::Bytes> next_;  // a call that waits for memory, in the stream's buffer
+  Timer retry_;
   bool draining_ = false;
 };
 

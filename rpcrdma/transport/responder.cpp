@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "keyhole/rpcrdma/fabric/driver.hpp"
+#include "keyhole/rpcrdma/rpc/tenancy.hpp"
 #include "keyhole/rpcrdma/transport/credits.hpp"
 #include "keyhole/rpcrdma/transport/incoming_call.hpp"
 #include "keyhole/rpcrdma/transport/private_data.hpp"
@@ -13,23 +14,18 @@ namespace keyhole::transport {
 class RdmaServer::Responder final : public rpc::ServerConnection,
                                     fabric::Driver::Owner,
                                     Inbox::Listener,
+                                    rpc::Tenancy::Tenant,
                                     ResponderResources {
  public:
   Responder(RdmaServer& server, std::unique_ptr<fabric::Endpoint> accepted)
       : server_(server),
         options_(server.responder_options_),
+        tenancy_(server.loop_, server.options_, accepted->peer(), *this),
         driver_(server.loop_, std::move(accepted), server.options_.poll, *this),
-        shortage_(server.loop_, Shortage::Role::responder, [this] { driver_.wake(); }),
-        handshake_(server.loop_,
-                   [this] {
-                     endpoint->disconnect(
-                         explain(errno_error(ETIMEDOUT), "the client did not finish connecting"));
-                   }),
-        review_(server.loop_, [this] { review(); }) {
+        shortage_(server.loop_, Shortage::Role::responder, [this] { driver_.wake(); }) {
     endpoint = &driver_.endpoint();
     dispatcher = &server.dispatcher_;
     max_message = server.options_.max_message;
-    handshake_.expire_after(options_.handshake_timeout);
   }
 
   ~Responder() override { endpoint->disconnect(errno_error(ECANCELED)); }
@@ -53,15 +49,16 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
     buffers_ = std::make_unique<MessageBuffers>(domain, options_.credits, options_.inline_size,
                                                 endpoint->copies_messages());
     grant = buffers_->credits();
-    staging_ = std::make_unique<Staging>(domain, Access::local_write, options_.staging_limit,
-                                         Shortage::any_requester_is_busy);
+    staging_ = std::make_unique<Staging>(
+        domain, Access::local_write, options_.staging_limit, Shortage::any_requester_is_busy,
+        [this](std::size_t bytes) { return tenancy_.memory().resize(bytes); });
     staging = staging_.get();
     inbox_ = std::make_unique<Inbox>(*endpoint, *buffers_, static_cast<Listener&>(*this));
     endpoint->establish(offer.encode());
   }
 
   void on_established() override {
-    handshake_.cancel();
+    tenancy_.on_handshake_done();
     ++server_.counters_.connections;
   }
 
@@ -74,8 +71,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   // A client may send its next call before this side has learnt that the reply to its last has
   // gone.
   void on_message(Inbox::Message& message) override {
-    if (!std::exchange(active_, true) && !review_.running())
-      review_.expire_after(rpc::review_interval);
+    tenancy_.on_activity();
     unstarted_.push(&message);
     start_calls();
   }
@@ -132,27 +128,37 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
     if (error == Errc::message_too_large) {
       call.refuse();
     } else {
-      endpoint->disconnect(error);
+      endpoint->disconnect(
+          error == Errc::busy
+              ? explain(
+                    error,
+                    "dropped, because this address has its share of the memory; raise --max-memory")
+              : error);
     }
     return true;
   }
 
   void on_finished(IncomingCall& call) override {
     idle_.push_back(&call);
+    tenancy_.on_progress();
+    if (call.needs_memory() && tenancy_.memory().is_tight()) staging_->release_idle();
     shortage_.set_calls_in_flight(calls_.size() > idle_.size() + short_of_memory_.size());
     shortage_.on_memory_returned();
     retire_if_unused();
   }
 
-  // Buffers grow to the heaviest traffic, so a connection that has gone quiet gives them back.
-  void review() {
-    if (endpoint->failed()) return;
-    if (std::exchange(active_, false) || idle_.size() != calls_.size() || !unstarted_.empty()) {
-      return review_.expire_after(rpc::review_interval);
-    }
-    staging_->release_idle();
-    if (endpoint->shrink()) buffers_->discard_contents();
+  State state() const noexcept override {
+    const std::size_t running = calls_.size() - idle_.size();
+    if (running > calls_with_services + short_of_memory_.size()) return State::waiting_for_client;
+    return running > 0 || !unstarted_.empty() ? State::working : State::idle;
   }
+
+  void shrink() override {
+    staging_->release_idle();
+    if (!endpoint->failed() && endpoint->shrink()) buffers_->discard_contents();
+  }
+
+  void evict(std::error_code reason) override { endpoint->disconnect(reason); }
 
   void retire_if_unused() {
     if (closed_ && calls_with_services == 0) server_.connections_.retire(*this);
@@ -160,6 +166,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
   RdmaServer& server_;
   const ResponderOptions& options_;
+  rpc::Tenancy tenancy_;
 
   // Destroyed from the bottom up: regions before the endpoint that their domain belongs to.
   fabric::Driver driver_;
@@ -172,9 +179,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   Fifo<Inbox::Message*> unstarted_;      // wait for an idle call
   Fifo<IncomingCall*> short_of_memory_;  // wait for staging memory, in order
   Shortage shortage_;
-  Timer handshake_;
-  Timer review_;
-  bool active_ = false;  // since the last review
+
   bool draining_ = false;
   bool closed_ = false;
 };
@@ -202,7 +207,12 @@ RdmaServer::RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher,
       .crc = responder_options.crc};
   home_.on_endpoint = [this](std::unique_ptr<fabric::Endpoint> endpoint) {
     if (options_.admit && !options_.admit(endpoint->peer())) return;
-    connections_.add(std::make_unique<Responder>(*this, std::move(endpoint)));
+    const io::Address peer = endpoint->peer();
+    try {
+      connections_.add(std::make_unique<Responder>(*this, std::move(endpoint)));
+    } catch (const std::system_error& failure) {
+      if (options_.on_closed) options_.on_closed(peer, failure.code());
+    }
   };
 }
 

@@ -19,7 +19,7 @@ struct ResponderOptions {
   bool share_receives = true;
   /// The most memory that one connection's chunks may hold. Calls beyond it wait their turn.
   std::size_t staging_limit = 16 * MiB;
-  Duration handshake_timeout = std::chrono::seconds(10);
+
   /// Whether to ask for CRCs on `iwarp`. They are used anyway if the client asks.
   bool crc = false;
 };

@@ -60,6 +60,13 @@ void declare(CLI::App& app, Arguments& given, ServerConfig& config) {
                  "For remembering where files are; by default 256M")
       ->transform(CLI::AsSizeValue(false))
       ->check(CLI::Range(MiB, SIZE_MAX));
+  app.add_option("--max-connections", config.max_connections, "Of which one address may have half")
+      ->check(CLI::Range(std::size_t{2}, SIZE_MAX))
+      ->capture_default_str();
+  app.add_option("--max-memory", config.max_memory,
+                 "For calls in flight, of which one address may have half; by default 2G")
+      ->transform(CLI::AsSizeValue(false))
+      ->check(CLI::Range(8 * MiB, SIZE_MAX));
   app.add_option("--pinning", given.pinning, "By default pinned on verbs, and on demand on iwarp")
       ->check(CLI::IsMember({"pinned", "on-demand"}));
   app.add_option("--poll", given.poll, "Microseconds to poll a connection before sleeping")

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "keyhole/registration/non_movable.hpp"
+#include "keyhole/rpcrdma/io/address.hpp"
+
+namespace keyhole::rpc {
+
+/// Something that a server's clients share. No address may hold more than it leaves free, so that
+/// whatever one client does, there is some for the next. Thread-safe.
+class Quota : NonMovable {
+ public:
+  /// What one connection holds, which is nothing at first. Using it takes no lock.
+  class Share : NonMovable {
+   public:
+    /// With a null `quota`, there is no limit.
+    Share(Quota* quota, const io::Address& client);
+    ~Share();
+
+    /// Changes nothing, and returns false, if that is too much. Shrinking always works.
+    bool resize(std::size_t amount) noexcept;
+    /// Whether its address is near its limit, so that what is not in use should be given back.
+    bool is_tight() const noexcept;
+
+   private:
+    Quota* quota_;
+    std::array<std::uint8_t, 16> address_;
+    std::atomic<std::size_t>* of_address_ = nullptr;
+    std::size_t amount_ = 0;
+  };
+
+  explicit Quota(std::size_t total) noexcept : total_(total) {}
+
+ private:
+  struct Account {
+    std::atomic<std::size_t> held = 0;
+    std::size_t shares = 0;
+  };
+
+  std::size_t free() const noexcept { return total_ - std::min(held_.load(), total_); }
+
+  std::size_t total_;
+  std::atomic<std::size_t> held_ = 0;
+  std::mutex mutex_;
+  std::map<std::array<std::uint8_t, 16>, Account> accounts_;
+};
+
+}  // namespace keyhole::rpc

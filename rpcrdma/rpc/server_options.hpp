@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <system_error>
+
+#include "keyhole/registration/clock.hpp"
+#include "keyhole/registration/memory.hpp"
+#include "keyhole/rpcrdma/io/address.hpp"
+
+namespace keyhole::rpc {
+
+class Quota;
+
+/// How long a server waits for a client, before it drops the connection.
+struct Patience {
+  /// For the RDMA connection to be made, or for the first call over TCP.
+  Duration handshake = std::chrono::seconds(10);
+  /// For any progress, while the client owes it data or has replies to take.
+  Duration stall = std::chrono::seconds(30);
+};
+
+/// What servers have in common, whatever their transport.
+struct ServerOptions {
+  /// The longest RPC message, with its payloads.
+  std::size_t max_message = MiB + (4 * KiB);
+  /// How long a connection is polled after its last work, before it sleeps.
+  Duration poll = std::chrono::microseconds(50);
+  Patience patience;
+  /// Of connections, and of the bytes that their calls hold. They must outlive the server, and may
+  /// be shared with others. By default there is no limit.
+  Quota* connections = nullptr;
+  Quota* memory = nullptr;
+  /// Whether to take a connection. By default, all are taken.
+  std::function<bool(const io::Address& peer)> admit;
+  /// Told why each connection ended.
+  std::function<void(const io::Address& peer, std::error_code reason)> on_closed;
+};
+
+}  // namespace keyhole::rpc
