@@ -12,11 +12,22 @@ namespace {
 constexpr std::size_t most_in_batch = 32;
 constexpr std::size_t commit_after = 32 * MiB;
 constexpr std::size_t chunk_overhead = 128;
+constexpr Duration longest_uncommitted = std::chrono::seconds(5);
 
 }  // namespace
 
+WriteBehind::WriteBehind(Session& session, std::function<void()> on_settled)
+    : session_(session),
+      budget_(session.write_budget()),
+      on_settled_(std::move(on_settled)),
+      commit_soon_(session.loop(), [this] {
+        wanted_through_ = writes_;
+        start_pump();
+      }) {}
+
 io::Task<> WriteBehind::write(File file, std::uint64_t offset, std::span<const std::byte> data) {
   file_ = std::move(file);
+  if (!commit_soon_.running()) commit_soon_.expire_after(longest_uncommitted);
   const Chunk* const last = chunks_.size() > sent_ ? &chunks_.back() : nullptr;
   if (last == nullptr || last->offset + last->data.size() != offset ||
       last->data.size() + data.size() > session_.write_size()) {
@@ -47,6 +58,8 @@ io::Task<> WriteBehind::pump([[maybe_unused]] std::shared_ptr<WriteBehind> self)
   while (commit_is_due() || sent_ < chunks_.size()) {
     io::Task<> step = commit_is_due() ? commit() : send_batch();
     co_await std::move(step);
+    // Each further step would wait out a deadline of its own.
+    if (std::exchange(timed_out_, false)) drop_all();
   }
   pumping_ = false;
 }
@@ -101,6 +114,13 @@ io::Task<> WriteBehind::commit() {
 void WriteBehind::note_failure(std::error_code error) {
   ++failures_;
   last_failure_ = error;
+  timed_out_ = timed_out_ || error == std::errc::timed_out;
+}
+
+void WriteBehind::drop_all() {
+  for (; sent_ < chunks_.size(); ++sent_)
+    sent_bytes_ += chunks_[sent_].data.size() + chunk_overhead;
+  if (sent_ > 0) drop_sent();
 }
 
 void WriteBehind::drop_sent() {
@@ -109,6 +129,8 @@ void WriteBehind::drop_sent() {
                 chunks_.begin() + static_cast<std::ptrdiff_t>(std::exchange(sent_, 0)));
   budget_.held -= std::exchange(sent_bytes_, 0);
   replays_ = 0;
+  if (chunks_.empty()) commit_soon_.cancel();
+  if (on_settled_) on_settled_();
   session_.waiters().notify();
 }
 

@@ -12,8 +12,9 @@ namespace keyhole::client {
 /// made it stable; if the server has restarted by then, it sends all that it holds again, in order.
 class WriteBehind : public std::enable_shared_from_this<WriteBehind>, NonMovable {
  public:
-  /// Only through std::make_shared.
-  WriteBehind(Session& session, WriteBudget& budget) : session_(session), budget_(budget) {}
+  /// Only through std::make_shared. `on_settled` is called each time that some of the data is
+  /// stable, or has failed.
+  explicit WriteBehind(Session& session, std::function<void()> on_settled = {});
 
   /// Copies `data` before it first suspends, and ends once there is room for more. All that is held
   /// is sent as the caller of the latest `file`.
@@ -41,9 +42,12 @@ class WriteBehind : public std::enable_shared_from_this<WriteBehind>, NonMovable
   io::Task<> commit();
   void note_failure(std::error_code error);
   void drop_sent();
+  void drop_all();
 
   Session& session_;
   WriteBudget& budget_;
+  std::function<void()> on_settled_;
+  Timer commit_soon_;  // so that an idle file does not sit on the budget
   File file_;
   std::deque<Chunk> chunks_;
   std::size_t sent_ = 0;  // the first chunks: on their way or answered
@@ -53,6 +57,7 @@ class WriteBehind : public std::enable_shared_from_this<WriteBehind>, NonMovable
   std::uint64_t done_through_ = 0;
   int replays_ = 0;
   bool pumping_ = false;
+  bool timed_out_ = false;
   std::uint64_t failures_ = 0;
   std::error_code last_failure_;
 };

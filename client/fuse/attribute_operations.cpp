@@ -42,12 +42,12 @@ void reply_value(const Request& request, std::string_view value, std::size_t roo
 }  // namespace
 
 void Request::reply_attributes() const {
-  const struct stat status = to_stat(inode->attributes);
-  fuse_reply_attr(native, &status, inodes.seconds_to_cache(*inode));
+  const fuse_entry_param entry = inodes.entry_of(*inode);
+  fuse_reply_attr(native, &entry.attr, entry.attr_timeout);
 }
 
 io::Task<> get_attributes(Request request) {
-  co_await write_back(request.system, *request.inode);
+  co_await write_back(*request.inode);
   const Moment asked_at = request.inodes.now();
   const nfs3::Attributes attributes = co_await request.session.stat(request.file);
   request.inodes.update(*request.inode, attributes, asked_at);
@@ -56,7 +56,7 @@ io::Task<> get_attributes(Request request) {
 
 // Data goes first: sent again after a restart, it would undo a truncation or move the times.
 io::Task<> set_attributes(Request request, struct stat wanted, int fields) {
-  co_await write_back(request.system, *request.inode);
+  co_await write_back(*request.inode);
   const nfs3::Attributes attributes =
       co_await request.session.set_attributes(request.file, new_attributes(wanted, fields));
   request.inodes.note_change(*request.inode);

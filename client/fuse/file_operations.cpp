@@ -12,8 +12,8 @@ constexpr int opened_to_execute = 040;  // the kernel's __FMODE_EXEC
 
 io::Task<> finish_closing(FileSystem& system, std::shared_ptr<Inode> inode) {
   try {
-    co_await write_back(system, *inode);  // of a mapping, which can outlast the close
-  } catch (const std::system_error&) {    // NOLINT(*-empty-catch): the mount is ending
+    co_await write_back(*inode);        // of a mapping, which can outlast the close
+  } catch (const std::system_error&) {  // NOLINT(*-empty-catch): the mount is ending
   }
   co_await remove_refuge(system, inode);
   --system.closing;
@@ -68,7 +68,13 @@ std::uint32_t rights_for(int flags) {
 
 // One call both checks the rights and brings the attributes up to date, as close-to-open demands.
 io::Task<> check_and_refresh(const Request& request, Inode& inode, int flags) {
-  co_await write_back(request.system, inode);
+  // A removal that began before this open may take the file away. If it has, the server says ESTALE
+  // now, and the kernel looks the name up again.
+  const auto& removals = request.system.removals;
+  const std::uint64_t last_before = request.system.last_handle;
+  co_await request.session.waiters().until(
+      [&] { return removals.empty() || *removals.begin() > last_before; });
+  co_await write_back(inode);
   const Moment asked_at = request.inodes.now();
   const std::uint32_t wanted = rights_for(flags);
   const Permissions granted = co_await request.session.access(inode.file.as(request.file), wanted);
@@ -84,25 +90,24 @@ void require_nothing_lost(const OpenFile& open) {
 
 }  // namespace
 
-io::Task<> write_back(FileSystem& system, Inode& inode) {
+io::Task<> write_back(Inode& inode) {
   if (!inode.has_unwritten_data()) co_return;
   const std::shared_ptr<client::WriteBehind> writer = inode.writer;
   co_await writer->flush();
-  system.inodes.note_change(inode);
 }
 
 io::Task<> open(Request request, fuse_file_info info) {
   Inode& inode = *request.inode;
   Opening opening(request.system, request.inode);
   const std::uint64_t version = inode.version;
-  const std::uint64_t size = inode.attributes.size;
+
   co_await check_and_refresh(request, inode, info.flags);
 
   // The kernel appends at the size that it has, however old. ESTALE has it look the file up and try
   // once more.
   const pid_t caller = fuse_req_ctx(request.native)->pid;
   if (std::exchange(inode.last_sent_back, 0) != caller && (info.flags & O_APPEND) != 0 &&
-      inode.attributes.size != size) {
+      inode.attributes.size != inode.kernel_size) {
     inode.last_sent_back = caller;
     throw_if(errno_error(ESTALE));
   }
@@ -139,7 +144,7 @@ io::Task<> create(Request request, std::string name, mode_t mode, fuse_file_info
 io::Task<> read(Request request, std::uint64_t handle, std::uint64_t offset, std::size_t size) {
   const std::shared_ptr<OpenFile> open = request.system.files.at(handle);
   Inode& inode = *request.inode;
-  co_await write_back(request.system, inode);
+  co_await write_back(inode);
   const ReadAhead::State state{inode.version, inode.attributes.size};
   const ReadAhead::Data data = co_await open->reader.read(offset, size, state);
   fuse_reply_iov(request.native, data.pieces.data(), static_cast<int>(data.pieces.size()));
@@ -150,14 +155,18 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
   const std::shared_ptr<OpenFile> open = request.system.files.at(info.fh);
   Inode& inode = *request.inode;
   require_nothing_lost(*open);
-  if (!inode.writer)
-    inode.writer =
-        std::make_shared<client::WriteBehind>(request.session, request.session.write_budget());
+  if (!inode.writer) {
+    const auto on_settled = [&inodes = request.inodes, weak = std::weak_ptr(request.inode)] {
+      if (const auto written = weak.lock()) inodes.note_change(*written);
+    };
+    inode.writer = std::make_shared<client::WriteBehind>(request.session, on_settled);
+  }
+  inode.kernel_size = std::max(inode.kernel_size, offset + data.size());
   inode.attributes.size = std::max(inode.attributes.size, offset + data.size());
   request.inodes.note_change(inode);
   co_await inode.writer->write(open->file, offset, data);
   if ((info.flags & O_DIRECT) != 0 || !request.system.options.cache.write_behind) {
-    co_await write_back(request.system, inode);
+    co_await write_back(inode);
     require_nothing_lost(*open);
   }
   fuse_reply_write(request.native, data.size());
@@ -165,7 +174,7 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
 
 io::Task<> sync(Request request, std::uint64_t handle) {
   const std::shared_ptr<OpenFile> open = request.system.files.at(handle);
-  co_await write_back(request.system, *request.inode);
+  co_await write_back(*request.inode);
   require_nothing_lost(*open);
   request.reply_done();
 }

@@ -71,6 +71,7 @@ std::vector<std::shared_ptr<Inode>> Inodes::all() const {
 
 void Inodes::note_change(Inode& inode) noexcept {
   inode.changed_at = Moment{++changes_};
+  inode.is_current = false;
   ++inode.version;
 }
 
@@ -83,17 +84,19 @@ void Inodes::update(Inode& inode, const nfs3::Attributes& attributes, Moment ask
     inode.unchanged_since = clock_.now();
   }
   inode.attributes = attributes;
+  inode.is_current = true;
 }
 
 double Inodes::seconds_to_cache(const Inode& inode) const {
-  if (inode.has_unwritten_data()) return 0;
+  if (!inode.is_current) return 0;
   const CacheOptions::Range& range = inode.is_directory() ? options_.directories : options_.files;
   const Duration time = std::min<Duration>(
       std::max<Duration>(clock_.now() - inode.unchanged_since, range.least), range.most);
   return std::chrono::duration<double>(time).count();
 }
 
-fuse_entry_param Inodes::entry_of(const Inode& inode) const {
+fuse_entry_param Inodes::entry_of(Inode& inode) const {
+  inode.kernel_size = inode.attributes.size;
   const double seconds = seconds_to_cache(inode);
   return {.ino = inode.number,
           .attr = to_stat(inode.attributes),

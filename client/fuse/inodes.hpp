@@ -29,7 +29,9 @@ struct Inode : NonMovable {
 
   const fuse_ino_t number;
   const File file;
-  nfs3::Attributes attributes;  ///< the latest, with the size that local writes have given it
+  nfs3::Attributes attributes;    ///< the latest, with the size that local writes have given it
+  bool is_current = true;         ///< no change was made here after the server gave those
+  std::uint64_t kernel_size = 0;  ///< what the kernel takes its size to be
   std::uint64_t lookups = 0;
   std::uint64_t opens = 0;
 
@@ -63,7 +65,8 @@ class Inodes : NonMovable {
 
   /// As in Linux's client, the longer that a file has stayed the same, the longer it is trusted to.
   double seconds_to_cache(const Inode& inode) const;
-  fuse_entry_param entry_of(const Inode& inode) const;
+  /// For a reply to the kernel.
+  fuse_entry_param entry_of(Inode& inode) const;
 
  private:
   struct HandleHash {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <thread>
 
 #include "keyhole/client/fuse/operations.hpp"
 
@@ -105,18 +106,37 @@ Mount::Mount(client::Session& session, const File& root, Settings settings)
 // Closing ends every task, while there is still a kernel session for them to reply to.
 Mount::~Mount() { parts_->system.session.close(); }
 
+// The kernel writes a mapping's dirty pages as it drops them, and waits for the loop to take them.
+io::Task<> Mount::collect_dirty_pages() {
+  FileSystem& system = parts_->system;
+  std::vector<fuse_ino_t> writable;
+  for (const auto& [handle, open] : system.files) {
+    if ((open->flags & O_ACCMODE) == O_RDWR) writable.push_back(open->inode->number);
+  }
+  bool done = false;
+  const std::jthread helper([&] {
+    for (const fuse_ino_t number : writable)
+      fuse_lowlevel_notify_inval_inode(system.kernel, number, 0, 0);
+    system.session.loop().post([&] {
+      done = true;
+      system.session.waiters().notify();
+    });
+  });
+  co_await system.session.waiters().until([&] { return done; });
+}
+
 io::Task<std::size_t> Mount::finish() {
   FileSystem& system = parts_->system;
+  co_await collect_dirty_pages();
   parts_->kernel.stop();
   std::size_t losses = 0;
   const std::vector<std::shared_ptr<Inode>> inodes = system.inodes.all();
   for (const std::shared_ptr<Inode>& inode : inodes) {
     const std::uint64_t failures = inode->writer ? inode->writer->failures() : 0;
-    co_await write_back(system, *inode);
+    co_await write_back(*inode);
     if (inode->writer && inode->writer->failures() != failures) ++losses;
-    if (!inode->refuge) continue;
-    const Inode::Refuge refuge = *std::exchange(inode->refuge, std::nullopt);
-    co_await system.session.remove(refuge.directory, refuge.name);
+    inode->opens = 0;
+    co_await remove_refuge(system, inode);
   }
   co_await system.session.waiters().until([&] { return system.closing == 0; });
   co_return losses;

@@ -31,6 +31,8 @@ class Mount : NonMovable {
  private:
   class Kernel;
   struct Parts;
+  io::Task<> collect_dirty_pages();
+
   std::unique_ptr<Parts> parts_;
 };
 

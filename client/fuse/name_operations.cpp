@@ -21,6 +21,22 @@ class DirectoryChange : NonMovable {
   Inode& directory_;
 };
 
+// From before it is known whether the file that is losing a name is open, until it has lost it.
+class Removal : NonMovable {
+ public:
+  explicit Removal(FileSystem& system) : system_(system), number_(++system.last_handle) {
+    system.removals.insert(number_);
+  }
+  ~Removal() {
+    system_.removals.erase(number_);
+    system_.session.waiters().notify();
+  }
+
+ private:
+  FileSystem& system_;
+  std::uint64_t number_;
+};
+
 nfs3::FileType type_of(mode_t mode) {
   if (S_ISBLK(mode)) return nfs3::FileType::block_device;
   if (S_ISCHR(mode)) return nfs3::FileType::character_device;
@@ -42,7 +58,7 @@ io::Task<std::shared_ptr<Inode>> in_need_of_refuge(const Request& request, File 
   if (!inode) co_return nullptr;
   if (inode->refuge && inode->refuge->name == name && inode->opens > 0)
     throw_if(errno_error(EBUSY));
-  if (inode->opens == 0) co_await write_back(request.system, *inode);
+  if (inode->opens == 0) co_await write_back(*inode);
   co_return inode->opens > 0 && !inode->refuge ? inode : nullptr;
 }
 
@@ -55,20 +71,31 @@ io::Task<> record_refuge(FileSystem& system, std::shared_ptr<Inode> inode, File 
   co_await remove_refuge(system, std::move(inode));
 }
 
-// By a link if possible, so that the name that is being replaced never goes missing. Returns its
-// name.
-io::Task<std::string> shelter(client::Session& session, const Inode& inode, File directory,
-                              std::string name) {
-  std::string refuge = refuge_name();
+struct Shelter {
+  std::string name = refuge_name();
+  bool linked = false;  // or else renamed
+};
+
+// By a link if possible, so that the name that is being replaced never goes missing.
+io::Task<Shelter> shelter(client::Session& session, const Inode& inode, File directory,
+                          std::string name) {
+  Shelter made;
   try {
-    co_await session.link(inode.file.as(directory), directory, refuge);
-    co_return refuge;
+    co_await session.link(inode.file.as(directory), directory, made.name);
+    made.linked = true;
   } catch (const std::system_error& failure) {
     if (failure.code() == std::errc::operation_canceled || failure.code() == std::errc::timed_out)
       throw;
   }
-  co_await session.rename(directory, name, directory, refuge);
-  co_return refuge;
+  if (!made.linked) co_await session.rename(directory, name, directory, made.name);
+  co_return made;
+}
+
+// If this fails too, the file at least stays, under the shelter's name.
+io::Task<> undo(client::Session& session, Shelter made, File directory, std::string name) {
+  io::Task<> step = made.linked ? session.remove(directory, made.name)
+                                : session.rename(directory, made.name, directory, name);
+  co_await std::move(step);
 }
 
 }  // namespace
@@ -81,6 +108,7 @@ void Request::reply_entry(const File& found) const {
 
 io::Task<> remove_refuge(FileSystem& system, std::shared_ptr<Inode> inode) {
   if (inode->opens > 0 || !inode->refuge) co_return;
+  const Removal removal(system);
   const Inode::Refuge refuge = *std::exchange(inode->refuge, std::nullopt);
   try {
     co_await system.session.remove(refuge.directory, refuge.name);
@@ -131,7 +159,7 @@ io::Task<> make_symlink(Request request, std::string name, std::string target) {
 io::Task<> link(Request request, fuse_ino_t existing, std::string name) {
   const DirectoryChange change(request);
   const std::shared_ptr<Inode> inode = request.inodes.at(existing);
-  co_await write_back(request.system, *inode);
+  co_await write_back(*inode);
   const File linked =
       co_await request.session.link(inode->file.as(request.file), request.file, name);
   request.inodes.note_change(*inode);
@@ -141,6 +169,7 @@ io::Task<> link(Request request, fuse_ino_t existing, std::string name) {
 
 io::Task<> remove(Request request, std::string name) {
   const DirectoryChange change(request);
+  const Removal removal(request.system);
   const std::shared_ptr<Inode> in_use = co_await in_need_of_refuge(request, request.file, name);
   if (in_use) {
     const std::string refuge = refuge_name();
@@ -167,12 +196,24 @@ io::Task<> rename(Request request, std::string name, fuse_ino_t new_parent, std:
   const File directory = target->file.as(request.file);
   const DirectoryChange leaving(request);
   const DirectoryChange arriving(request.inodes, *target);
+  const Removal removal(request.system);
   const std::shared_ptr<Inode> in_use = co_await in_need_of_refuge(request, directory, new_name);
-  if (in_use) {
-    const std::string refuge = co_await shelter(request.session, *in_use, directory, new_name);
-    co_await record_refuge(request.system, in_use, directory, refuge);
+  std::optional<Shelter> made;
+  if (in_use) made = co_await shelter(request.session, *in_use, directory, new_name);
+  std::error_code error;
+  try {
+    co_await request.session.rename(request.file, name, directory, new_name);
+  } catch (const std::system_error& failure) {
+    error = failure.code();
   }
-  co_await request.session.rename(request.file, name, directory, new_name);
+  // One that was cut off may have been carried out, and the old file must then not be moved over
+  // the new.
+  const bool refused =
+      error && error != std::errc::operation_canceled && error != std::errc::timed_out;
+  if (made && refused) co_await undo(request.session, *made, directory, new_name);
+  if (made && !refused && (!error || made->linked))
+    co_await record_refuge(request.system, in_use, directory, made->name);
+  throw_if(error);
   request.reply_done();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "keyhole/client/fuse/inodes.hpp"
 #include "keyhole/client/fuse/read_ahead.hpp"
 #include "keyhole/client/fuse/requests.hpp"
@@ -50,8 +52,9 @@ struct FileSystem : NonMovable {
   std::uint64_t last_handle = 0;
   std::unordered_map<std::uint64_t, std::shared_ptr<OpenFile>> files;
   std::unordered_map<std::uint64_t, std::shared_ptr<OpenDirectory>> directories;
-  std::uint64_t opens = 0;    ///< of all inodes, those under way included
-  std::uint64_t closing = 0;  ///< files whose data or refuge is still being dealt with
+  std::uint64_t opens = 0;           ///< of all inodes, those under way included
+  std::set<std::uint64_t> removals;  ///< of names, that are under way; numbered like handles
+  std::uint64_t closing = 0;         ///< files whose data or refuge is still being dealt with
 };
 
 /// One request, about one inode.
@@ -102,7 +105,7 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
 io::Task<> sync(Request request, std::uint64_t handle);
 io::Task<> release(Request request, std::uint64_t handle);
 /// Has the server hold all that was written to it here. It throws only if it is cancelled.
-io::Task<> write_back(FileSystem& system, Inode& inode);
+io::Task<> write_back(Inode& inode);
 
 // attribute_operations.cpp
 io::Task<> get_attributes(Request request);

@@ -76,7 +76,7 @@ io::Task<std::uint64_t> send_stream(CopyContext& context, const Source& source,
                                     const File& target) {
   client::Session& session = context.session();
   LocalStream pipe(session.loop(), source.descriptor.get(), LocalStream::Direction::in);
-  const auto writer = std::make_shared<client::WriteBehind>(session, session.write_budget());
+  const auto writer = std::make_shared<client::WriteBehind>(session);
   std::vector<std::byte> block(session.write_size());
   std::uint64_t offset = 0;
   for (std::size_t size = block.size(); size == block.size() && writer->failures() == 0;

@@ -56,6 +56,60 @@ has_grown() { [[ -n $(find "$EXPORT" -type f -size "+$1M") ]]; }
   holds mnt/file replaced
 }
 
+@test "an append goes after what another client added, even if an earlier open saw that" {
+  mount_it actimeo=600
+  echo one >"$EXPORT/log"
+  holds mnt/log one
+  echo remote >>"$EXPORT/log"
+  : <mnt/log
+  echo two >>mnt/log
+  holds "$EXPORT/log" $'one\nremote\ntwo'
+}
+
+@test "a stat that overlaps a close does not leave an old time in the cache" {
+  mount_it actimeo=600
+  for _ in {1..20}; do
+    touch -d @1000 mnt/file
+    exec {file}>>mnt/file
+    head -c 1M /dev/zero >&$file &
+    stat mnt/file >/dev/null
+    wait $!
+    exec {file}>&-
+    [[ $(stat -c %y mnt/file) == "$(stat -c %y "$EXPORT/file")" ]]
+  done
+}
+
+@test "a rename that fails leaves the open file that it was to replace" {
+  chmod 777 "$EXPORT"
+  mkdir -m 555 "$EXPORT/locked"
+  echo kept | tee "$EXPORT/target" >"$EXPORT/locked/source"
+  mount_it uid=54321,gid=54321
+  run -1 mv -f mnt/locked/source mnt/target 5<mnt/target
+  fusermount3 -u mnt
+  wait "$DAEMON"
+  [[ $(ls -A "$EXPORT") == $'locked\ntarget' ]]
+}
+
+@test "a file can be read while it is replaced again and again" {
+  mount_it
+  echo data >mnt/file
+  for _ in {1..150}; do echo data >mnt/new && mv mnt/new mnt/file; done &
+  while kill -0 $! 2>/dev/null; do
+    read -r line <mnt/file
+    [[ $line == data ]]
+  done
+  wait $!
+}
+
+@test "soft gives up on all that it holds at once" {
+  mount_it soft,timeo=5,retrans=0
+  exec {file}<>mnt/file
+  stop_server KILL
+  # Writes that overlap are sent one after another, so a deadline for each would take 500 s.
+  run -1 timeout 60 perl -e 'open(F, ">&", $ARGV[0]); sysseek(F, 0, 0), syswrite(F, "x") for 1..1000; close(F) or exit 1' "$file"
+  exec {file}>&-
+}
+
 @test "attributes and names are cached for actimeo, and not at all with noac" {
   (cd "$EXPORT" && touch {1..50})
   mount_it actimeo=600
@@ -203,6 +257,23 @@ has_grown() { [[ -n $(find "$EXPORT" -type f -size "+$1M") ]]; }
   exec {feed}>&-
   run ! mountpoint -q mnt
   holds "$EXPORT/file" data
+}
+
+@test "SIGTERM writes back a mapping's dirty pages, and goes on past a removed file that is gone" {
+  mount_it
+  echo gone | tee mnt/removed >mnt/file
+  exec {removed}<mnt/removed
+  rm mnt/removed "$EXPORT"/.nfs*
+  cc -x c -o store - <<<'#include <sys/mman.h>
+    #include <unistd.h>
+    int main(void) { *(char*)mmap(0, 1, PROT_WRITE, MAP_SHARED, 0, 0) = 100; write(1, "!", 1); sleep(60); }'
+  ./store <>mnt/file >stored 3>&- &
+  await test -s stored
+  kill -TERM "$DAEMON"
+  wait "$DAEMON"
+  kill $!
+  exec {removed}<&-
+  holds "$EXPORT/file" "done"
 }
 
 @test "mount.keyhole takes what mount(8) passes, and a failure is one line and a status" {
