@@ -17,9 +17,11 @@ class Fifo {
   T& operator[](std::size_t index) noexcept { return ring_[(head_ + index) & mask_]; }
   T& front() noexcept { return ring_[head_]; }
 
-  void push(T value) {
+  void push(T value) { extend() = std::move(value); }
+  /// Adds an element, which the caller must assign.
+  T& extend() {
     if (size_ == ring_.size()) grow();
-    (*this)[size_++] = std::move(value);
+    return (*this)[size_++];
   }
 
   T pop() noexcept {
@@ -34,7 +36,7 @@ class Fifo {
   }
 
  private:
-  void grow() {
+  [[gnu::noinline]] void grow() {
     std::vector<T> larger(std::max<std::size_t>(8, 2 * size_));
     for (std::size_t index = 0; index < size_; ++index) larger[index] = std::move((*this)[index]);
     ring_ = std::move(larger);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -67,6 +68,11 @@ inline void append_run(std::vector<Extent>& runs, Extent extent) {
 /// Appends the runs that hold bytes [offset, offset + length) of `extents`.
 void append_range(std::vector<Extent>& runs, Extents extents, std::size_t offset,
                   std::size_t length);
+
+/// They must not overlap. Not std::ranges::copy(), which GCC 12 does a byte at a time.
+inline void copy_bytes(std::span<const std::byte> from, std::byte* to) noexcept {
+  if (!from.empty()) std::memcpy(to, from.data(), from.size());
+}
 
 /// Copies all of `from` to `to`, which must have room for it.
 void gather(Extents from, std::byte* to) noexcept;

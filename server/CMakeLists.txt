@@ -22,6 +22,7 @@ keyhole_library(server
   files/tree.cpp
   files/tree_walk.cpp
   nfs/attribute_procedures.cpp
+  nfs/batch.cpp
   nfs/creating_procedures.cpp
   nfs/data_procedures.cpp
   nfs/listing_procedures.cpp

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "keyhole/bench/processes.hpp"
 #include "keyhole/registration/memory.hpp"

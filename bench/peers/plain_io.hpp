@@ -17,6 +17,11 @@ namespace keyhole::bench {
 struct TcpPair {
   TcpPair() {
     const io::FileDescriptor listener(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const int on = 1;
+    for (const int end : {client.get(), listener.get()}) {  // as Keyhole sets them
+      ::setsockopt(end, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+      ::setsockopt(end, IPPROTO_TCP, TCP_CONGESTION, "reno", 4);
+    }
     const io::Address any_port = io::Address::loopback();
     auto* const bound = reinterpret_cast<sockaddr*>(&address);
     socklen_t size = sizeof address;
@@ -26,9 +31,6 @@ struct TcpPair {
       throw_errno("cannot connect over loopback");
     }
     server = io::FileDescriptor(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    const int on = 1;
-    for (const int end : {client.get(), server.get()})
-      ::setsockopt(end, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   }
 
   sockaddr_in address{};

@@ -27,10 +27,4 @@ void Endpoint::set_peer_private_data(std::span<const std::byte> data) {
   peer_private_data_.assign(data.begin(), data.end());
 }
 
-void Endpoint::complete(const Completion& completion) {
-  if (completion.completer == nullptr) return;
-  completions_.push(completion);
-  wake();
-}
-
 }  // namespace keyhole::fabric

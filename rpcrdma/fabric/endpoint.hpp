@@ -137,7 +137,13 @@ class Endpoint : public QueuePair {
   void set_peer_private_data(std::span<const std::byte> data);
 
   /// Does nothing for an unsignalled request.
-  void complete(const Completion& completion);
+  // Inlined, so that the fields are stored once: reading them back as a whole would stall the
+  // processor.
+  [[gnu::always_inline]] void complete(const Completion& completion) {
+    if (completion.completer == nullptr) return;
+    completions_.extend() = completion;
+    wake();
+  }
 
  private:
   io::Address peer_;

@@ -24,9 +24,10 @@ using std::chrono::steady_clock;
 // epoll_wait, which is why it does not come after every pass.
 constexpr Duration slice = std::chrono::microseconds(100);
 
-// Yielding for this long means that the core is shared with a thread that is not waiting for this
-// one. A poller loses a whole time slice to such a thread, where a sleeper is woken at once.
+// Two long yields close together mean that the core is shared with a thread that is not waiting for
+// this one. A poller loses a whole time slice to such a thread, where a sleeper is woken at once.
 constexpr Duration long_yield = std::chrono::microseconds(500);
+constexpr std::uint64_t close_yields = 16;
 constexpr Duration pause_in_polling = std::chrono::milliseconds(100);
 
 // Asio's own cache holds two operations per thread, which a few connections exhaust.
@@ -192,13 +193,19 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
       const Need need = run_pass();
       if (need == Need::nothing) return false;
       if (has_visitors() || (goal_ != nullptr && (*goal_)())) break;
-      // The peer may be on this core.
-      if (need == Need::polling) ::sched_yield();
-      time = steady_clock::now();
-      if (need == Need::polling && time - *pass_time_ > long_yield)
-        suspend_polling(time + pause_in_polling);
+      time = need == Need::polling ? give_way(time) : steady_clock::now();
     }
     return true;
+  }
+
+  // The peer may be on this core. Returns the time.
+  TimePoint give_way(TimePoint before) {
+    ::sched_yield();
+    const TimePoint time = steady_clock::now();
+    ++short_yields_;
+    if (time - before > long_yield && std::exchange(short_yields_, 0) < close_yields)
+      suspend_polling(time + pause_in_polling);
+    return time;
   }
 
   // An alarm that is too early is left alone: one needless wake-up costs less than resetting it.
@@ -222,6 +229,7 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
   std::optional<TimePoint> alarm_time_;
   std::optional<TimePoint> pass_time_;
   TimePoint slice_end_;
+  std::uint64_t short_yields_ = close_yields;  // since the last long one
   const std::function<bool()>* goal_ = nullptr;
   std::atomic<bool> scheduled_ = false;  // a slice is running, or posted
 };

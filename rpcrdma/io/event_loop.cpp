@@ -25,9 +25,7 @@ class FunctionJob final : public Job {
 
 }  // namespace
 
-void Poller::wake() {
-  woken_ = true;
-  if (position_ != asleep) return;
+void Poller::rise() {
   position_ = loop_.awake_.size();
   loop_.awake_.push_back(this);
   loop_.schedule();
@@ -81,6 +79,7 @@ void EventLoop::withdraw(Job& job) noexcept {
 
 EventLoop::Need EventLoop::run_pass() {
   const TimePoint time = now();
+  ++passes_;
   ring_timers(time);
 
   for (std::size_t index = 0; index < awake_.size(); ++index) {  // NOLINT(*-loop-convert): it grows

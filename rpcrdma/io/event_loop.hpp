@@ -38,7 +38,10 @@ class Job : NonMovable {
 class Poller : NonMovable {
  public:
   /// Has the poller polled again. Only for code that runs on the loop.
-  void wake();
+  void wake() {
+    woken_ = true;
+    if (position_ == asleep) rise();
+  }
 
  protected:
   Poller(EventLoop& loop, Duration spin) : loop_(loop), spin_(spin) {}
@@ -54,6 +57,8 @@ class Poller : NonMovable {
  private:
   friend class EventLoop;
   static constexpr std::size_t asleep = SIZE_MAX;
+
+  void rise();
 
   EventLoop& loop_;
   Duration spin_;
@@ -90,6 +95,9 @@ class EventLoop : public Clock {
   virtual std::unique_ptr<Watch> watch(int descriptor, std::function<void()> on_ready) = 0;
   /// Looks a host up without blocking the loop.
   virtual void resolve(const std::string& host, Resolved on_resolved) = 0;
+
+  /// How many have begun. A connection is read at most once in each.
+  std::uint64_t passes() const noexcept { return passes_; }
 
   IdlePins& idle_pins() noexcept { return idle_pins_; }
 
@@ -137,6 +145,7 @@ class EventLoop : public Clock {
 
   std::vector<Poller*> awake_;  // null where one was destroyed or fell asleep in this pass
   TimePoint polling_resumes_;
+  std::uint64_t passes_ = 0;
   Job* first_job_ = nullptr;
   Job** last_link_ = &first_job_;
   std::size_t job_count_ = 0;

@@ -36,6 +36,13 @@ FileDescriptor open_socket(int family, std::optional<std::uint8_t> tos) {
   return socket;
 }
 
+// Loopback has no congestion to control, and the pacing of a default such as BBR only delays it.
+void stop_pacing_if_local(int socket, const Address& peer) noexcept {
+  constexpr std::string_view plain = "reno";  // which every user may choose
+  if (peer.is_loopback())
+    ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, plain.data(), plain.size());
+}
+
 Address local_address(int descriptor) {
   sockaddr_storage storage{};
   socklen_t size = sizeof storage;
@@ -72,6 +79,7 @@ std::size_t transferred(ssize_t result, std::error_code& error) {
 FileDescriptor Socket::start_connecting(const Address& peer, std::optional<std::uint8_t> tos,
                                         SourcePort source) {
   FileDescriptor socket = open_socket(peer.family(), tos);
+  stop_pacing_if_local(socket.get(), peer);
   if (source == SourcePort::reserved) try_binding_reserved_port(socket.get(), peer.family());
   if (::connect(socket.get(), peer.data(), peer.size()) != 0 && errno != EINPROGRESS) {
     throw_if(connect_error(peer, errno_error(errno)));
@@ -137,6 +145,7 @@ Acceptor::Acceptor(EventLoop& loop, const Address& address, std::optional<std::u
   const int socket = descriptor_.get();
   set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  stop_pacing_if_local(socket, address);
   if (address.family() == AF_INET6) set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
   if (::bind(socket, address.data(), address.size()) != 0 || ::listen(socket, SOMAXCONN) != 0) {
     throw_if(listen_error(address, errno_error(errno)));

@@ -24,15 +24,22 @@ namespace keyhole::xdr {
 template <class T>
 struct Codec;
 
+// These two work on a copy of the cursor, with all below them inlined. It then stays in registers,
+// where otherwise any byte that is stored might have changed it.
+
 /// `out` is a Writer or a Sizer.
 template <class Out, class... T>
-void encode(Out& out, const T&... values) {
-  (Codec<T>::encode(out, values), ...);
+[[gnu::flatten]] void encode(Out& out, const T&... values) {
+  Out cursor = out;
+  (Codec<T>::encode(cursor, values), ...);
+  out = cursor;
 }
 
 template <class... T>
-void decode(Reader& in, T&... values) {
-  (Codec<T>::decode(in, values), ...);
+[[gnu::flatten]] void decode(Reader& in, T&... values) {
+  Reader cursor = in;
+  (Codec<T>::decode(cursor, values), ...);
+  in = cursor;
 }
 
 template <class T>
@@ -105,7 +112,7 @@ struct Codec<std::array<std::byte, size>> {
     out.fixed_opaque(bytes);
   }
   static void decode(Reader& in, std::array<std::byte, size>& bytes) {
-    std::ranges::copy(in.fixed_opaque(size), bytes.begin());
+    copy_bytes(in.fixed_opaque(size), bytes.data());
   }
 };
 

@@ -42,8 +42,8 @@ class OutgoingMessage {
     xdr::Writer out(framing);
     encode_head(out);
     const Extent tail = out.room();
-    std::ranges::copy(call_.arguments_after_payload(),
-                      std::fill_n(tail.data(), xdr::padding(payload_size_), std::byte{0}));
+    copy_bytes(call_.arguments_after_payload(),
+               std::fill_n(tail.data(), xdr::padding(payload_size_), std::byte{0}));
     append_run(runs, out.written());
     for (const Extent extent : call_.argument_payload) append_run(runs, extent);
     append_run(runs, tail);

@@ -49,7 +49,7 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
 
     xdr::Bytes keep(xdr::Bytes record) {
       const Extent copy = at_least(call_, record.size());
-      std::ranges::copy(record, copy.begin());
+      copy_bytes(record, copy.data());
       return copy;
     }
 

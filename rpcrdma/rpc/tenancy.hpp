@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "keyhole/rpcrdma/rpc/quota.hpp"
 #include "keyhole/rpcrdma/rpc/server_options.hpp"
 

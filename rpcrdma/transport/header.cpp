@@ -40,13 +40,17 @@ void Header::write_to(Out& out) const noexcept {
   if (has_reply_) xdr::encode(out, reply_);
 }
 
-std::size_t Header::size() const noexcept {
+[[gnu::flatten]] std::size_t Header::size() const noexcept {
   xdr::Sizer sizer;
   write_to(sizer);
   return sizer.size();
 }
 
-void Header::encode(xdr::Writer& out) const noexcept { write_to(out); }
+[[gnu::flatten]] void Header::encode(xdr::Writer& out) const noexcept {
+  xdr::Writer cursor = out;  // as in xdr::encode()
+  write_to(cursor);
+  out = cursor;
+}
 
 Header::Verdict Header::decode(xdr::Reader& in) {
   const std::size_t length = in.rest().size();

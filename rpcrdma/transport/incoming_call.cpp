@@ -90,7 +90,7 @@ void IncomingCall::start() {
 
   const Extent call = memory(call_area_);
   for (const Assembly::Copy& copy : assembly_.copies) {
-    std::ranges::copy(body_.subspan(copy.from, copy.length), &call[copy.to]);
+    copy_bytes(body_.subspan(copy.from, copy.length), &call[copy.to]);
   }
   for (const Assembly::Padding& padding : assembly_.paddings) {
     std::ranges::fill(call.subspan(padding.to, padding.length), std::byte{0});
@@ -151,7 +151,7 @@ void IncomingCall::send(std::optional<Extent> reply) {
   const Extent room = inline_room();
   const bool long_reply = reply->size() > room.size();
   if (Chunk* chunk = header_.reply_chunk()) write_chunk(*chunk, long_reply ? *reply : Extent());
-  if (!long_reply && reply->data() != room.data()) std::ranges::copy(*reply, room.begin());
+  if (!long_reply && reply->data() != room.data()) copy_bytes(*reply, room.data());
 
   header_.type = long_reply ? MessageType::no_message : MessageType::message;
   post_send(long_reply ? 0 : reply->size(), invalidate_);
@@ -190,8 +190,8 @@ void IncomingCall::post_send(std::size_t length, std::optional<RemoteKey> invali
 
 void IncomingCall::finish() {
   if (message_ != nullptr) std::exchange(message_, nullptr)->release();
-  read_sink_ = {};
-  block_ = {};
+  if (read_sink_) read_sink_ = {};
+  if (block_.buffer) block_ = {};
   resources_.on_finished(*this);
 }
 

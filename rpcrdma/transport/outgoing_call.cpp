@@ -25,6 +25,7 @@ std::error_code OutgoingCall::expose(const RequesterResources& resources) {
     if (!std::exchange(planned_, true)) plan(resources);
     resources.strategy.on_use();
     for (ExposedChunk* chunk : chunks()) {
+      if (!chunk->wanted()) continue;
       const std::error_code error =
           chunk->open(resources.strategy.get(), resources.scratch, resources.calls.counters());
       if (error) return error;
@@ -117,14 +118,16 @@ bool OutgoingCall::accept_reply(const Header& header, xdr::Bytes body) {
 int OutgoingCall::withdraw(std::optional<RemoteKey> invalidated, Completer& fenced) {
   int pending = 0;
   for (ExposedChunk* chunk : chunks()) {
-    if (chunk->close(invalidated, fenced) == Mapping::Fence::pending) ++pending;
+    if (chunk->wanted() && chunk->close(invalidated, fenced) == Mapping::Fence::pending) ++pending;
   }
   return pending;
 }
 
 void OutgoingCall::end(const RequesterResources& resources) {
   const std::optional placed = payload_placed_ ? std::optional(write_.written()) : std::nullopt;
-  for (ExposedChunk* chunk : chunks()) chunk->finish(resources.calls.counters());
+  for (ExposedChunk* chunk : chunks()) {
+    if (chunk->wanted()) chunk->finish(resources.calls.counters());
+  }
   if (error_) {
     resources.calls.fail(*call_, error_);
     error_.clear();

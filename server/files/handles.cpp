@@ -31,7 +31,7 @@ std::optional<HandleSealer::Contents> HandleSealer::unseal(
   if (bytes.size() <= sizeof(Mac)) return std::nullopt;
   const xdr::Bytes body = bytes.first(bytes.size() - sizeof(Mac));
   Mac mac{};
-  std::ranges::copy(bytes.last(sizeof mac), mac.begin());
+  copy_bytes(bytes.last(sizeof mac), mac.data());
   if (!same_mac(mac, authenticate(body, key_)) || body.front() != format) return std::nullopt;
 
   xdr::Reader in(body);
@@ -41,7 +41,7 @@ std::optional<HandleSealer::Contents> HandleSealer::unseal(
   KernelHandle& kernel = contents.file.kernel;
   kernel = {std::to_integer<std::uint8_t>(lead[1]), std::to_integer<std::uint8_t>(lead[2])};
   if (kernel.size > KernelHandle::max_size) return std::nullopt;
-  std::ranges::copy(in.fixed_opaque(kernel.size), kernel.bytes.begin());
+  copy_bytes(in.fixed_opaque(kernel.size), kernel.bytes.data());
   return in.ok() ? std::optional(contents) : std::nullopt;
 }
 

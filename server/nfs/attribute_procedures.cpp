@@ -108,10 +108,9 @@ void get_attributes(Request& request, const nfs3::OnFile& /*arguments*/,
   request.succeed(request.exported.attributes_of(request.file->status));
 }
 
-bool try_get_attributes(Request& request, const OpenFile& file) {
-  struct stat status{};
-  if (!file.still_allowed(status)) return false;
-  request.succeed(request.exported.attributes_of(status));
+bool try_get_attributes(Request& request, const OpenFile& /*file*/, Batch& batch) {
+  if (batch.status() == nullptr && !batch.read_status()) return false;
+  request.succeed(request.exported.attributes_of(*batch.status()));
   return true;
 }
 

@@ -10,9 +10,6 @@ namespace {
 
 using nfs3::Status;
 
-// No flag asks a buffered write not to wait, so only small ones are risked on the loop.
-constexpr std::size_t small_write = 64 * KiB;
-
 // The file that the loop had open, if that will still do.
 const OpenFile& open_subject(Request& request, OpenFor purpose) {
   struct stat status{};
@@ -76,7 +73,7 @@ bool has_set_id_bits(const struct stat& status) noexcept {
 
 }  // namespace
 
-bool try_read(Request& request, const OpenFile& file) {
+bool try_read(Request& request, const OpenFile& file, Batch& batch) {
   xdr::Reader in = request.call.arguments();
   const auto arguments = xdr::decode<nfs3::Read::Arguments>(in);
   ReadReply reply(request, arguments);
@@ -86,9 +83,13 @@ bool try_read(Request& request, const OpenFile& file) {
   const ssize_t result =
       ::preadv2(file.descriptor.get(), &target, 1, static_cast<off_t>(arguments.offset),
                 request.exported.tree.file_system().in_memory ? 0 : RWF_NOWAIT);
-  struct stat status{};
-  if (result < 0 || !file.still_allowed(status)) return false;
+  if (result < 0) return false;
   const auto size = static_cast<std::size_t>(result);
+  // Where the file ends is always found out after the read.
+  const bool shares = batch.status() != nullptr && size == target.iov_len &&
+                      !reply.reaches_end(*batch.status(), size);
+  if (!shares && !batch.read_status()) return false;
+  const struct stat& status = *batch.status();
   if (size < target.iov_len && !reply.reaches_end(status, size)) return false;
   reply.finish(status, size);
   return true;
@@ -111,24 +112,24 @@ void read(Request& request, const nfs3::Read::Arguments& arguments,
   reply.finish(status, size);
 }
 
-bool try_write(Request& request, const OpenFile& file) {
+bool try_write(Request& request, const OpenFile& file, Batch& batch) {
   xdr::Reader in = request.call.arguments();
   const auto arguments = xdr::decode<nfs3::Write::Arguments>(in);
-  const xdr::Bytes data = in.opaque(small_write);
+  const xdr::Bytes data = in.opaque();
   if (!in.ok() || !request.options.writable || arguments.stability != nfs3::Stability::unstable ||
       data.size() != arguments.count) {
     return false;
   }
-  nfs3::Write::Success success{.verifier = request.exported.syncer.write_verifier()};
+  const nfs3::Verifier verifier = request.exported.syncer.write_verifier();
+  const struct stat& before = batch.begin_write();
+  if (!file.allowed_with(before) || has_set_id_bits(before)) return false;
   try {
-    const ChangeRecorder recorder(request.exported, file.id, file.descriptor.get(), success.file);
-    if (!file.allowed_with(recorder.before()) || has_set_id_bits(recorder.before())) return false;
-    success.count = write_data(request, file, arguments.offset, data);
+    const std::uint32_t count = write_data(request, file, arguments.offset, data);
+    request.wrote_all = count == data.size();
+    batch.answer_write(request.call, count, verifier);
   } catch (const Refusal&) {
     return false;
   }
-  request.wrote_all = success.count == data.size();
-  request.succeed(success);
   return true;
 }
 

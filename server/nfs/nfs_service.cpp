@@ -6,9 +6,11 @@ namespace {
 using std::chrono::steady_clock;
 using Effect = Operation::Effect;
 
-// After a short cut has slept, its kind goes to the workers for a while.
+// After a short cut has been slow, its kind goes to the workers for many times as long. So a file
+// system that keeps blocking holds the loop up for little of the time, and being preempted once
+// costs little.
 constexpr Duration slow_call = std::chrono::milliseconds(2);
-constexpr Duration pause_after_slow_call = std::chrono::seconds(1);
+constexpr int pause_factor = 20;
 
 Workers::Lane lane_of(const Operation& operation, xdr::Reader arguments) {
   const bool syncs =
@@ -64,7 +66,8 @@ class NfsService::Deferred final : public Workers::Work, ReplyCache::Entrant {
 
   void run() override {
     if (request_->opened) service_.open_files_.add(std::move(request_->file));
-    service_.reply(*request_);
+    service_.record(*request_);
+    request_->call.reply();
     request_.reset();
     service_.deferred_.give_back(*this);
   }
@@ -122,7 +125,11 @@ void NfsService::serve(rpc::ServerCall& call, const Operation& operation) {
   if (operation.uses) {
     const OpenFiles::File& file =
         open_files_.find(request.exported, request.subject.id, request.caller, *operation.uses);
-    if (file && try_short_cut(request, operation, *file)) return reply(request);
+    if (file && try_short_cut(request, operation, file)) {
+      record(request);
+      if (operation.effect != Effect::writes) call.reply();
+      return;
+    }
     request.file = file;
   }
   deferred_.take(*this).start(std::move(request), operation);
@@ -138,29 +145,30 @@ bool NfsService::answer_if_written_already(Request& request) {
   return true;
 }
 
-bool NfsService::try_short_cut(Request& request, const Operation& operation, const OpenFile& file) {
+bool NfsService::try_short_cut(Request& request, const Operation& operation,
+                               const OpenFiles::File& file) {
   if (operation.short_cut == nullptr ||
       (operation.effect == Effect::writes && replies_.may_be_running(request.call.header().xid))) {
     return false;
   }
   // A read asks the kernel not to wait, and the others can only be timed.
   const bool may_block =
-      file.purpose != OpenFor::reading && !request.exported.tree.file_system().in_memory;
-  TimePoint& blocking_until = blocking_until_[static_cast<std::size_t>(file.purpose)];
+      file->purpose != OpenFor::reading && !request.exported.tree.file_system().in_memory;
+  TimePoint& blocking_until = blocking_until_[static_cast<std::size_t>(file->purpose)];
   const TimePoint start = may_block ? steady_clock::now() : TimePoint::max();
   if (start < blocking_until) return false;
-  const bool done = operation.short_cut(request, file);
-  if (may_block && steady_clock::now() - start > slow_call)
-    blocking_until = steady_clock::now() + pause_after_slow_call;
+  batch_.join(request.call, file);
+  const bool done = operation.short_cut(request, *file, batch_);
+  const Duration time = may_block ? steady_clock::now() - start : Duration::zero();
+  if (time > slow_call) blocking_until = start + (pause_factor * time);
   statistics_.calls_on_loop += done ? 1 : 0;
   return done;
 }
 
-void NfsService::reply(Request& request) {
+void NfsService::record(const Request& request) {
   if (request.wrote_all) recent_writes_.add(*request.write_mark, loop_.now());
   statistics_.bytes_read += request.bytes_read;
   statistics_.bytes_written += request.bytes_written;
-  request.call.reply();
 }
 
 }  // namespace keyhole::server

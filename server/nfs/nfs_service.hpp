@@ -2,6 +2,7 @@
 
 #include "keyhole/registration/recycler.hpp"
 #include "keyhole/server/files/open_files.hpp"
+#include "keyhole/server/nfs/batch.hpp"
 #include "keyhole/server/nfs/operations.hpp"
 #include "keyhole/server/nfs/reply_cache.hpp"
 #include "keyhole/server/nfs/workers.hpp"
@@ -30,8 +31,8 @@ class NfsService final : public rpc::Service {
 
   void serve(rpc::ServerCall& call, const Operation& operation);
   bool answer_if_written_already(Request& request);
-  bool try_short_cut(Request& request, const Operation& operation, const OpenFile& file);
-  void reply(Request& request);
+  bool try_short_cut(Request& request, const Operation& operation, const OpenFiles::File& file);
+  void record(const Request& request);
 
   io::EventLoop& loop_;
   const ExportTable& exports_;
@@ -39,6 +40,7 @@ class NfsService final : public rpc::Service {
   RecentWrites& recent_writes_;
   Workers& workers_;
   OpenFiles open_files_;
+  Batch batch_{loop_};
   Recycler<Deferred> deferred_;
   std::array<TimePoint, 3> blocking_until_{};  // for each OpenFor
   ServerStatistics::Loop statistics_;

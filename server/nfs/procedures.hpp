@@ -1,5 +1,6 @@
 #pragma once
 
+#include "keyhole/server/nfs/batch.hpp"
 #include "keyhole/server/nfs/request.hpp"
 
 /// The NFS procedures. They may block, so they run on worker threads.
@@ -46,8 +47,8 @@ Body<nfs3::ReadDirectory> read_directory;
 Body<nfs3::ReadDirectoryPlus> read_directory_plus;
 
 /// Short cuts for the event loop, for a file that is open already. They return false, having
-/// changed nothing, where the procedure is needed.
-using ShortCut = bool(Request& request, const OpenFile& file);
+/// changed nothing, where the procedure is needed. A write leaves its reply to the batch.
+using ShortCut = bool(Request& request, const OpenFile& file, Batch& batch);
 ShortCut try_get_attributes;
 ShortCut try_read;
 ShortCut try_write;

@@ -120,7 +120,7 @@ Violation Receiver::accept_send(const SegmentHeader& header, std::span<const std
   if (!receive_) return Violation::no_buffer;
   if (payload.size() > receive_->buffer.length - received_) return Violation::too_long;
 
-  std::ranges::copy(payload, receive_->buffer.data + received_);
+  copy_bytes(payload, receive_->buffer.data + received_);
   received_ += static_cast<std::uint32_t>(payload.size());
   if (!header.last) return Violation::none;
 

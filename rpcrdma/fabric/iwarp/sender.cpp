@@ -11,6 +11,8 @@ namespace {
 
 static_assert(largest_frame <= io::SendBatch::guaranteed_room);
 
+// From this size a copy costs more than another piece for the kernel to gather.
+constexpr std::size_t smallest_lent_frame = 2 * KiB;
 // Returns where the payload would follow.
 std::byte* write_prefix(std::byte* frame, const SegmentHeader& header, std::size_t ulpdu) {
   io::store_big(frame, static_cast<std::uint16_t>(ulpdu));
@@ -62,8 +64,11 @@ void Sender::abandon() {
 }
 
 bool Sender::start_message(std::error_code& error) {
-  // Responses go first: the peer is waiting for them, and may be holding a buffer for each.
-  if (!reads_.owed.empty()) {
+  // The peer is waiting for responses, so only Sends go before them: a call that was held up behind
+  // megabytes would leave the peer with nothing to ask for next.
+  Fifo<Transfer>& transfers = queues_.transfers();
+  if (!reads_.owed.empty() &&
+      (transfers.empty() || transfers.front().operation != Transfer::Operation::send)) {
     const ReadRequest request = reads_.owed.pop();
     message_ = {.header = {.tagged = true,
                            .opcode = Opcode::read_response,
@@ -74,7 +79,6 @@ bool Sender::start_message(std::error_code& error) {
     return true;
   }
 
-  Fifo<Transfer>& transfers = queues_.transfers();
   if (transfers.empty()) return false;
   if (transfers.front().operation == Transfer::Operation::read &&
       reads_.awaited.size() >= terms_.outbound_reads) {
@@ -136,8 +140,8 @@ Violation Sender::add_segment(Message& message) {
     payload_.unverified = false;
   }
 
-  if (message.size >= io::zero_copy_threshold && !payload_.unverified &&
-      payload_.pieces.size() <= batch_.spare_references()) {
+  if ((message.size >= io::zero_copy_threshold || size >= smallest_lent_frame) &&
+      !payload_.unverified && payload_.pieces.size() <= batch_.spare_references()) {
     add_lent_frame(header, size);
     if (source) loans_.push({.end = batch_.added(), .source = source});
   } else {

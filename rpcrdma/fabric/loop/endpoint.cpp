@@ -141,7 +141,7 @@ class LoopEndpoint final : public soft::Endpoint {
       complete({receive->completer, Status::failed});
       return error;
     }
-    std::ranges::copy(send.local.bytes(), receive->buffer.data);
+    copy_bytes(send.local.bytes(), receive->buffer.data);
     complete({receive->completer, Status::success, send.local.length, send.invalidate});
     return error;
   }

@@ -28,7 +28,8 @@ bool guarded_copy_works() noexcept {
 }
 
 bool covers(const KeyTable::Entry& region, Extent extent, Access wanted) noexcept {
-  return region.kind == Kind::region && allows(region.access, wanted) &&
+  if (region.kind != Kind::region || !allows(region.access, wanted)) return false;
+  return contains(region.extents.front(), extent) ||
          std::ranges::any_of(region.extents, [&](Extent own) { return contains(own, extent); });
 }
 
@@ -195,8 +196,10 @@ Refusal Domain::resolve(RemoteSlice slice, Access wanted, QueuePairId through,
 
 bool Domain::allows_local(LocalSlice slice, Access wanted) const noexcept {
   if (slice.length == 0) return true;
-  const Entry* entry = table_.find(RemoteKey{static_cast<std::uint32_t>(slice.key)});
-  return entry != nullptr && covers(*entry, slice.bytes(), wanted);
+  const RemoteKey key{static_cast<std::uint32_t>(slice.key)};
+  if (last_local_ == nullptr || !last_local_->open || last_local_->key != key)
+    last_local_ = table_.find(key);
+  return last_local_ != nullptr && covers(*last_local_, slice.bytes(), wanted);
 }
 
 bool Domain::in_a_region(Extent extent, Access wanted) const noexcept {

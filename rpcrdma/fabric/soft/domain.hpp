@@ -56,6 +56,7 @@ class Domain final : public ProtectionDomain {
 
   KeyTable table_;
   std::optional<Pinner> pinner_;
+  mutable const Entry* last_local_ = nullptr;   // allows_local()'s first guess
   mutable const Entry* last_region_ = nullptr;  // in_a_region()'s first guess
 };
 

@@ -31,8 +31,8 @@ Completer* ReceiveQueue::retire(const ibv_wc& completion) {
   if (completion.status == IBV_WC_SUCCESS) {
     if (destinations_.empty() || completion.byte_len > destinations_.back().buffer.size())
       return nullptr;
-    std::ranges::copy(shared_->buffer(completion.wr_id).first(completion.byte_len),
-                      destinations_.back().buffer.begin());
+    copy_bytes(shared_->buffer(completion.wr_id).first(completion.byte_len),
+               destinations_.back().buffer.data());
     ++shared_->domain()->counters().shared_receives;
   }
   return abandon_one();
