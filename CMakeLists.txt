@@ -4,6 +4,7 @@ project(keyhole VERSION 0.1.0 DESCRIPTION "NFS over RDMA in user space" LANGUAGE
 option(KEYHOLE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(KEYHOLE_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 set(KEYHOLE_FIO_SOURCE "" CACHE PATH "fio's configured source, if the fio engine is to be built")
+option(KEYHOLE_FUZZER "Link the fuzzer, which needs Clang" OFF)
 option(KEYHOLE_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

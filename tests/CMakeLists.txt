@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
 
 add_library(keyhole_test_support STATIC server/raw_nfs.cpp support/data.cpp support/matrix.cpp)
 target_include_directories(keyhole_test_support PUBLIC .)
@@ -6,13 +7,17 @@ target_link_libraries(keyhole_test_support PUBLIC
   keyhole::bench fmt::fmt GTest::gmock GTest::gtest_main)
 keyhole_configure(keyhole_test_support)
 
-function(keyhole_test name)
+function(keyhole_test_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE keyhole_test_support)
   keyhole_configure(${name})
   # GoogleTest's own comparisons mix signs, and tests spend longer compiling than running.
   target_compile_options(${name} PRIVATE -Wno-sign-compare -Og)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  endfunction()
+
+function(keyhole_test name)
+  keyhole_test_program(${name} ${ARGN})
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
@@ -21,6 +26,7 @@ keyhole_test(unit-tests
   bench/ledger_test.cpp
   client/api_test.cpp
   client/c_api_test.cpp
+  client/fork_test.cpp
   client/io_matrix_test.cpp
   client/recovery_test.cpp
   client/switch_test.cpp
@@ -31,10 +37,18 @@ keyhole_test(unit-tests
   registration/strategy_test.cpp
   registration/window_test.cpp
   rpcrdma/fabric_test.cpp
+  rpcrdma/fence_test.cpp
   rpcrdma/foreign_peer_test.cpp
   rpcrdma/iwarp_test.cpp
+  rpcrdma/property_test.cpp
   rpcrdma/protocol_test.cpp
   rpcrdma/transport_test.cpp)
+target_link_libraries(unit-tests PRIVATE rapidcheck)
+
+keyhole_test(simulation-tests simulation/schedule.cpp simulation/simulation_test.cpp)
+
+# Only for ThreadSanitizer, which need not wait for the rest of the suites that these are in.
+keyhole_test_program(thread-tests EXCLUDE_FROM_ALL client/api_test.cpp server/loops_test.cpp)
 
 # Apart from the others, because tap.cpp replaces functions of the C library.
 keyhole_test(server-tests
@@ -43,6 +57,7 @@ keyhole_test(server-tests
   server/durability_test.cpp
   server/exports_file_test.cpp
   server/handles_test.cpp
+  server/limits_test.cpp
   server/loops_test.cpp
   server/procedures_test.cpp
   server/tap.cpp)
@@ -53,8 +68,9 @@ set_tests_properties(differential-test PROPERTIES DISABLED ON)
 
 keyhole_test(steady-state-tests client/steady_state_test.cpp)
 
-keyhole_program(file-exerciser client/file_exerciser.cpp)
-target_link_libraries(file-exerciser PRIVATE keyhole::rpcrdma fmt::fmt)
-set_target_properties(file-exerciser PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+keyhole_test_program(bad-server client/bad_server.cpp)
+keyhole_test_program(file-exerciser client/file_exerciser.cpp)
+keyhole_test_program(soak soak.cpp)
 
+add_subdirectory(fuzz)
 add_subdirectory(rpcrdma/xdr)

@@ -145,7 +145,7 @@ Url url_for(const Target& target, const Workload& workload, const std::string& c
   options.rdma.always_chunk = contender != "inline";
   const bool named = contender != "auto" && contender != "inline" && contender != "tcp";
   options.rdma.strategy.name = named ? contender : "auto";
-  if (contender == "inline") options.rdma.inline_size = 8 * KiB;
+
   // Another server gets to see all of this process's memory only if the user says so.
   if (named && target.is_own() && !options.rdma.strategy.safety)
     options.rdma.strategy.safety = Safety::none;

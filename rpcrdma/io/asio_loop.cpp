@@ -86,11 +86,16 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
   enum class When : std::uint8_t { within_slice, new_slice };
 
   /// Runs passes ahead of the slice that is posted, if there is one, with no trip through the
-  /// reactor.
-  void run_ahead(When when) {
+  /// reactor. Returns false where that is not possible, since Asio's handlers expect to be called
+  /// by their context.
+  bool run_ahead(When when) {
+    if (serves_asio) return false;
     const Entry entry(*this);
     if (scheduled_.load()) run_passes(steady_clock::now(), when);
+    return true;
   }
+
+  std::atomic<bool> serves_asio = false;
 
  private:
   class DescriptorWatch final : public Watch {
@@ -236,10 +241,15 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
 
 }  // namespace
 
-EventLoop& event_loop(asio::io_context& context) { return asio::use_service<AsioLoop>(context); }
+EventLoop& event_loop(asio::io_context& context) {
+  auto& loop = asio::use_service<AsioLoop>(context);
+  loop.serves_asio = true;
+  return loop;
+}
 
 OwnedLoop::OwnedLoop()
-    : context_(std::make_unique<asio::io_context>(1)), loop_(event_loop(*context_)) {}
+    : context_(std::make_unique<asio::io_context>(1)),
+      loop_(asio::use_service<AsioLoop>(*context_)) {}
 
 OwnedLoop::~OwnedLoop() = default;
 
@@ -255,8 +265,8 @@ void OwnedLoop::poll() {
   auto& loop = static_cast<AsioLoop&>(loop_);
   const AsioLoop::Goal goal(loop, after_one_pass);
   context_->poll_one();
+  if (!loop.run_ahead(AsioLoop::When::new_slice)) context_->poll_one();
   context_->restart();
-  loop.run_ahead(AsioLoop::When::new_slice);
 }
 
 bool OwnedLoop::run_until(const std::function<bool()>& done, Duration limit) {

@@ -18,6 +18,10 @@ class ServerConnection : NonMovable {
   /// Takes no more calls, and closes if the client has the answers to those that it took, though
   /// not before it returns. It is called again and again until then.
   virtual void drain() = 0;
+
+ private:
+  friend class ConnectionSet;
+  std::uint64_t number_ = 0;
 };
 
 /// Owns a server's connections. Each lives until it has closed, and no service holds a call of it.
@@ -26,13 +30,13 @@ class ConnectionSet : NonMovable {
   explicit ConnectionSet(io::EventLoop& loop) : sweep_(loop, [this] { sweep(); }) {}
 
   void add(std::unique_ptr<ServerConnection> connection) {
-    const ServerConnection* key = connection.get();
-    live_.emplace(key, std::move(connection));
+    connection->number_ = ++added_;
+    live_.emplace(added_, std::move(connection));
   }
 
   /// Destroys the connection, once its code is no longer running.
   void retire(const ServerConnection& connection) {
-    auto node = live_.extract(&connection);
+    auto node = live_.extract(connection.number_);
     if (node.empty()) return;
     finished_.push_back(std::move(node.mapped()));
     sweep_.expire_after(Duration::zero());
@@ -56,7 +60,9 @@ class ConnectionSet : NonMovable {
   }
 
   std::function<void()> on_drained_;
-  std::map<const ServerConnection*, std::unique_ptr<ServerConnection>> live_;
+  std::uint64_t added_ = 0;
+  // Not by address, so that they end in the same order on every run.
+  std::map<std::uint64_t, std::unique_ptr<ServerConnection>> live_;
   std::vector<std::unique_ptr<ServerConnection>> finished_;
   Timer sweep_;
 };

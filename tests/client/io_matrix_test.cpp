@@ -130,8 +130,8 @@ TEST_P(IoMatrix, EverySizeAtOddOffsetsFromUnalignedMemory) {
     return counters().*chunks != before;
   };
   for (const auto chunks : {&Counters::read_chunks, &Counters::write_chunks}) {
-    std::size_t last_inline = 3584;
-    std::size_t first_chunked = 4096;
+    std::size_t last_inline = 3584;  // Linux's server agrees to 4 KiB, and ours to 8
+    std::size_t first_chunked = 8192;
     ASSERT_FALSE(chunked(last_inline, chunks));
     ASSERT_TRUE(chunked(first_chunked, chunks));
     while (first_chunked - last_inline > 1) {

@@ -202,6 +202,15 @@ TEST_P(ForeignResponder, StrayMessagesAreIgnored) {
   EXPECT_EQ(rig.counters.local_invalidations, 1);
 }
 
+TEST_P(ForeignResponder, ARepeatedReplyEndsNoCallTwice) {
+  peer->send(reply());
+  peer->send(reply());
+  ASSERT_TRUE(rig.await([&] { return call.endings > 0 && rig.counters.discarded_messages == 1; }));
+  receive(second);
+  EXPECT_EQ(call.endings, 1);
+  EXPECT_EQ(second.endings, 0);
+}
+
 TEST_P(ForeignResponder, ErrVersNamesTheVersions) {
   header.type = MessageType::error;
   header.error = transport::ErrorCode::version;

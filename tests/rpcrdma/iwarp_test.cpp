@@ -6,6 +6,7 @@
 #include "keyhole/rpcrdma/fabric/iwarp/frame_reader.hpp"
 #include "keyhole/rpcrdma/io/endian.hpp"
 #include "keyhole/rpcrdma/io/socket.hpp"
+#include "support/frames.hpp"
 #include "support/raw_peer.hpp"
 
 namespace keyhole::test {
@@ -15,27 +16,6 @@ using namespace fabric::iwarp;
 
 constexpr const char* request_key = "4d504120 49442052 65712046 72616d65";
 constexpr const char* reply_key = "4d504120 49442052 65702046 72616d65";
-
-Bytes operator+(Bytes first, const Bytes& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-Bytes frame_of(const Bytes& ulpdu) {
-  Bytes frame(frame_size(ulpdu.size()));
-  io::store_big(frame.data(), static_cast<std::uint16_t>(ulpdu.size()));
-  std::ranges::copy(ulpdu, frame.begin() + 2);
-  FrameCrc crc(true);
-  crc.add(std::span(frame).first(frame.size() - 4));
-  crc.store(&frame[frame.size() - 4]);
-  return frame;
-}
-
-Bytes frame_of(const SegmentHeader& header, const Bytes& payload) {
-  Bytes ulpdu(header.size());
-  header.encode(ulpdu.data());
-  return frame_of(ulpdu + payload);
-}
 
 SegmentHeader write_to(RemoteSlice target) {
   return {.tagged = true, .opcode = Opcode::write, .key = target.key, .offset = target.address};
@@ -54,44 +34,6 @@ TEST(Mpa, FitsFramesToTheSegmentSize) {
   EXPECT_EQ(max_ulpdu(65464), 64768);
 }
 
-struct Collector final : FrameReader::Sink {
-  bool on_frame(std::span<const std::byte> ulpdu) override {
-    const SegmentHeader header = SegmentHeader::decode(ulpdu.data());
-    std::ranges::copy(ulpdu.subspan(header.size()), &memory[header.offset]);
-    buffered += ulpdu.size() - header.size();
-    return true;
-  }
-  Extents locate(const SegmentHeader& header, std::size_t done, std::size_t size) override {
-    target = Extent(memory).subspan(header.offset + done, size - done);
-    return {&target, 1};
-  }
-  bool on_placed(const SegmentHeader& /*header*/, std::size_t /*size*/,
-                 std::size_t copied) override {
-    buffered += copied;
-    return true;
-  }
-
-  FrameReader::Status feed(std::span<const std::byte> stream, std::size_t step, bool bulk) {
-    FrameReader reader(*this, true);
-    auto status = FrameReader::Status::ok;
-    while (!stream.empty() && status == FrameReader::Status::ok) {
-      std::size_t taken = 0;
-      for (const iovec& piece : reader.prepare(bulk)) {
-        const std::size_t size = std::min({piece.iov_len, step - taken, stream.size() - taken});
-        std::copy_n(stream.data() + taken, size, static_cast<std::byte*>(piece.iov_base));
-        taken += size;
-      }
-      stream = stream.subspan(taken);
-      status = reader.commit(taken);
-    }
-    return status;
-  }
-
-  Bytes memory = Bytes(400'000);
-  Extent target;
-  std::size_t buffered = 0;
-};
-
 TEST(FrameReader, CopesWithAnySegmentation) {
   Bytes stream;
   Bytes expected;
@@ -103,9 +45,9 @@ TEST(FrameReader, CopesWithAnySegmentation) {
   }
   for (const bool bulk : {false, true}) {
     for (const std::size_t step : {1U, 7U, 1448U, 65536U, 1000000U}) {
-      Collector collector;
-      ASSERT_EQ(collector.feed(stream, step, bulk), FrameReader::Status::ok);
-      EXPECT_TRUE(same_bytes(std::span(collector.memory).first(expected.size()), expected));
+      FrameCollector collector;
+      ASSERT_EQ(collector.feed(stream, {step}, bulk), FrameReader::Status::ok);
+      EXPECT_TRUE(same_bytes(collector.payloads, expected));
       EXPECT_TRUE(!bulk || collector.buffered == 0) << step;
     }
   }
@@ -118,10 +60,12 @@ TEST(FrameReader, CatchesDamageAnywhereInAFrame) {
          {std::size_t{5}, std::size_t{9000}, good.size() - 5, good.size() - 1}) {
       Bytes bad = good;
       bad[offset] ^= std::byte{1};
-      EXPECT_EQ(Collector().feed(bad, bad.size(), bulk), FrameReader::Status::bad_crc) << offset;
+      EXPECT_EQ(FrameCollector().feed(bad, {bad.size()}, bulk), FrameReader::Status::bad_crc)
+          << offset;
     }
   }
-  EXPECT_EQ(Collector().feed(from_hex("0002 0000"), 4, true), FrameReader::Status::malformed);
+  EXPECT_EQ(FrameCollector().feed(from_hex("0002 0000"), {4}, true),
+            FrameReader::Status::malformed);
 }
 
 // A TCP socket on one side, and our endpoint on the other.

@@ -29,6 +29,7 @@ class RawConnection {
     send_encoded(xid, procedure, encoded);
   }
 
+  void send_encoded(rpc::Xid xid, rpc::Procedure procedure, const Bytes& arguments);
   /// The results of the next reply.
   Bytes receive(rpc::Xid expected);
   /// Runs the loop for a moment, and says whether the server has sent anything, or closed.
@@ -46,7 +47,6 @@ class RawConnection {
   rpc::Identity identity;
 
  private:
-  void send_encoded(rpc::Xid xid, rpc::Procedure procedure, const Bytes& arguments);
   bool await_readable(Duration limit);
   Bytes read(std::size_t size);
 

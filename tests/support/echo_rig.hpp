@@ -10,7 +10,10 @@ namespace keyhole::test {
 
 inline transport::RequesterOptions options_for(const Fabric& fabric,
                                                const std::string& strategy = "auto") {
-  return {.fabric = fabric.kind, .strategy = {strategy, Safety::none}, .poll = Duration::zero()};
+  return {.fabric = fabric.kind,
+          .strategy = {strategy, Safety::none},
+          .inline_size = 4 * KiB,
+          .poll = Duration::zero()};
 }
 
 /// A loop, and a client on it that can be pointed at any server.

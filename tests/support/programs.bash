@@ -5,7 +5,7 @@
 bats_require_minimum_version 1.5.0
 
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
-PATH=$ROOT/build/bin:$PATH
+PATH=${KEYHOLE_PROGRAMS:-$ROOT/build/bin}:$PATH
 ENGINE=$ROOT/build/lib/libkeyhole-fio.so
 STRATEGIES=(bounce physical mw mw-async fmr frwr allphysical)
 

@@ -1,0 +1,80 @@
+#include <sys/wait.h>
+
+#include <boost/asio/use_future.hpp>
+
+#include "keyhole/client/client.hpp"
+#include "keyhole/client/keyhole.h"
+#include "support/served.hpp"
+
+namespace keyhole::test {
+namespace {
+
+// Returns whether `body` returned true in a forked child.
+bool in_child(const std::function<bool()>& body) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::alarm(60);
+    ::_exit(body() ? 0 : 1);
+  }
+  int status = -1;
+  return ::waitpid(child, &status, 0) == child && status == 0;
+}
+
+class Fork : public testing::TestWithParam<Fabric> {
+ protected:
+  Fork() { write_file(served.folder() / "file", data); }
+
+  const Bytes data = pattern(MiB);
+  Served served{GetParam()};
+  Background serving{served.loop};
+};
+
+TEST_P(Fork, TheChildGetsAnErrorAndTheParentsIoGoesOn) {
+  auto client = std::make_unique<Client>(served.url());
+  client->mount();
+  const File file = client->open("file");
+  const Pages memory(data.size());
+  RegisteredMemory registered = client->register_memory(memory.bytes());
+
+  for (int round = 0; round < 5; ++round) {
+    std::ranges::fill(memory.bytes(), std::byte{0});
+    auto in_flight = client->read(file, 0, memory.bytes(), boost::asio::use_future);
+    EXPECT_TRUE(in_child([&] {
+      const bool refused =
+          error_of([&] { client->stat(file); }) == std::errc::no_child_process &&
+          error_of([&] { client->stat(file, [](auto, auto) {}); }) == std::errc::no_child_process &&
+          error_of([&] { client->statistics(); }) == std::errc::no_child_process;
+      registered = {};
+      client.reset();
+      return refused;
+    }));
+    EXPECT_TRUE(same_bytes(memory.bytes().first(in_flight.get()), data));
+  }
+  EXPECT_EQ(client->statistics().counters.connections, 1);
+}
+
+TEST_P(Fork, SoItIsWithTheCApi) {
+  const std::string url =
+      "nfs://" + served.server->rdma_address().to_string() + served.folder().string();
+  keyhole_client* client = nullptr;
+  keyhole_file* file = nullptr;
+  ASSERT_EQ(keyhole_connect(url.c_str(), "soft,retrans=0,timeo=300", &client), 0);
+  ASSERT_EQ(keyhole_open(client, "file", 0, 0, &file), 0);
+  Bytes copy(data.size());
+  EXPECT_TRUE(in_child([&] {
+    const bool refused = keyhole_read(file, 0, copy.data(), 1) == -ECHILD &&
+                         keyhole_wait(client, nullptr, 0, 0, 0) == -ECHILD;
+    keyhole_disconnect(client);
+    return refused && std::string_view(keyhole_last_error()).find("fork") != std::string_view::npos;
+  }));
+  EXPECT_EQ(keyhole_read(file, 0, copy.data(), copy.size()), data.size());
+  EXPECT_TRUE(same_bytes(copy, data));
+  keyhole_close(file);
+  keyhole_disconnect(client);
+}
+
+// `loop` cannot reach a server on another thread.
+INSTANTIATE_TEST_SUITE_P(All, Fork, testing::Values(fabrics().back()), by_parameter);
+
+}  // namespace
+}  // namespace keyhole::test

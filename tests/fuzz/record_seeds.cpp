@@ -1,0 +1,126 @@
+// record-seeds: has our client and our server talk, and prints what they say as inputs for the
+// targets: on each line a target's name, and the input in hexadecimal.
+
+#include <map>
+
+#include <fmt/format.h>
+
+#include "keyhole/client/session.hpp"
+#include "keyhole/rpcrdma/fabric/iwarp/sender.hpp"
+#include "keyhole/rpcrdma/fabric/loop/faults.hpp"
+#include "keyhole/rpcrdma/nfs3/procedures.hpp"
+#include "keyhole/rpcrdma/transport/header.hpp"
+#include "support/echo_rig.hpp"
+#include "support/frames.hpp"
+#include "support/served.hpp"
+
+namespace keyhole::test {
+namespace {
+
+using fabric::loop::Event;
+
+void print(const char* target, std::uint32_t choice, xdr::Bytes input) {
+  fmt::print(
+      "{} {:02X}{:02X}\n", target, choice,
+      fmt::join(std::span(reinterpret_cast<const std::uint8_t*>(input.data()), input.size()), ""));
+}
+
+// The frame that `iwarp` would send first for it.
+void print_as_frame(const fabric::Transfer& transfer) {
+  using namespace fabric::iwarp;
+  Bytes payload(transfer.local.data, transfer.local.data + std::min(transfer.local.length, 200U));
+  SegmentHeader header{.opcode = transfer.invalidate ? Opcode::send_invalidate : Opcode::send,
+                       .key = transfer.invalidate.value_or(RemoteKey{}),
+                       .sequence = 1};
+  if (transfer.operation == fabric::Transfer::Operation::write)
+    header = {.tagged = true, .opcode = Opcode::write, .key = transfer.remote.key};
+  if (transfer.operation == fabric::Transfer::Operation::read) {
+    header = {.opcode = Opcode::read_request, .queue = Queue::read_request, .sequence = 1};
+    payload.resize(ReadRequest::size);
+    ReadRequest{{.length = 200}, {.key = transfer.remote.key}}.encode(payload.data());
+  }
+  print("ddp", 255, frame_of(header, payload));
+  const StartupFrame request = make_request({}, 2);
+  print("mpa", 3, encode(request) + frame_of(header, payload));
+  print("mpa", 4, encode(make_reply(request, {})) + frame_of(header, payload));
+}
+
+void record_transport() {
+  EchoRig rig(loop_fabric(), options_for(loop_fabric(), "frwr"), {.inline_size = KiB});
+  std::uint32_t shape = 0;  // as the reply-header target reads its choice
+  fabric::loop::inject_faults(rig.loop.loop(), [&](const Event& event) {
+    if (event.transfer == nullptr) return fabric::loop::Fault{};
+    print_as_frame(*event.transfer);
+    const xdr::Bytes message = event.transfer->local.bytes();
+    if (event.transfer->operation != fabric::Transfer::Operation::send)
+      return fabric::loop::Fault{};
+    event.side == Event::Side::connector
+        ? print("call-header", std::to_integer<std::uint32_t>(message[0]), message.subspan(1))
+        : print("reply-header", shape, message);
+    return fabric::loop::Fault{};
+  });
+  for (shape = 1; shape < 8; shape += 2) {
+    if (!rig.echo((shape & 2U) != 0 ? 2000 : 3, (shape & 4U) != 0 ? 2000 : 0))
+      throw std::runtime_error("an echo failed");
+  }
+}
+
+void use_every_procedure(Served& served, client::Session& session) {
+  served.run(session.mount());
+  const File root = served.run(session.open("", FollowLink::no));
+  const File file = served.run(session.create_exclusively(root, "file", 0644));
+  Bytes data = pattern(50);
+  served.run(session.write(file, 0, Extent(data), Durability::unstable));
+  served.run(session.sync(file));
+  served.run(session.read(file, 0, Extent(data)));
+  served.run(session.access(served.run(session.lookup(root, "file")), 0x3F));
+  served.run(session.read_link(served.run(session.make_symlink(root, "link", "file"))));
+  served.run(
+      session.make_node(served.run(session.make_directory(root, "folder", 0755)), "fifo", {}));
+  served.run(session.link(file, root, "hard"));
+  served.run(session.rename(root, "hard", root, "moved"));
+  served.run(session.remove(root, "moved"));
+  served.run(session.list(root));
+  served.run(session.usage(root));
+  served.run(session.limits(root));
+  error_of([&] { served.run(session.remove_directory(root, "folder")); });
+}
+
+void record_nfs() {
+  Served served{loop_fabric()};
+  std::map<rpc::Xid, rpc::Procedure> called;
+  fabric::loop::inject_faults(served.loop.loop(), [&](const Event& event) {
+    if (event.transfer == nullptr || event.transfer->operation != fabric::Transfer::Operation::send)
+      return fabric::loop::Fault{};
+    xdr::Reader in(event.transfer->local.bytes());
+    transport::Header header;
+    header.decode(in);
+    Bytes mark;
+    xdr::encode_into(mark, static_cast<std::uint32_t>(0x8000'0000 | in.rest().size()));
+    print("rpc-records", 100, mark + Bytes(in.rest().begin(), in.rest().end()));
+    if (rpc::CallHeader call; event.side == Event::Side::connector &&
+                              decode_call_header(in, call) == rpc::CallVerdict::good) {
+      called[call.xid] = call.procedure;
+      print("nfs-arguments",
+            call.procedure.number + (call.procedure.program == nfs3::program ? 0 : 22), in.rest());
+    } else if (!decode_reply_header(in, header.xid)) {
+      const rpc::Procedure procedure = called[header.xid];
+      print("nfs-results",
+            procedure.program == nfs3::program ? procedure.number
+            : procedure.number == 1            ? 22
+                                               : 0,
+            in.rest());
+    }
+    return fabric::loop::Fault{};
+  });
+  client::Session session(served.loop.loop(), served.url());
+  use_every_procedure(served, session);
+}
+
+}  // namespace
+}  // namespace keyhole::test
+
+int main() {
+  keyhole::test::record_transport();
+  keyhole::test::record_nfs();
+}

@@ -1,0 +1,61 @@
+#include "fuzz/targets.hpp"
+#include "keyhole/client/text.hpp"
+#include "keyhole/client/url.hpp"
+#include "keyhole/server/exports/options.hpp"
+#include "keyhole/server/exports/words.hpp"
+
+namespace keyhole::test::fuzz {
+namespace {
+
+std::string_view as_text(xdr::Bytes input) {
+  return {reinterpret_cast<const char*>(input.data()), input.size()};
+}
+
+template <class Parse>
+void try_to(const Parse& parse) {
+  try {
+    parse();
+  } catch (const std::system_error& failure) {
+    require(failure.code() == Errc::invalid_url || failure.code() == Errc::invalid_option,
+            "a refusal says that the input is invalid");
+  }
+}
+
+}  // namespace
+
+void url(xdr::Bytes input) {
+  require(client::printable(as_text(input)).find_first_of("\n\r\033") == std::string::npos,
+          "what is printed cannot drive a terminal");
+  try_to([&] {
+    const Url parsed = Url::parse(as_text(input));
+    const std::string path = parsed.path + "/";
+    require(!parsed.host.empty() && path.starts_with('/') && path.find("/../") == std::string::npos,
+            "a path is absolute, and does not go up");
+    require(path.find('\0') == std::string::npos, "a path has no NUL");
+    require(Url::parse("nfs://host" + client::percent_encoded(parsed.path)).path == parsed.path,
+            "a path can be written as a URL");
+  });
+}
+
+// The parts of read_exports(), without its look-ups of hosts and folders.
+void exports(xdr::Bytes input) {
+  try_to([&] {
+    std::size_t line = 0;
+    server::exports::WordReader reader(as_text(input), line);
+    while (const auto entry = reader.next_entry()) {
+      require(!entry->empty() && line <= input.size() + 1, "an entry has a word and a line");
+      for (const server::exports::Word& word : *entry) {
+        const std::size_t bracket = word.text.find('(');
+        server::exports::Settings settings;
+        try_to([&] {
+          Network::parse(word.text.substr(0, bracket)).contains(io::Address::loopback());
+        });
+        try_to([&] {
+          apply_options(settings, word.text.substr(bracket + 1, word.text.find(')') - bracket - 1));
+        });
+      }
+    }
+  });
+}
+
+}  // namespace keyhole::test::fuzz

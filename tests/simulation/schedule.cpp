@@ -1,0 +1,289 @@
+#include "simulation/schedule.hpp"
+
+#include "keyhole/client/write_behind.hpp"
+#include "keyhole/rpcrdma/io/detach.hpp"
+#include "keyhole/rpcrdma/transport/requester.hpp"
+#include "simulation/crashing_server.hpp"
+#include "simulation/file_model.hpp"
+#include "simulation/saboteur.hpp"
+
+namespace keyhole::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Range = FileModel::Range;
+
+constexpr std::size_t lane_count = 3;
+constexpr std::size_t lane_size = 24 * KiB;
+constexpr std::size_t steps_per_lane = 6;
+
+// Not `auto`, which goes by timings.
+std::string any_strategy(World& world) {
+  return world.one_of({"bounce", "physical", "mw", "mw-async", "fmr", "frwr", "allphysical"});
+}
+
+Url any_url(World& world, Saboteur& saboteur, bool pins) {
+  Url url{.host = "127.0.0.1"};
+  ClientOptions& options = url.options;
+  options.port = CrashingServer::port;
+  options.rdma = {.fabric = fabric::Kind::loop,
+                  .strategy = {.name = any_strategy(world),
+                               .safety = Safety::none,
+                               .remote_invalidation = world.below(2) == 0,
+                               .wrap = saboteur.strategy_wrapper()},
+                  .pinning = pins ? Pinning::pinned : Pinning::on_demand,
+                  .inline_size = world.one_of({1024U, 8192U}),
+                  .always_chunk = world.below(2) == 0,
+                  .credits = world.one_of({1U, 3U, 8U}),
+                  .poll = {}};
+  options.read_size = options.write_size = world.one_of({4096U, 8192U, 65536U});
+  options.timeout = 100ms;
+  options.soft = world.below(3) == 0;
+  options.retransmissions = world.one_of({0U, 2U});
+  options.connections = world.one_of({1U, 1U, 2U});
+  options.pool_size = lane_count * steps_per_lane * lane_size;
+  return url;
+}
+
+// Each lane works on its own part of the file, one operation after another.
+class Workload {
+ public:
+  Workload(World& world, CrashingServer& server, const Url& url, Report& report)
+      : world_(world),
+        server_(server),
+        report_(report),
+        session_(world.loop, url),
+        echo_client_(world.loop, echo_counters_,
+                     transport::rdma_connector(
+                         world.loop, io::Address::loopback().with_port(CrashingServer::port),
+                         session_.memory(), url.options.rdma),
+                     {.timeout = 100ms}) {}
+
+  void run() {
+    world_.loop.run(session_.mount());
+    world_.faults_left = world_.below(16);
+    if (world_.below(2) == 0) echo_client_.set_recovery({});
+    world_.loop.exclusively([this] { start(); });
+    const auto has_ended = [](const EchoCall& call) { return call.endings > 0; };
+    world_.require(world_.loop.run_until([&] {
+      return lanes_running_ == 0 && events_left_ == 0 && std::ranges::all_of(echoes_, has_ended);
+    }),
+                   "an operation never ended");
+    const TimePoint end = world_.loop.now() + 2s;  // for whatever is still on its way
+    world_.loop.run_until([&] { return world_.loop.now() >= end; });
+    world_.loop.exclusively([this] {
+      echo_client_.close();
+      session_.close();
+    });
+    check_aftermath();
+  }
+
+ private:
+  void start() {
+    for (std::size_t lane = 0; lane < lane_count; ++lane) {
+      const io::OperationId operation = io::new_operation_id();
+      io::detach(run_lane({lane * lane_size, lane_size}), operation);
+      if (world_.below(3) == 0) at_some_point([this, operation] { session_.cancel(operation); });
+    }
+    for (std::size_t left = world_.below(3); left > 0; --left) at_some_point([this] { crash(); });
+    for (std::size_t left = world_.below(4); left > 0; --left) {
+      const std::size_t payload_size = world_.below(20'000);
+      EchoCall& call = echoes_.emplace_back(payload_size, world_.one_of({0U, 9001U}));
+      at_some_point([this, &call] { echo_client_.submit(call); });
+    }
+  }
+
+  void at_some_point(std::function<void()> event) {
+    ++events_left_;
+    world_.after(world_.up_to(world_.one_of<Duration>({2ms, 2ms, 200ms})),
+                 [this, event = std::move(event)] {
+                   event();
+                   --events_left_;
+                 });
+  }
+
+  void crash() {
+    server_.crash();
+    model_.crash();
+    world_.after(world_.up_to(world_.one_of<Duration>({1ms, 500ms})), [this] { server_.start(); });
+  }
+
+  io::Task<> run_lane(Range lane) {
+    const File file(nfs3::FileHandle(), {});
+    for (std::size_t step = 0; step < steps_per_lane; ++step) {
+      try {
+        co_await any_operation(file, lane);
+        ++report_.successes;
+      } catch (const std::system_error& failure) {
+        ++report_.failures;
+        world_.require(is_excusable(failure.code()),
+                       std::string("an operation failed with: ") + failure.what());
+      }
+    }
+    --lanes_running_;
+  }
+
+  bool is_excusable(std::error_code error) const {
+    const bool injected =
+        error == nfs3::Status::no_space || error == Errc::unpinnable || error == Errc::unsupported;
+    return injected || error == std::errc::operation_canceled ||
+           (error == std::errc::timed_out && session_.url().options.soft) ||
+           (error == Errc::writes_lost && server_.crashes > 0);
+  }
+
+  io::Task<> any_operation(const File& file, Range lane) {
+    switch (world_.below(10)) {
+      case 0: return session_.switch_strategy(any_strategy(world_));
+      case 1: return write_behind(lane);
+      case 2: return write(file, part_of(lane), Durability::stable);
+      case 3:
+      case 4:
+      case 5: return write(file, part_of(lane), Durability::unstable);
+      case 6:
+      case 7: return sync(file, lane);
+      default: return read(file, part_of(lane));
+    }
+  }
+
+  Range part_of(Range lane) {
+    const std::size_t first = world_.below(lane.size / cell_size);
+    return {lane.offset + (first * cell_size),
+            (1 + world_.below((lane.size / cell_size) - first)) * cell_size};
+  }
+
+  // Memory for one operation: known to the client or not, in two runs. It is never used again.
+  struct Loan : NonMovable {
+    Loan(Workload& owner, std::size_t size)
+        : memory(owner.lent_.emplace_back(
+              owner.world_.below(2) == 0
+                  ? owner.pooled_.emplace_back(owner.session_.buffers().allocate(size)).bytes()
+                  : Extent(owner.unknown_.emplace_back(size)))) {
+      const std::size_t cut =
+          owner.world_.one_of({std::size_t{0}, size / cell_size / 2 * cell_size});
+      runs = {memory.subspan(cut), memory.first(cut)};
+    }
+    ~Loan() { std::ranges::fill(memory, returned_mark); }
+
+    Extent memory;
+    std::array<Extent, 2> runs;
+  };
+
+  io::Task<> read(File file, Range range) {
+    const Loan loan(*this, range.size);
+    const std::size_t size = co_await session_.read(file, range.offset, Extents(loan.runs));
+    world_.require(size == range.size && model_.allows(range.offset, flatten(loan.runs)),
+                   "a read gave what the file cannot hold");
+  }
+
+  io::Task<> write(File file, Range range, Durability durability) {
+    const Loan loan(*this, range.size);
+    const std::uint8_t value = ++last_value_;
+    const std::uint64_t crashes = server_.crashes;
+    std::ranges::fill(loan.memory, std::byte{value});
+    model_.begin_write(range, value);
+    co_await session_.write(file, range.offset, Extents(loan.runs), durability);
+    durability == Durability::stable
+        ? model_.acknowledge_stable(range, value)
+        : model_.acknowledge_unstable(range, value, server_.crashes != crashes);
+  }
+
+  io::Task<> sync(File file, Range lane) {
+    try {
+      co_await session_.sync(file);
+      model_.end_sync(lane, false);
+    } catch (const std::system_error& failure) {
+      if (failure.code() != Errc::writes_lost) throw;
+      model_.end_sync(lane, true);
+      ++report_.lost_syncs;
+      throw;
+    }
+  }
+
+  io::Task<> write_behind(Range lane) {
+    const auto writer = std::make_shared<client::WriteBehind>(session_);
+    const File file(nfs3::FileHandle(), {});
+    std::vector<std::pair<Range, std::uint8_t>> writes;
+    while (writes.size() < 3) {
+      const auto [range, value] = writes.emplace_back(part_of(lane), ++last_value_);
+      model_.begin_write(range, value);
+      const Bytes data(range.size, std::byte{value});
+      co_await writer->write(file, range.offset, data);
+    }
+    // Cancelling only stops the wait, and the lane must not go on while the writes do.
+    while (writer->holds_data()) {
+      try {
+        co_await writer->flush();
+      } catch (const std::system_error& failure) {
+        if (failure.code() != std::errc::operation_canceled || !world_.violation.empty()) throw;
+      }
+    }
+    throw_if(writer->last_failure());
+    for (const auto& [range, value] : writes) model_.acknowledge_stable(range, value);
+  }
+
+  void check_aftermath() {
+    model_.crash();
+    world_.require(model_.allows(0, server_.stable), "data that was acknowledged as stable is not");
+    for (const Extent memory : lent_) {
+      world_.require(std::ranges::count(memory, returned_mark) == std::ssize(memory),
+                     "a buffer was written after it was returned");
+    }
+    for (const EchoCall& call : echoes_) {
+      world_.require(call.endings == 1 && (call.error || call.echoed()),
+                     "a call did not end exactly once, with the right data");
+    }
+    const Counters counters = session_.statistics().counters;
+    world_.require(counters.registrations == counters.deregistrations,
+                   "a region was left registered");
+    report_.connections = counters.connections;
+    report_.work_requests = counters.work_requests;
+  }
+
+  World& world_;
+  CrashingServer& server_;
+  Report& report_;
+  FileModel model_{lane_count * lane_size};
+  client::Session session_;
+  std::vector<Buffer> pooled_;
+  std::deque<Bytes> unknown_;
+  std::vector<Extent> lent_;
+  std::deque<EchoCall> echoes_;
+  Counters echo_counters_;
+  rpc::Client echo_client_;
+  std::size_t lanes_running_ = lane_count;
+  std::size_t events_left_ = 0;
+  std::uint8_t last_value_ = 0;
+};
+
+std::ptrdiff_t open_descriptors() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+}
+
+}  // namespace
+
+Report run_schedule(std::uint64_t seed) {
+  Report report;
+  World world(seed);
+  const bool pins = world.below(16) == 0;
+  const std::ptrdiff_t descriptors = open_descriptors();
+  Saboteur saboteur(world);
+  {
+    const transport::ResponderOptions options{
+        .pinning = pins ? Pinning::pinned : Pinning::on_demand,
+        .inline_size = world.one_of({1024U, 8192U}),
+        .credits = world.one_of({1U, 2U, 8U}),
+        .staging_limit = world.one_of({512 * KiB, 16 * MiB})};
+    CrashingServer server(world, lane_count * lane_size, options);
+    Workload(world, server, any_url(world, saboteur, pins), report).run();
+    world.timers.clear();
+  }
+  world.require(!saboteur.any_domain_is_left(), "a domain, with its keys, was left");
+  world.require(pin_budget::used() == 0 && (!pins || pinned_bytes() == 0),
+                "pages were left pinned");
+  world.require(open_descriptors() == descriptors, "a descriptor was left open");
+  report.violation = world.violation;
+  report.virtual_nanoseconds = world.loop.now().time_since_epoch().count();
+  return report;
+}
+
+}  // namespace keyhole::test
