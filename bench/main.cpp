@@ -5,6 +5,7 @@
 
 #include "keyhole/bench/commands.hpp"
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/escape.hpp"
 
 namespace keyhole::bench {
 namespace {
@@ -116,7 +117,7 @@ int main(int argc, char** argv) {
   try {
     return keyhole::bench::run(argc, argv);
   } catch (const std::exception& failure) {
-    std::cerr << "keyhole-bench: " << failure.what() << '\n';
+    std::cerr << "keyhole-bench: " << keyhole::io::printable(failure.what()) << '\n';
     const auto* error = dynamic_cast<const std::system_error*>(&failure);
     const bool usage = error != nullptr && (error->code() == Errc::invalid_option ||
                                             error->code() == Errc::invalid_url);

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "keyhole/client/remote_call.hpp"
-#include "keyhole/client/text.hpp"
+#include "keyhole/rpcrdma/io/escape.hpp"
 #include "keyhole/rpcrdma/rpc/tcp_client.hpp"
 #include "keyhole/rpcrdma/transport/requester.hpp"
 
@@ -181,7 +181,7 @@ io::Task<std::error_code> Connections::with_tcp_hint(io::Address address, std::e
   co_return explain(
       failure, fmt::format("{}; the server answers over plain TCP, so use 'nfs://{}?proto=tcp'",
                            message.substr(0, message.find(';')),
-                           percent_encoded(address.with_port(port).to_string() + url_.path)));
+                           io::percent_encoded(address.with_port(port).to_string() + url_.path)));
 }
 
 rpc::Client& Connections::client_for(Protocol protocol, const io::Address& address,

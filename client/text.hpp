@@ -20,10 +20,4 @@ inline bool is_one_name(std::string_view name) {
 /// The candidate that `word` is most likely a misspelling of; empty if none is close.
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates);
 
-/// Escapes control characters and invalid UTF-8, so that a name cannot drive a terminal.
-std::string printable(std::string_view bytes);
-
-/// Escapes all that is special in a URL or between single quotes, but not what joins its parts.
-std::string percent_encoded(std::string_view bytes);
-
 }  // namespace keyhole::client

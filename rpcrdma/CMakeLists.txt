@@ -31,6 +31,7 @@ keyhole_library(rpcrdma
   io/address.cpp
   io/asio_loop.cpp
   io/block_cache.cpp
+  io/escape.cpp
   io/event_loop.cpp
   io/send_batch.cpp
   io/socket.cpp

@@ -169,6 +169,8 @@ static struct io_u* event(struct thread_data* td, int index) {
     io_u->error = (int)-completion->result;
     if (td->total_err_count == 0 && !td->error)
       log_err("keyhole: %s: %s\n", io_u->file->file_name, keyhole_last_error());
+    /* fio itself would take no notice. */
+    if (ddir_sync(io_u->ddir)) td_verror(td, io_u->error, "sync");
   } else if (ddir_rw(io_u->ddir)) {
     io_u->resid = io_u->xfer_buflen - (unsigned long long)completion->result;
   }

@@ -6,10 +6,10 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "keyhole/client/text.hpp"
 #include "keyhole/client/tools/attributes.hpp"
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
+#include "keyhole/rpcrdma/io/escape.hpp"
 
 namespace keyhole::tools {
 namespace {
@@ -34,7 +34,7 @@ int stat(const Flags& flags, const std::string& url, bool follow) {
       "path      {}{}\ntype      {}\nsize      {}\nused      {}\nmode      {:04o} ({})\nowner     "
       "{}:{}\nlinks     {}\n"
       "inode     {}\naccessed  {}\nmodified  {}\nchanged   {}\n",
-      client::printable(remote.name()), target.empty() ? "" : " -> " + client::printable(target),
+      io::printable(remote.name()), target.empty() ? "" : " -> " + io::printable(target),
       type_name(found.type), found.size, found.used, found.mode, mode_text(found), found.uid,
       found.gid, found.links, found.file_id, time_text(found.accessed), time_text(found.modified),
       time_text(found.changed)));
@@ -62,7 +62,7 @@ int show_usage(const Flags& flags, const std::string& url) {
             row, size_text(usage.total_bytes), size_text(used), size_text(usage.available_bytes),
             usable > 0 ? fmt::format("{:.0f}%", std::ceil(100 * static_cast<double>(used) / usable))
                        : "-",
-            usage.free_files, client::printable(remote.name())));
+            usage.free_files, io::printable(remote.name())));
   return exit_done;
 }
 
@@ -74,7 +74,7 @@ int list_exports(const Flags& flags, const std::string& server) {
     json.push_back({{"path", entry.path}, {"clients", entry.clients}});
     const std::string clients =
         entry.clients.empty() ? "*" : fmt::format("{}", fmt::join(entry.clients, ","));
-    text += client::printable(entry.path + " " + clients) + "\n";
+    text += io::printable(entry.path + " " + clients) + "\n";
   }
   flags.json ? print_json({{"exports", json}}) : print(text);
   return exit_done;

@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "keyhole/client/text.hpp"
 #include "keyhole/client/tools/commands.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/pin_budget.hpp"
+#include "keyhole/rpcrdma/io/escape.hpp"
 
 namespace keyhole::tools {
 namespace {
@@ -110,7 +110,7 @@ void print_as_text(const std::vector<DeviceReport>& devices, const std::vector<S
   if (!steps.empty()) text += "\n";
   for (const Step& step : steps) {
     text += fmt::format("{:<8} {:<8} {}\n", step.name, name_of(step.result),
-                        client::printable(step.detail));
+                        io::printable(step.detail));
   }
   print(text);
 }

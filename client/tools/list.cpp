@@ -4,24 +4,24 @@
 #include <fmt/chrono.h>
 #include <nlohmann/json.hpp>
 
-#include "keyhole/client/text.hpp"
 #include "keyhole/client/tools/attributes.hpp"
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/escape.hpp"
 
 namespace keyhole::tools {
 namespace {
 
 std::string long_line(Remote& remote, const DirectoryEntry& entry) {
-  const std::string name = client::printable(entry.name);
+  const std::string name = io::printable(entry.name);
   if (!entry.file) return fmt::format("{:<58} {}", "??????????", name);
   const nfs3::Attributes& file = entry.file.attributes();
   const std::string target = target_of(remote, entry.file);
   return fmt::format("{} {:>3} {:>6} {:>6} {:>12} {:%F %R} {}{}", mode_text(file), file.links,
                      file.uid, file.gid, file.size,
                      fmt::localtime(std::time_t{file.modified.seconds}), name,
-                     target.empty() ? "" : " -> " + client::printable(target));
+                     target.empty() ? "" : " -> " + io::printable(target));
 }
 
 // A link that leads nowhere is listed itself, as by ls(1).
@@ -66,7 +66,7 @@ int list(const Flags& flags, const std::string& url, bool long_format) {
   }
   std::string text;
   for (const DirectoryEntry& entry : entries) {
-    text += (long_format ? long_line(remote, entry) : client::printable(entry.name)) + "\n";
+    text += (long_format ? long_line(remote, entry) : io::printable(entry.name)) + "\n";
   }
   print(text);
   return exit_done;

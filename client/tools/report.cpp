@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "keyhole/client/text.hpp"
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/escape.hpp"
 
 namespace keyhole::tools {
 namespace {
@@ -51,8 +51,8 @@ void send_errors_to_syslog() {
 }
 
 void print_error(std::string_view message) {
-  if (uses_syslog) return ::syslog(LOG_WARNING, "%s", client::printable(message).c_str());
-  std::cerr << "keyhole: " + client::printable(message) + "\n";
+  if (uses_syslog) return ::syslog(LOG_WARNING, "%s", io::printable(message).c_str());
+  std::cerr << "keyhole: " + io::printable(message) + "\n";
 }
 
 void print(std::string_view text) {

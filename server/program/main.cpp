@@ -8,6 +8,7 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/asio_loop.hpp"
+#include "keyhole/rpcrdma/io/escape.hpp"
 #include "keyhole/server/program/command_line.hpp"
 #include "keyhole/server/program/process.hpp"
 #include "keyhole/server/program/reports.hpp"
@@ -60,13 +61,15 @@ class Daemon : NonMovable {
 int main(int argc, char** argv) {
   using namespace keyhole;
   try {
-    const auto log = [logger = spdlog::stderr_logger_mt("keyhole-server")](
-                         const std::string& message) { logger->warn("{}", message); };
+    const auto log = [logger =
+                          spdlog::stderr_logger_mt("keyhole-server")](const std::string& message) {
+      logger->warn("{}", io::printable(message));
+    };
     if (const auto config = server::parse_command_line(argc, argv, log))
       server::Daemon(*config).run();
     return 0;
   } catch (const std::exception& failure) {
-    std::cerr << "keyhole-server: " << failure.what() << '\n';
+    std::cerr << "keyhole-server: " << io::printable(failure.what()) << '\n';
     const auto* error = dynamic_cast<const std::system_error*>(&failure);
     return error != nullptr && error->code() == Errc::invalid_option ? server::exit_usage
                                                                      : server::exit_failed;

@@ -8,31 +8,23 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "keyhole/rpcrdma/io/escape.hpp"
 #include "keyhole/rpcrdma/nfs3/binding.hpp"
 
 namespace keyhole::server {
 namespace {
 
-bool is_plain(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-         std::string_view("/._-").find(letter) != std::string_view::npos;
-}
-
-std::string percent_encoded(std::string_view path) {
-  std::string text;
-  for (const char letter : path) {
-    text += is_plain(letter) ? std::string(1, letter)
-                             : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
-  }
-  return text;
-}
-
 std::string shell_quoted(const std::string& word) {
-  if (std::ranges::all_of(word, [](char letter) { return is_plain(letter) || letter == ':'; }))
-    return word;
-  std::string text = "'";
-  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return text + "'";
+  if (io::percent_encoded(word) == word && word.find('[') == std::string::npos) return word;
+  // Only the form with a dollar sign has escapes.
+  const bool plain = io::printable(word) == word;
+  std::string text;
+  for (const char letter : word) {
+    if (letter == '\'') text += plain ? "'\\'" : "\\";
+    if (letter == '\\' && !plain) text += '\\';
+    text += letter;
+  }
+  return (plain ? "'" : "$'") + io::printable(text) + "'";
 }
 
 std::string name_for_clients(const io::Address& address) {
@@ -51,7 +43,7 @@ std::string how_to_reach(const Server& server, const std::string& path) {
   const char* family = rdma.family() == AF_INET6 && !rdma.is_wildcard() ? "6" : "";
   return fmt::format("nfs://{}{}{}\n", host,
                      rdma.port() == nfs3::rdma_port ? "" : fmt::format(":{}", rdma.port()),
-                     percent_encoded(path)) +
+                     io::percent_encoded(path)) +
          fmt::format(
              "mount -t nfs -o vers=3,proto={}{},port={},mountproto=tcp{},mountport={},nolock {} "
              "/mnt\n",
@@ -69,7 +61,8 @@ std::string announcement(const Server& server, const ServerConfig& config) {
     const bool writable =
         std::ranges::any_of(config.exports[exports.size()].rules,
                             [](const ExportRule& rule) { return rule.options.writable; });
-    exports.push_back(fmt::format("{} ({})", path.string(), writable ? "read-write" : "read-only"));
+    exports.push_back(fmt::format("{} ({})", io::printable(path.native()),
+                                  writable ? "read-write" : "read-only"));
     ways += how_to_reach(server, path);
   }
   std::vector<std::string_view> fabrics;

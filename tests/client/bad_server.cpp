@@ -40,6 +40,9 @@ void serve(std::string_view how) {
     } else if (ScriptedNfs::is(call, nfs3::Lookup::procedure)) {
       xdr::encode(call.begin_results(KiB), nfs3::Status::ok,
                   nfs3::Lookup::Success{{}, ScriptedNfs::folder});
+    } else if (ScriptedNfs::is(call, nfs3::CheckAccess::procedure)) {
+      xdr::encode(call.begin_results(KiB), nfs3::Status::ok,
+                  nfs3::CheckAccess::Success{ScriptedNfs::folder, UINT32_MAX});
     } else if (ScriptedNfs::is(call, nfs3::mount::ListExports::procedure)) {
       xdr::encode(call.begin_results(KiB), true, std::string_view("/"), false, false);
     } else {

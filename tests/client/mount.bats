@@ -263,7 +263,8 @@ has_grown() { [[ -n $(find "$EXPORT" -type f -size "+$1M") ]]; }
   mount_it
   echo gone | tee mnt/removed >mnt/file
   exec {removed}<mnt/removed
-  rm mnt/removed "$EXPORT"/.nfs*
+  rm mnt/removed
+  rm "$EXPORT"/.nfs*
   cc -x c -o store - <<<'#include <sys/mman.h>
     #include <unistd.h>
     int main(void) { *(char*)mmap(0, 1, PROT_WRITE, MAP_SHARED, 0, 0) = 100; write(1, "!", 1); sleep(60); }'

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "keyhole/client/text.hpp"
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/escape.hpp"
 #include "support/data.hpp"
 
 namespace keyhole::test {
@@ -111,7 +111,7 @@ TEST(Options, SayWhatWouldDo) {
 }
 
 TEST(Text, ANameCannotDriveATerminal) {
-  EXPECT_EQ(client::printable("caf\xc3\xa9 \x1b[2J\n\xff\xc2\x9b"),
+  EXPECT_EQ(io::printable("caf\xc3\xa9 \x1b[2J\n\xff\xc2\x9b"),
             "caf\xc3\xa9 \\x1b[2J\\x0a\\xff\\xc2\\x9b");
 }
 

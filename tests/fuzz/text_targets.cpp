@@ -1,6 +1,6 @@
 #include "fuzz/targets.hpp"
-#include "keyhole/client/text.hpp"
 #include "keyhole/client/url.hpp"
+#include "keyhole/rpcrdma/io/escape.hpp"
 #include "keyhole/server/exports/options.hpp"
 #include "keyhole/server/exports/words.hpp"
 
@@ -24,7 +24,7 @@ void try_to(const Parse& parse) {
 }  // namespace
 
 void url(xdr::Bytes input) {
-  require(client::printable(as_text(input)).find_first_of("\n\r\033") == std::string::npos,
+  require(io::printable(as_text(input)).find_first_of("\n\r\033") == std::string::npos,
           "what is printed cannot drive a terminal");
   try_to([&] {
     const Url parsed = Url::parse(as_text(input));
@@ -32,7 +32,7 @@ void url(xdr::Bytes input) {
     require(!parsed.host.empty() && path.starts_with('/') && path.find("/../") == std::string::npos,
             "a path is absolute, and does not go up");
     require(path.find('\0') == std::string::npos, "a path has no NUL");
-    require(Url::parse("nfs://host" + client::percent_encoded(parsed.path)).path == parsed.path,
+    require(Url::parse("nfs://host" + io::percent_encoded(parsed.path)).path == parsed.path,
             "a path can be written as a URL");
   });
 }
