@@ -106,7 +106,6 @@ bool report_memory(const char* whose, const std::vector<std::size_t>& samples) {
 }
 
 bool soak(const fs::path& folder, Duration time, std::size_t kills) {
-  if (kills < 2) throw std::invalid_argument("it takes two kills at least");
   fs::create_directories(folder / "export");
   bench::ServerProcess server(folder / "export", folder / "state", {"--threads=2"});
   io::OwnedLoop loop;
@@ -117,10 +116,13 @@ bool soak(const fs::path& folder, Duration time, std::size_t kills) {
   for (Worker& worker : workers) io::detach(worker.run(stopping));
   std::vector<std::size_t> client_memory;
   std::vector<std::size_t> server_memory;
-  for (std::size_t period = 0; period <= kills; ++period) {
-    if (period > 0) server.restart();
+  // The last server lives for several periods, since only a long life would show its memory
+  // growing.
+  const std::size_t periods = kills + std::max<std::size_t>(kills / 4, 3);
+  for (std::size_t period = 0; period < periods; ++period) {
+    if (period > 0 && period <= kills) server.restart();
     for (Worker& worker : workers) worker.steps = 0;
-    loop.run_until([] { return false; }, time / (kills + 1));
+    loop.run_until([] { return false; }, time / periods);
     const auto has_moved_on = [](const Worker& worker) {
       return worker.steps > 0 || worker.stopped;
     };
@@ -128,7 +130,7 @@ bool soak(const fs::path& folder, Duration time, std::size_t kills) {
                         std::chrono::minutes(1)))
       throw std::runtime_error("a client is stuck");
     client_memory.push_back(bench::resident_bytes_of(::getpid()));
-    server_memory.push_back(bench::resident_bytes_of(server.pid()));
+    if (period >= kills) server_memory.push_back(bench::resident_bytes_of(server.pid()));
   }
   stopping = true;
   if (!loop.run_until([&] { return std::ranges::all_of(workers, &Worker::stopped); },

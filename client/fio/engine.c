@@ -12,6 +12,7 @@ struct job {
   keyhole_client* client;
   keyhole_memory* buffers;
   bool syncs_on_close;
+  bool gave_up;                   /* on the server, so that nothing may wait for it again */
   struct keyhole_request* queued; /* these two have room for the job's depth */
   struct keyhole_completion* completed;
   unsigned queued_count;
@@ -53,6 +54,11 @@ static void cleanup(struct thread_data* td) {
   td->io_ops_data = NULL;
 }
 
+/* fio keeps I/O within a file's size, and has by now put an appending job's beyond it. */
+static void allow_appending(const struct thread_data* td, struct fio_file* f) {
+  if (td->o.file_append) f->real_file_size = f->file_offset + f->io_size;
+}
+
 static int init(struct thread_data* td) {
   struct job* job = td->io_ops_data = calloc(1, sizeof *job);
   if (!job) return ENOMEM;
@@ -60,15 +66,15 @@ static int init(struct thread_data* td) {
   job->completed = calloc(td->o.iodepth, sizeof *job->completed);
   if (!job->queued || !job->completed) return ENOMEM;
 
-  /* fio would call fsync(2) on a descriptor that this engine does not have. */
+  /* fio would do these two itself, on a descriptor that this engine does not have. The sync at a
+   * job's end must be timed, and there is no cache to fill. */
   job->syncs_on_close = td->o.fsync_on_close && td_write(td);
-  td->o.fsync_on_close = 0;
+  td->o.end_fsync |= td->o.fsync_on_close;
+  td->o.fsync_on_close = td->o.pre_read = 0;
 
   struct fio_file* f = NULL;
   unsigned index = 0;
-  for_each_file(td, f, index) {
-    if (td->o.file_append) f->real_file_size = f->file_offset + f->io_size;
-  }
+  for_each_file(td, f, index) allow_appending(td, f);
   return connect_job(td, &job->client);
 }
 
@@ -92,6 +98,8 @@ static void release_buffers(struct thread_data* td, struct io_u* io_u) {
 }
 
 static int open_file(struct thread_data* td, struct fio_file* f) {
+  if (job_of(td)->gave_up) return 1;
+  allow_appending(td, f);
   /* It is kept over a close, so that a later sync still learns of a restart that lost its writes.
    */
   keyhole_file* file = FILE_ENG_DATA(f);
@@ -101,9 +109,11 @@ static int open_file(struct thread_data* td, struct fio_file* f) {
 }
 
 static int close_file(struct thread_data* td, struct fio_file* f) {
-  const int result = job_of(td)->syncs_on_close ? keyhole_sync(FILE_ENG_DATA(f)) : 0;
+  const bool syncs =
+      job_of(td)->syncs_on_close && !job_of(td)->gave_up && td->runstate < TD_FSYNCING;
+  const int result = syncs ? keyhole_sync(FILE_ENG_DATA(f)) : 0;
   if (result < 0) report_failure(td, result, f->file_name);
-  if (!td_write(td) || td->runstate >= TD_EXITED) {
+  if (!td_write(td) || td->runstate >= TD_FINISHING) {
     keyhole_close(FILE_ENG_DATA(f));
     FILE_SET_ENG_DATA(f, NULL);
   }
@@ -111,11 +121,14 @@ static int close_file(struct thread_data* td, struct fio_file* f) {
 }
 
 static int unlink_file(struct thread_data* td, struct fio_file* f) {
-  if (!job_of(td) || !job_of(td)->client) return ENOTCONN;
+  if (!job_of(td) || !job_of(td)->client || job_of(td)->gave_up) return ENOTCONN;
   if (!fio_file_open(f)) {
     keyhole_close(FILE_ENG_DATA(f));
     FILE_SET_ENG_DATA(f, NULL);
   }
+  /* In NFS a file goes with its name, so of the jobs that share it the last removes it. fio asks
+   * twice. */
+  if (td->runstate >= TD_FINISHING && (f->engine_pos++ > 0 || count_users(td, f, -1) > 0)) return 0;
   const int result = keyhole_unlink(job_of(td)->client, path_of(f));
   return result == -ENOENT ? 0 : -result;
 }
@@ -140,7 +153,11 @@ static int commit(struct thread_data* td) {
   struct job* job = job_of(td);
   const unsigned count = job->queued_count;
   if (count == 0) return 0;
-  for (unsigned index = 0; index < count; ++index) io_u_queued(td, job->queued[index].context);
+  for (unsigned index = 0; index < count && fio_fill_issue_time(td); ++index) {
+    struct io_u* io_u = job->queued[index].context;
+    fio_gettime(&io_u->issue_time, NULL);
+    io_u_queued(td, io_u);
+  }
   io_u_mark_submit(td, count);
   job->queued_count = 0;
   return keyhole_submit(job->client, job->queued, count);
@@ -152,11 +169,14 @@ static int get_events(struct thread_data* td, unsigned least, unsigned most,
   const int64_t limit = timeout ? (timeout->tv_sec * 1000000000) + timeout->tv_nsec : patience_ns;
   unsigned count = 0;
   do {
-    const bool stopping = td->terminate;
+    const bool stopping = was_told_to_stop(td);
     const int more =
         keyhole_wait(job->client, job->completed + count, least - count, most - count, limit);
     if (more < 0) return more;
-    if (more == 0 && stopping && !timeout && least > 0) keyhole_cancel(job->client);
+    if (more == 0 && stopping && !timeout && least > 0) {
+      job->gave_up = true;
+      keyhole_cancel(job->client);
+    }
     count += (unsigned)more;
   } while (count < least && !timeout);
   return (int)count;
@@ -181,7 +201,7 @@ static struct io_u* event(struct thread_data* td, int index) {
 __attribute__((visibility("default"))) struct ioengine_ops ioengine = {
     .name = "keyhole",
     .version = FIO_IOOPS_VERSION,
-    .flags = FIO_DISKLESSIO | FIO_NODISKUTIL | FIO_NO_OFFLOAD,
+    .flags = FIO_DISKLESSIO | FIO_NODISKUTIL | FIO_NO_OFFLOAD | FIO_ASYNCIO_SETS_ISSUE_TIME,
     .setup = setup,
     .init = init,
     .post_init = register_buffers,
@@ -193,6 +213,7 @@ __attribute__((visibility("default"))) struct ioengine_ops ioengine = {
     .close_file = close_file,
     .unlink_file = unlink_file,
     .io_u_free = release_buffers,
+    .terminate = note_stop_request,
     .cleanup = cleanup,
     .options = job_option_table,
     .option_struct_size = sizeof(struct job_options),

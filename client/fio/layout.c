@@ -93,6 +93,7 @@ int lay_out_files(struct thread_data* td, keyhole_client* client) {
   unsigned index = 0;
   for_each_file(td, f, index) {
     if (find_size(td, client, f) != 0) return 1;
+    if (td->o.unlink) count_users(td, f, 1);
     const uint64_t size = needed_size(td, f);
     if (size > f->real_file_size && extend(td, client, f, size) != 0) return 1;
   }

@@ -23,7 +23,7 @@ struct Place {
   std::string name;
   Paths paths;
   std::vector<Folder> targets;  // the top of the copy and the folder that holds it, once known
-  std::size_t depth = 0;
+  Descent descent;
 };
 
 // A name that is removed again, unless it is published under its final one.
@@ -161,12 +161,12 @@ io::Task<> refuse_if_same(CopyContext& context, const File& source, Folder targe
 io::Task<> download_entry(CopyContext& context, File source, Place place);
 
 io::Task<> download_directory(CopyContext& context, File source, Place place) {
-  check_depth(place.depth);
   const bool is_top = place.targets.empty();
   if (is_top) place.targets.push_back(place.folder);
   for (const Folder& target : place.targets) co_await refuse_if_same(context, source, target);
 
   const std::vector<DirectoryEntry> entries = co_await context.session().list(source);
+  const Descent descent = place.descent.below(entries.size());
   const std::uint32_t mode = context.new_mode(source.attributes().mode);
   const bool made = ::mkdirat(place.folder->get(), place.name.c_str(), mode | S_IRWXU) == 0;
   if (!made && errno != EEXIST) throw LocalError(errno_error(errno));
@@ -180,7 +180,7 @@ io::Task<> download_directory(CopyContext& context, File source, Place place) {
 
   for (const DirectoryEntry& entry : entries) {
     if (context.stopped()) break;
-    Place inner{folder, entry.name, place.paths / entry.name, place.targets, place.depth + 1};
+    Place inner{folder, entry.name, place.paths / entry.name, place.targets, descent};
     co_await download_entry(context, entry.file, std::move(inner));
   }
   if (context.keeps_attributes) {

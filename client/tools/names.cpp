@@ -50,12 +50,11 @@ class Removal {
  public:
   explicit Removal(Remote& remote) : remote_(remote), session_(remote.session()) {}
 
-  io::Task<> remove(File directory, DirectoryEntry entry, std::string path, std::size_t depth = 0) {
+  io::Task<> remove(File directory, DirectoryEntry entry, std::string path, Descent descent = {}) {
     try {
       if (entry.file && entry.file.type() == nfs3::FileType::directory) {
         const std::size_t before = failures;
-        check_depth(depth);
-        co_await empty(entry.file, path, depth + 1);
+        co_await empty(entry.file, path, descent);
         if (failures == before) co_await session_.remove_directory(directory, entry.name);
       } else {
         co_await session_.remove(directory, entry.name);
@@ -73,8 +72,9 @@ class Removal {
   std::size_t failures = 0;
 
  private:
-  io::Task<> empty(File directory, std::string path, std::size_t depth) {
+  io::Task<> empty(File directory, std::string path, Descent above) {
     std::vector<DirectoryEntry> entries = co_await session_.list(directory);
+    const Descent descent = above.below(entries.size());
     const auto folders = std::ranges::partition(entries, [](const DirectoryEntry& entry) {
       return !entry.file || entry.file.type() != nfs3::FileType::directory;
     });
@@ -84,7 +84,7 @@ class Removal {
     }
     co_await files.join();
     for (const DirectoryEntry& folder : folders)
-      co_await remove(directory, folder, path + "/" + folder.name, depth);
+      co_await remove(directory, folder, path + "/" + folder.name, descent);
   }
 
   Remote& remote_;

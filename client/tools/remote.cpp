@@ -63,11 +63,14 @@ File Remote::open_if_there(const std::string& path, FollowLink follow) {
   }
 }
 
-void check_depth(std::size_t depth) {
-  constexpr std::size_t most = 512;
-  if (depth > most)
+Descent Descent::below(std::size_t entries) const {
+  if (depth >= 512)
     throw_error(Errc::protocol_violation,
                 "the tree is more than 512 folders deep, or holds itself");
+  if (names > 4'000'000)
+    throw_error(Errc::protocol_violation,
+                "the folders above this one have more than 4,000,000 names between them");
+  return {depth + 1, names + entries};
 }
 
 std::error_code with_squash_hint(const Url& url, std::error_code error) {

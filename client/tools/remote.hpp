@@ -38,9 +38,15 @@ class Remote : NonMovable {
   client::Session session_;
 };
 
-/// For a walk that has come to a folder this far down. Throws std::system_error if a server's tree
-/// seems to have no bottom.
-void check_depth(std::size_t depth);
+/// How far down a server's tree a walk is. It holds a listing at each level.
+struct Descent {
+  /// Into a folder of that many entries. Throws std::system_error if the tree seems to have no
+  /// bottom.
+  Descent below(std::size_t entries) const;
+
+  std::size_t depth = 0;
+  std::size_t names = 0;
+};
 
 /// Adds the likely reason to a server's denial of root. Any other error stays as it is.
 std::error_code with_squash_hint(const Url& url, std::error_code error);

@@ -21,6 +21,7 @@ std::optional<xdr::Bytes> RecordStream::receive() {
     if (error) fail(error);
     if (size == 0) return std::nullopt;
     waker_.wake();
+    received_ += size;
     reader_.commit(size);
     record = reader_.next();
   }

@@ -19,6 +19,10 @@ class RecordStream : NonMovable {
   /// A record that has been read already.
   std::optional<xdr::Bytes> next_buffered() noexcept { return reader_.next(); }
 
+  std::uint64_t received() const noexcept { return received_; }
+  /// Whether some of that has not been handed out.
+  bool holds_data() const noexcept { return reader_.holds_data(); }
+
   /// Whether a record of `pieces` pieces can be added now.
   bool can_send(std::size_t pieces) const noexcept {
     return !batch_.full() && pieces <= batch_.spare_references();
@@ -47,6 +51,7 @@ class RecordStream : NonMovable {
   io::Poller& waker_;
   std::unique_ptr<io::Socket> socket_;
   RecordReader reader_;
+  std::uint64_t received_ = 0;
   io::SendBatch batch_;
   std::error_code failure_;
 };

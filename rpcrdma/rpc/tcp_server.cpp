@@ -89,6 +89,7 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
   bool takes_calls() const noexcept { return !draining_ && exchanges_.on_loan() < max_calls; }
 
   void poll() override {
+    const std::uint64_t received_before = stream_.received();
     for (bool first = true; takes_calls(); first = false) {
       if (!next_) next_ = first ? stream_.receive() : stream_.next_buffered();
       if (!next_ || !reserve_memory(next_->size())) break;
@@ -100,6 +101,10 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
       tenancy_.on_activity();
       server_.dispatcher_.dispatch(exchange, call, false);
       wake();
+    }
+    if (stream_.received() != received_before) {
+      tenancy_.on_activity();
+      if (exchanges_.on_loan() == 0) tenancy_.on_progress();
     }
     if (stream_.failure() && with_services_ == 0) {
       if (server_.options_.on_closed) server_.options_.on_closed(peer_, stream_.failure());
@@ -150,7 +155,8 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
 
   State state() const noexcept override {
     if (exchanges_.on_loan() > with_services_) return State::waiting_for_client;
-    return with_services_ > 0 || next_ ? State::working : State::idle;
+    if (with_services_ > 0 || next_) return State::working;
+    return stream_.holds_data() ? State::waiting_for_client : State::idle;
   }
 
   void shrink() override {

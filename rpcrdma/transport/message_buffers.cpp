@@ -7,9 +7,7 @@ namespace keyhole::transport {
 MessageBuffers::MessageBuffers(ProtectionDomain& domain, std::uint32_t wanted,
                                std::uint32_t inline_size, bool copied_into)
     : credits_(wanted), size_(inline_size) {
-  const auto registered_size = [&] {
-    return copied_into ? std::size_t{credits_} * size_ : total_size();
-  };
+  const auto registered_size = [&] { return copied_into ? credits_ * stride() : total_size(); };
   if (domain.pinning() == Pinning::pinned) {
     // Most of the budget is left for payloads, and for other connections.
     const auto too_greedy = [&] { return registered_size() > pin_budget::available() / 4; };

@@ -27,11 +27,14 @@ class MessageBuffers {
   LocalSlice receive_buffer(std::size_t index) const noexcept { return buffer(credits_ + index); }
 
  private:
+  // Not a multiple of the page size, or every message's header would compete for one set of the
+  // cache.
+  std::size_t stride() const noexcept { return size_ + 192; }
   std::size_t total_size() const noexcept {
-    return std::size_t{credits_ + receive_count()} * size_;
+    return std::size_t{credits_ + receive_count()} * stride();
   }
   LocalSlice buffer(std::size_t index) const noexcept {
-    return region_.local(pages_.bytes().subspan(index * size_, size_));
+    return region_.local(pages_.bytes().subspan(index * stride(), size_));
   }
 
   std::uint32_t credits_;

@@ -61,9 +61,31 @@ statistic() { awk -v name="$1" '$3 == name { print $4 }' <<<"$stderr"; }
 
 @test "offsets, ranges of sizes and appending" {
   job --rw=read --offset=1M --size=1M --filename=file
-  job --rw=write --file_append=1 --size=1M --filename=file
+  job --rw=write --file_append=1 --create_serialize=0 --size=1M --filename=file
   (($(stat -c %s "$EXPORT/file") == 3 << 20))
   job --rw=randwrite --nrfiles=5 --filesize=64k-512k --verify=crc32c --loops=2 --unlink_each_loop=1
+}
+
+@test "of the jobs that share a file, the last unlinks it" {
+  job --rw=randrw --size=2M --numjobs=3 --filename=file --unlink=1 --fsync_on_close=1 --pre_read=1
+  [[ -z $(ls -A "$EXPORT") ]]
+}
+
+@test "a silent server is waited for when the time is up, but not after Ctrl-C" {
+  fio --name=job --ioengine="external:$ENGINE" --nfs_url="$URL" --rw=write --size=1M --buffer_pattern=0x55 \
+    --filename=timed --time_based --runtime=1 --end_fsync=1 3>&- &
+  local timed=$!
+  fio --name=job --ioengine="external:$ENGINE" --nfs_url="$URL" --rw=write --size=1M --buffer_pattern=0x55 \
+    --filename=stopped --time_based --runtime=600 --unlink=1 --thread 3>&- &
+  local stopped=$!
+  await grep -qs U "$EXPORT/timed"
+  await grep -qs U "$EXPORT/stopped"
+  kill -STOP "$SERVER"
+  kill -TERM $stopped
+  timeout 60 tail --pid $stopped -f /dev/null
+  sleep 2
+  kill -CONT "$SERVER"
+  wait $timed
 }
 
 commits() {

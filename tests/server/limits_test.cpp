@@ -73,6 +73,13 @@ TEST_F(Limits, AHandshakeThatIsNeverFinishedIsCutOff) {
   }
 }
 
+TEST_F(Limits, ARecordThatIsNeverFinishedEndsATcpConnection) {
+  restart_with({.handshake = 1h, .stall = 200ms});
+  const auto socket = io::Socket::start_connecting(served.server->tcp_address(), {});
+  ASSERT_EQ(::send(socket.get(), "\x80\x01\x01\x01half", 8, MSG_NOSIGNAL), 8);
+  EXPECT_TRUE(logs("stopped sending its data"));
+}
+
 TEST_F(Limits, RepliesThatAreNeverReadEndATcpConnection) {
   restart_with({.stall = 200ms});
   RawNfs deaf = stranger();
