@@ -34,7 +34,7 @@ Client::~Client() {
   if (session_->process().is_inherited()) {
     // Leaked on purpose: all that they hold is the parent's.
     [[maybe_unused]] const auto* const abandoned =
-        new std::pair(std::move(thread_), std::move(session_));
+        new (std::nothrow) std::pair(std::move(thread_), std::move(session_));
     return;
   }
   session_->loop().exclusively([this] { session_->close(); });

@@ -9,10 +9,8 @@ namespace {
 
 constexpr std::uint32_t listing_size = 64 * KiB;
 
-const nfs3::ReadDirectory::Entry& plain_part(const nfs3::ReadDirectory::Entry& entry) {
-  return entry;
-}
-const nfs3::ReadDirectory::Entry& plain_part(const nfs3::ReadDirectoryPlus::Entry& entry) {
+nfs3::ReadDirectory::Entry plain_part(const nfs3::ReadDirectory::Entry& entry) { return entry; }
+nfs3::ReadDirectory::Entry plain_part(const nfs3::ReadDirectoryPlus::Entry& entry) {
   return entry.plain;
 }
 
@@ -29,7 +27,7 @@ void decode_page(xdr::Reader& in, const File& directory, DirectoryPage& page) {
   const std::uint64_t asked_from = page.next.cookie;
   page.next.verifier = start.verifier;
   while (const auto entry = xdr::decode<std::optional<typename Procedure::Entry>>(in)) {
-    const auto& [file_id, name, cookie] = plain_part(*entry);
+    const auto [file_id, name, cookie] = plain_part(*entry);
     if (!in.ok()) throw_if(malformed_results());
     if (!is_one_name(name))
       throw_error(Errc::protocol_violation, "the server listed a name with a slash or a NUL in it");

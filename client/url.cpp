@@ -90,7 +90,7 @@ class Parser {
     for (std::size_t index = 0; index < text.size(); ++index) {
       auto code = static_cast<unsigned char>(text[index]);
       if (code == '%') {
-        const std::string_view digits = text.substr(index + 1, 2);
+        const std::string digits(text.substr(index + 1, 2));
         const char* const end = digits.data() + digits.size();
         if (digits.size() != 2 || std::from_chars(digits.data(), end, code, 16).ptr != end) {
           fail("a percent sign must be written as %25");

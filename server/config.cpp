@@ -21,7 +21,7 @@ std::optional<unsigned> prefix_length(std::string_view text, unsigned width) {
   }
   unsigned length = 0;
   const char* const end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, length);
+  const auto parsed = std::from_chars(text.begin(), end, length);
   if (parsed.ec != std::errc() || parsed.ptr != end || length > width) return std::nullopt;
   return length;
 }

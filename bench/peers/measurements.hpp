@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "keyhole/bench/processes.hpp"
 
@@ -26,7 +27,7 @@ struct Samples {
     std::vector<double> sorted = values;
     std::ranges::sort(sorted);
     return sorted.at(
-        static_cast<std::size_t>((part * static_cast<double>(sorted.size() - 1)) + 0.5));
+        static_cast<std::size_t>(std::lround(part * static_cast<double>(sorted.size() - 1))));
   }
   double median() const { return quantile(0.5); }
   /// Half of the interquartile range, as a part of the median.

@@ -3,7 +3,7 @@ if(NOT EXISTS "${KEYHOLE_FIO_SOURCE}/config-host.h")
   message(FATAL_ERROR "KEYHOLE_FIO_SOURCE must name fio's source, after ./configure has run in it")
 endif()
 
-add_library(keyhole-fio MODULE engine.c layout.c options.c shared.c)
+add_library(keyhole-fio MODULE engine.c layout.c options.c sharing.c)
 keyhole_configure(keyhole-fio)
 target_include_directories(keyhole-fio SYSTEM PRIVATE "${KEYHOLE_FIO_SOURCE}")
 math(EXPR bits "8 * ${CMAKE_SIZEOF_VOID_P}")

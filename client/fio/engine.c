@@ -10,6 +10,8 @@ static const int64_t patience_ns = 5000000000;
 /* NOLINTNEXTLINE(readability-identifier-naming) */
 struct job {
   keyhole_client* client;
+  keyhole_file* folder;
+  struct keyhole_attributes folder_status;
   keyhole_memory* buffers;
   bool syncs_on_close;
   bool gave_up;                   /* on the server, so that nothing may wait for it again */
@@ -19,6 +21,25 @@ struct job {
 };
 
 static struct job* job_of(const struct thread_data* td) { return td->io_ops_data; }
+
+/* The mere end of a job's time sets td->terminate too, and a sync may rightly take long after that.
+ */
+static bool was_told_to_stop(const struct thread_data* td) {
+  return td->terminate &&
+         (td->o.timeout == 0 || utime_since(&td->epoch, &td->terminate_time) < td->o.timeout);
+}
+
+/* Before a call that blocks, with no I/O in flight. Once told to stop, it first sees that the
+ * server answers. */
+static bool may_wait_for_server(const struct thread_data* td) {
+  struct job* job = job_of(td);
+  if (job->gave_up || !was_told_to_stop(td)) return !job->gave_up;
+  const struct keyhole_request probe = {
+      .operation = KEYHOLE_STAT, .file = job->folder, .data = &job->folder_status};
+  job->gave_up = keyhole_submit(job->client, &probe, 1) < 0 ||
+                 keyhole_wait(job->client, job->completed, 1, 1, patience_ns) < 1;
+  return !job->gave_up;
+}
 
 /* fio forks its jobs after this, and an RDMA device that a process has opened is of no use to its
  * children. So a child does the work; fio's jobs and files are in shared memory. */
@@ -48,6 +69,7 @@ static void cleanup(struct thread_data* td) {
   if (job->client && ((struct job_options*)td->eo)->stats)
     keyhole_statistics(job->client, print_statistic, td);
   keyhole_disconnect(job->client);
+  keyhole_close(job->folder);
   free(job->queued);
   free(job->completed);
   free(job);
@@ -75,7 +97,9 @@ static int init(struct thread_data* td) {
   struct fio_file* f = NULL;
   unsigned index = 0;
   for_each_file(td, f, index) allow_appending(td, f);
-  return connect_job(td, &job->client);
+  if (connect_job(td, &job->client) != 0) return 1;
+  const int result = keyhole_open(job->client, "", 0, 0, &job->folder);
+  return result < 0 ? report_failure(td, result, td->o.name) : 0;
 }
 
 static int register_buffers(struct thread_data* td) {
@@ -110,7 +134,7 @@ static int open_file(struct thread_data* td, struct fio_file* f) {
 
 static int close_file(struct thread_data* td, struct fio_file* f) {
   const bool syncs =
-      job_of(td)->syncs_on_close && !job_of(td)->gave_up && td->runstate < TD_FSYNCING;
+      job_of(td)->syncs_on_close && !was_told_to_stop(td) && td->runstate < TD_FSYNCING;
   const int result = syncs ? keyhole_sync(FILE_ENG_DATA(f)) : 0;
   if (result < 0) report_failure(td, result, f->file_name);
   if (!td_write(td) || td->runstate >= TD_FINISHING) {
@@ -121,7 +145,7 @@ static int close_file(struct thread_data* td, struct fio_file* f) {
 }
 
 static int unlink_file(struct thread_data* td, struct fio_file* f) {
-  if (!job_of(td) || !job_of(td)->client || job_of(td)->gave_up) return ENOTCONN;
+  if (!job_of(td) || !job_of(td)->folder || !may_wait_for_server(td)) return ENOTCONN;
   if (!fio_file_open(f)) {
     keyhole_close(FILE_ENG_DATA(f));
     FILE_SET_ENG_DATA(f, NULL);
@@ -213,7 +237,7 @@ __attribute__((visibility("default"))) struct ioengine_ops ioengine = {
     .close_file = close_file,
     .unlink_file = unlink_file,
     .io_u_free = release_buffers,
-    .terminate = note_stop_request,
+
     .cleanup = cleanup,
     .options = job_option_table,
     .option_struct_size = sizeof(struct job_options),

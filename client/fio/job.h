@@ -33,9 +33,6 @@ int open_job_file(struct thread_data* td, keyhole_client* client, const struct f
 /* Finds each file's size, and first makes it as large as the job needs. */
 int lay_out_files(struct thread_data* td, keyhole_client* client);
 
-/* For a signal or `exitall`, which unlike td->terminate is not the mere end of a job's time. */
-void note_stop_request(struct thread_data* td);
-bool was_told_to_stop(const struct thread_data* td);
 /* Changes the number of jobs that will unlink the file as they end, and returns it. */
 int count_users(const struct thread_data* td, const struct fio_file* f, int change);
 

@@ -92,7 +92,8 @@ io::Task<bool> keep_owner(client::Session& session, const File& draft, nfs3::Att
       }
     }
   }
-  co_return changes.empty();
+  const bool had_both = changes.empty();
+  co_return had_both;
 }
 
 // For -a. Set-ID bits stay only with the owner that they were meant for.

@@ -39,7 +39,8 @@ class Pair : NonMovable {
 
  private:
   struct End final : Driver::Owner, Completer {
-    End(io::EventLoop& loop, std::unique_ptr<Endpoint> endpoint, std::uint64_t token, bool accepts);
+    End(io::EventLoop& loop, std::unique_ptr<Endpoint> endpoint, std::uint64_t pair_token,
+        bool passive);
     ~End();
 
     void on_ready() override;

@@ -1,5 +1,3 @@
-#include "keyhole/rpcrdma/io/asio_loop.hpp"
-
 #include <sched.h>
 
 #include <boost/asio/bind_allocator.hpp>
@@ -10,7 +8,9 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+// After Asio, or clang-tidy takes io_context for a name of ours.
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/asio_loop.hpp"
 #include "keyhole/rpcrdma/io/block_cache.hpp"
 
 namespace keyhole::io {

@@ -16,7 +16,7 @@ std::string printable(std::string_view bytes) {
       text += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes.front()));
       next = bytes.data() + 1;
     } else {
-      text.append(bytes.data(), next);
+      text += bytes.substr(0, static_cast<std::size_t>(next - bytes.data()));
     }
     bytes.remove_prefix(static_cast<std::size_t>(next - bytes.data()));
   }

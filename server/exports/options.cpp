@@ -36,7 +36,7 @@ std::uint32_t id_of(std::string_view option, std::string_view value) {
   if (value == "-2") return ExportOptions().anonymous_uid;
   std::uint32_t id = 0;
   const char* const end = value.data() + value.size();
-  const auto parsed = std::from_chars(value.data(), end, id);
+  const auto parsed = std::from_chars(value.begin(), end, id);
   if (parsed.ec != std::errc() || parsed.ptr != end || id == UINT32_MAX) {
     reject(fmt::format("{} needs a number from 0 to {}", option, UINT32_MAX - 1));
   }

@@ -85,7 +85,7 @@ char WordReader::take_letter() {
   const std::string_view digits = rest_.substr(1, 3);
   const char* const end = digits.data() + digits.size();
   unsigned char code = 0;
-  const auto parsed = std::from_chars(digits.data(), end, code, 8);
+  const auto parsed = std::from_chars(digits.begin(), end, code, 8);
   const bool escaped =
       rest_.starts_with('\\') && digits.size() == 3 && parsed.ptr == end && code != 0;
   const char letter = escaped ? static_cast<char>(code) : rest_.front();

@@ -8,7 +8,7 @@
 #include "keyhole/server/files/file_index.hpp"
 #include "keyhole/server/files/node.hpp"
 
-struct dirent;
+struct dirent;  // NOLINT(readability-identifier-naming)
 
 namespace keyhole::server {
 

@@ -122,7 +122,7 @@ std::optional<fs::path> default_state_folder(const ServerConfig& config) {
   std::string obstacle = "neither XDG_STATE_HOME nor HOME is set";
   try {
     if (!state.empty() || !home.empty()) {
-      const fs::path folder = (state.empty() ? home / ".local/state" : state) / "keyhole";
+      fs::path folder = (state.empty() ? home / ".local/state" : state) / "keyhole";
       prepare_state_folder(folder);
       return folder;
     }

@@ -11,8 +11,7 @@ namespace {
 std::atomic<std::size_t> allocations = 0;
 }
 
-// NOLINTBEGIN(*-reserved-identifier, *-identifier-naming,
-// *-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(*-identifier-naming): the names are the C library's
 extern "C" {
 void* __libc_malloc(std::size_t size);
 void* __libc_calloc(std::size_t count, std::size_t size);
@@ -20,17 +19,17 @@ void* __libc_realloc(void* block, std::size_t size);
 void* __libc_memalign(std::size_t alignment, std::size_t size);
 
 void* malloc(std::size_t size) noexcept { return ++allocations, __libc_malloc(size); }
-void* calloc(std::size_t count, std::size_t size) noexcept {
-  return ++allocations, __libc_calloc(count, size);
+void* calloc(std::size_t nmemb, std::size_t size) noexcept {
+  return ++allocations, __libc_calloc(nmemb, size);
 }
-void* realloc(void* block, std::size_t size) noexcept {
-  return ++allocations, __libc_realloc(block, size);
+void* realloc(void* ptr, std::size_t size) noexcept {
+  return ++allocations, __libc_realloc(ptr, size);
 }
 void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
   return ++allocations, __libc_memalign(alignment, size);
 }
 }
-// NOLINTEND(*-reserved-identifier, *-identifier-naming, *-inconsistent-declaration-parameter-name)
+// NOLINTEND(*-identifier-naming)
 
 namespace keyhole::test {
 namespace {

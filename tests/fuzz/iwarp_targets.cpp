@@ -16,7 +16,8 @@ xdr::Bytes parse_startup(StartupFrame::Type type, xdr::Bytes input) {
   try {
     std::size_t size = 0;
     while (const std::size_t missing = missing_bytes(type, input.first(size))) {
-      if ((size += missing) > input.size()) return input;
+      size += missing;
+      if (size > input.size()) return input;
     }
     const StartupFrame frame = decode(type, input.first(size));
     require(decode(type, encode(frame)).private_data == frame.private_data,

@@ -113,7 +113,8 @@ void nfs_results(xdr::Bytes input) {
   client::Session session(loop, url);
   loop.run(session.mount());
   answers_left = 3;
-  error_of([&] { provoke(loop, session, choice == 22 ? 19 : choice); });
+  [[maybe_unused]] const std::error_code any =
+      error_of([&] { provoke(loop, session, choice == 22 ? 19 : choice); });
 }
 
 }  // namespace keyhole::test::fuzz

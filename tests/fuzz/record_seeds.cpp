@@ -83,7 +83,8 @@ void use_every_procedure(Served& served, client::Session& session) {
   served.run(session.list(root));
   served.run(session.usage(root));
   served.run(session.limits(root));
-  error_of([&] { served.run(session.remove_directory(root, "folder")); });
+  if (!error_of([&] { served.run(session.remove_directory(root, "folder")); }))
+    throw std::runtime_error("a full folder was removed");
 }
 
 void record_nfs() {

@@ -156,7 +156,7 @@ TEST_F(Containment, AFolderSwappedForALinkUnderLoadLeadsNowhere) {
   int reached = 0;
   int stale = 0;
   for (int round = 0; round < 100'000 && (reached < 20 || stale < 20); ++round) {
-    nfs.error<Create>({{folder, "new"}});
+    [[maybe_unused]] const std::error_code any = nfs.error<Create>({{folder, "new"}});
     const std::error_code error = error_of([&] {
       EXPECT_EQ(nfs.call<Lookup>({folder, "file"}).attributes.value_or(Attributes{}).size, 20);
     });

@@ -45,8 +45,8 @@ class ExportsFile : public testing::Test {
 TEST_F(ExportsFile, IsReadAsPeopleWriteIt) {
   for (const char* text : {
            "~/a 192.0.2.0/24(rw) 2001:db8::/32(ro)",
-           "\xEF\xBB\xBF# shares\r\n\r\n~/a\t192.0.2.0/24(rw,sync,no_subtree_check) "
-           "\\\r\n\t2001:db8::/32\r\n",
+           ("\xEF\xBB\xBF# shares\r\n\r\n~/a\t192.0.2.0/24(rw,sync,no_subtree_check) "
+            "\\\r\n\t2001:db8::/32\r\n"),
            "  \"~/a\" \\  \n 192.0.2.0/24( RW, sync, ) 2001:db8::/32() # the rest \\\n",
            "~/a -rw 192.0.2.0/24 2001:db8::/32(ro)#comment\r",
            "~/a 192.0.2.0/24(rw,\\\n  sync)\n~/a/ 2001:db8::/32\n",

@@ -8,7 +8,7 @@
 #include "keyhole/registration/memory.hpp"
 #include "keyhole/registration/non_movable.hpp"
 
-struct io_uring;
+struct io_uring;  // NOLINT(readability-identifier-naming): liburing's
 
 namespace keyhole::fabric::soft {
 

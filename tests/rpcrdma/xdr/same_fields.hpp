@@ -162,7 +162,7 @@ struct SameFields {
   PAIR(mount::Mount::Success, wire_mounted, IS(root, handle),
        std::ranges::equal(ours.flavors,
                           std::span(theirs.flavors.flavors_val, theirs.flavors.flavors_len),
-                          same<rpc::AuthFlavor, u_int>))
+                          [](rpc::AuthFlavor one, u_int other) { return same(one, other); }))
   // clang-format on
 };
 

@@ -1,4 +1,4 @@
-/* What jobs must know of one another, whether they are threads or processes. */
+/* How many jobs share each file, whether they are threads or processes. */
 
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -13,25 +13,14 @@ struct slot {
   atomic_int users;
 };
 
-static struct shared {
-  atomic_bool stopped[REAL_MAX_JOBS + 1];
-  struct slot files[slot_count];
-}* shared;
+static struct slot* slots;
 /* NOLINTEND(readability-identifier-naming) */
 
 /* fio loads its engines before it forks. */
 __attribute__((constructor)) static void map_shared_memory(void) {
-  void* memory =
-      mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  shared = memory == MAP_FAILED ? NULL : memory;
-}
-
-void note_stop_request(struct thread_data* td) {
-  if (shared) shared->stopped[td->thread_number] = true;
-}
-
-bool was_told_to_stop(const struct thread_data* td) {
-  return shared && shared->stopped[td->thread_number];
+  void* memory = mmap(NULL, slot_count * sizeof *slots, PROT_READ | PROT_WRITE,
+                      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  slots = memory == MAP_FAILED ? NULL : memory;
 }
 
 static uint64_t hash_on(uint64_t hash, const char* text) {
@@ -42,8 +31,8 @@ static uint64_t hash_on(uint64_t hash, const char* text) {
 int count_users(const struct thread_data* td, const struct fio_file* f, int change) {
   const uint64_t name =
       hash_on(hash_on(1, ((const struct job_options*)td->eo)->url), path_of(f)) | 1;
-  for (unsigned probe = 0; shared && probe < slot_count; ++probe) {
-    struct slot* slot = &shared->files[((name >> 32) + probe) % slot_count];
+  for (unsigned probe = 0; slots && probe < slot_count; ++probe) {
+    struct slot* slot = &slots[((name >> 32) + probe) % slot_count];
     uint_fast64_t found = 0;
     if (atomic_compare_exchange_strong(&slot->name, &found, name) || found == name)
       return slot->users += change;
