@@ -17,6 +17,7 @@ class Parser {
   explicit Parser(std::string_view text) : text_(text) {}
 
   Url parse() {
+    if (text_.find('\0') != npos) throw_error(Errc::invalid_url, "a URL cannot hold a NUL byte");
     const std::size_t scheme_end = text_.find("://");
     const bool has_scheme = scheme_end != npos && text_.find('/') > scheme_end;
     if (has_scheme && client::lower_case(text_.substr(0, scheme_end)) == "nfs") {
