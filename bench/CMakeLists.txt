@@ -1,4 +1,4 @@
-keyhole_library(bench STATIC
+keyhole_library(bench
   audit/audit.cpp
   audit/holding.cpp
   audit/intruder.cpp

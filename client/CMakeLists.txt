@@ -5,35 +5,28 @@ keyhole_library(client
   c/requests.cpp
   client.cpp
   connections.cpp
-  failures.cpp
   mounting.cpp
-  option_value.cpp
   options.cpp
   process_mark.cpp
   session.cpp
   session_listing.cpp
   session_names.cpp
   session_receive.cpp
-  text.cpp
   transfer.cpp
   url.cpp
   write_behind.cpp)
 target_link_libraries(keyhole_client PUBLIC keyhole::rpcrdma PRIVATE fmt::fmt)
 
-if(KEYHOLE_FIO_SOURCE)
+keyhole_public_headers(client.hpp file.hpp keyhole.h launch.hpp options.hpp session.hpp statistics.hpp url.hpp)
+
+if(KEYHOLE_FIO AND KEYHOLE_FIO_SOURCE)
   add_subdirectory(fio)
+endif()
+if(NOT KEYHOLE_PROGRAMS)
+  return()
 endif()
 
 keyhole_program(keyhole
-  fuse/attribute_operations.cpp
-  fuse/directory_operations.cpp
-  fuse/dispatch.cpp
-  fuse/file_operations.cpp
-  fuse/inodes.cpp
-  fuse/mount.cpp
-  fuse/name_operations.cpp
-  fuse/read_ahead.cpp
-  fuse/requests.cpp
   tools/attributes.cpp
   tools/cat.cpp
   tools/copy.cpp
@@ -48,7 +41,6 @@ keyhole_program(keyhole
   tools/local_io.cpp
   tools/local_stream.cpp
   tools/main.cpp
-  tools/mount.cpp
   tools/names.cpp
   tools/ping.cpp
   tools/progress.cpp
@@ -58,6 +50,23 @@ keyhole_program(keyhole
   tools/send_contents.cpp
   tools/upload.cpp)
 target_link_libraries(keyhole PRIVATE
-  keyhole::client CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::fuse)
-add_custom_command(TARGET keyhole POST_BUILD
-  COMMAND "${CMAKE_COMMAND}" -E create_symlink keyhole "$<TARGET_FILE_DIR:keyhole>/mount.keyhole")
+  keyhole::client CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+
+if(KEYHOLE_FUSE)
+  target_sources(keyhole PRIVATE
+    fuse/attribute_operations.cpp
+    fuse/directory_operations.cpp
+    fuse/dispatch.cpp
+    fuse/file_operations.cpp
+    fuse/inodes.cpp
+    fuse/mount.cpp
+    fuse/name_operations.cpp
+    fuse/read_ahead.cpp
+    fuse/requests.cpp
+    tools/mount.cpp)
+  target_link_libraries(keyhole PRIVATE PkgConfig::fuse)
+  add_custom_command(TARGET keyhole POST_BUILD
+    COMMAND "${CMAKE_COMMAND}" -E create_symlink keyhole "$<TARGET_FILE_DIR:keyhole>/mount.keyhole")
+else()
+  target_sources(keyhole PRIVATE tools/mount_absent.cpp)
+endif()

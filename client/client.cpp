@@ -31,7 +31,7 @@ Client::Client(boost::asio::io_context& context, Url url)
       session_(std::make_shared<client::Session>(io::event_loop(context_), std::move(url))) {}
 
 Client::~Client() {
-  if (session_->process().is_inherited()) {
+  if (session_->is_inherited()) {
     // Leaked on purpose: all that they hold is the parent's.
     [[maybe_unused]] const auto* const abandoned =
         new (std::nothrow) std::pair(std::move(thread_), std::move(session_));
@@ -41,7 +41,7 @@ Client::~Client() {
 }
 
 ClientStatistics Client::statistics() const {
-  session_->process().require_own();
+  session_->require_own_process();
   ClientStatistics statistics;
   session_->loop().exclusively([&] { statistics = session_->statistics(); });
   return statistics;

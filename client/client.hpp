@@ -5,6 +5,8 @@
 
 #include "keyhole/client/launch.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// The completion token that makes an operation block, return its result and throw
@@ -132,8 +134,7 @@ class Client : NonMovable {
                   std::forward<Token>(token));
   }
   template <class Token = Blocking>
-  auto make_node(File directory, std::string name, const nfs3::MakeNode::What& what,
-                 Token&& token = {}) {
+  auto make_node(File directory, std::string name, const nfs3::NewNode& what, Token&& token = {}) {
     return launch(session_->make_node(std::move(directory), std::move(name), what),
                   std::forward<Token>(token));
   }
@@ -223,11 +224,11 @@ class Client : NonMovable {
   }
 
  private:
-  class OwnThread;
+  class [[gnu::visibility("hidden")]] OwnThread;
 
   template <class T, class Token>
   auto launch(io::Task<T> task, Token&& token) {
-    session_->process().require_own();
+    session_->require_own_process();
     if constexpr (std::is_same_v<std::remove_cvref_t<Token>, Blocking>) {
       check_may_block();
       const auto session = session_;  // another thread may destroy the client to end the wait
@@ -252,3 +253,5 @@ class Client : NonMovable {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

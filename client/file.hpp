@@ -10,13 +10,18 @@
 #include "keyhole/rpcrdma/nfs3/types.hpp"
 #include "keyhole/rpcrdma/rpc/message.hpp"
 
+namespace keyhole::client {
+class Transfer;
+struct Channel;
+}  // namespace keyhole::client
+
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 namespace client {
-class Transfer;
 class Session;
-struct Channel;
-}  // namespace client
+}
 
 /// A file, folder or link on the server. Copies are cheap, and share what a descriptor's would: the
 /// knowledge of which unstable writes have yet to be synced.
@@ -86,7 +91,7 @@ struct DirectoryPage {
 };
 
 struct Permissions {
-  std::uint32_t rights = 0;  ///< of those that were asked about, as in nfs3::CheckAccess
+  std::uint32_t rights = 0;  ///< of those that were asked about, as in nfs3::right
   nfs3::Attributes attributes;
 };
 
@@ -119,6 +124,6 @@ enum class Durability : std::uint8_t {
   unstable,  ///< at the server's reply; sync() then makes it stable, or says that it was lost
 };
 
-enum class FollowLink : std::uint8_t { yes, no };
-
 }  // namespace keyhole
+
+#pragma GCC visibility pop

@@ -17,6 +17,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 /* NOLINTBEGIN(readability-identifier-naming): these are C's conventions */
 
@@ -130,6 +131,7 @@ void keyhole_cancel(keyhole_client* client);
 
 /* NOLINTEND(readability-identifier-naming) */
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

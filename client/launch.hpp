@@ -12,9 +12,10 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/system/error_code.hpp>
 
-#include "keyhole/client/failures.hpp"
 #include "keyhole/client/session.hpp"
 #include "keyhole/registration/error.hpp"
+
+#pragma GCC visibility push(default)
 
 // Runs a session's tasks for a completion handler or a blocked thread. Not part of the public API.
 namespace keyhole::client {
@@ -151,3 +152,5 @@ class BlockingOperation final : io::Job {
 };
 
 }  // namespace keyhole::client
+
+#pragma GCC visibility pop

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "keyhole/client/remote_call.hpp"
-#include "keyhole/client/text.hpp"
+#include "keyhole/rpcrdma/io/text.hpp"
 #include "keyhole/rpcrdma/nfs3/mount.hpp"
 
 namespace keyhole::client {
@@ -62,7 +62,7 @@ io::Task<std::vector<ExportEntry>> ask_for_exports(rpc::Client& client) {
     xdr::Reader& in = reply.results();
     while (in.boolean()) {
       const auto path = xdr::decode<std::string_view>(in);
-      exports.push_back({fmt::format("/{}", fmt::join(split(path, '/'), "/"))});
+      exports.push_back({fmt::format("/{}", fmt::join(io::split(path, '/'), "/"))});
       while (in.boolean()) exports.back().clients.emplace_back(xdr::decode<std::string_view>(in));
     }
   };

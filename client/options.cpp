@@ -1,31 +1,19 @@
 #include "keyhole/client/options.hpp"
 
 #include <algorithm>
-#include <initializer_list>
-#include <limits>
 
-#include <fmt/format.h>
-
-#include "keyhole/client/option_value.hpp"
-#include "keyhole/client/text.hpp"
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/text.hpp"
 #include "keyhole/rpcrdma/nfs3/binding.hpp"
-#include "keyhole/rpcrdma/transport/credits.hpp"
-#include "keyhole/rpcrdma/transport/private_data.hpp"
+#include "keyhole/rpcrdma/transport/option_value.hpp"
 
 namespace keyhole {
 namespace {
 
-using std::chrono::microseconds;
 using std::chrono::milliseconds;
-
-using Value = client::OptionValue;
 using std::chrono::seconds;
-
-struct Option {
-  std::string_view name;
-  void (*apply)(ClientOptions&, const Value&);
-};
+using Option = transport::Option<ClientOptions>;
+using Value = transport::OptionValue;
 
 std::uint32_t transfer_size(const Value& value) {
   return static_cast<std::uint32_t>(value.size(KiB, nfs3::max_transfer));
@@ -55,63 +43,32 @@ constexpr std::array options = std::to_array<Option>({
      }},
     {"port", [](ClientOptions& o, const Value& v) { o.port = port_of(v); }},
     {"mountport", [](ClientOptions& o, const Value& v) { o.mount_port = port_of(v); }},
-    {"fabric", [](ClientOptions& o, const Value& v) {
-       using enum fabric::Kind;
-       o.rdma.fabric = v.one_of<std::optional<fabric::Kind>>(
-           {{"auto", std::nullopt}, {"verbs", verbs}, {"iwarp", iwarp}, {"loop", loop}});
-     }},
-    {"registration", [](ClientOptions& o, const Value& v) { o.rdma.strategy.name = v.strategy(); }},
-    {"safety", [](ClientOptions& o, const Value& v) {
-       o.rdma.strategy.safety = v.one_of<Safety>(
-           {{"strict", Safety::strict}, {"lazy", Safety::lazy}, {"none", Safety::none}});
-     }},
-    {"pinning", [](ClientOptions& o, const Value& v) {
-       o.rdma.pinning = v.one_of<Pinning>(
-           {{"pinned", Pinning::pinned}, {"on-demand", Pinning::on_demand}});
-     }},
-    {"remote-invalidate", [](ClientOptions& o, const Value& v) { o.rdma.strategy.remote_invalidation = v.flag(); }},
-    {"poll", [](ClientOptions& o, const Value& v) {
-       o.rdma.poll = microseconds(v.number<std::uint32_t>(0, 1'000'000));
-     }},
-    {"inline", [](ClientOptions& o, const Value& v) {
-       const std::size_t size = v.size(transport::min_inline_size, transport::max_inline_size);
-       transport::check_inline_size(size);
-       o.rdma.inline_size = static_cast<std::uint32_t>(size);
-     }},
-    {"chunks", [](ClientOptions& o, const Value& v) {
-       o.rdma.always_chunk = v.one_of<bool>({{"auto", false}, {"always", true}});
-     }},
-    {"credits", [](ClientOptions& o, const Value& v) {
-       o.rdma.credits = v.number<std::uint32_t>(1, transport::max_credits);
-     }},
-    {"crc", [](ClientOptions& o, const Value& v) { o.rdma.crc = v.flag(); }},
-    {"tos", [](ClientOptions& o, const Value& v) { o.rdma.tos = v.number<std::uint8_t>(); }},
     {"rsize", [](ClientOptions& o, const Value& v) { o.read_size = transfer_size(v); }},
     {"wsize", [](ClientOptions& o, const Value& v) { o.write_size = transfer_size(v); }},
     {"timeo", [](ClientOptions& o, const Value& v) {  // in tenths of a second, as in nfs(5)
        o.timeout = milliseconds(100) * v.number<std::uint32_t>(1, 864'000);
      }},
     {"retrans", [](ClientOptions& o, const Value& v) { o.retransmissions = v.number<std::uint32_t>(0, 1000); }},
-  {"hard", [](ClientOptions& o, const Value& v) { o.soft = !v.flag(); }},
-  {"soft", [](ClientOptions& o, const Value& v) { o.soft = v.flag(); }},
-  {"nconnect", [](ClientOptions& o, const Value& v) { o.connections = v.number<std::uint32_t>(1, 16); }},
-  {"actimeo", [](ClientOptions& o, const Value& v) { set_cache_time(o, cache_time(v)); }},
-  {"acregmin", [](ClientOptions& o, const Value& v) { o.cache.files.least = cache_time(v); }},
-  {"acregmax", [](ClientOptions& o, const Value& v) { o.cache.files.most = cache_time(v); }},
-  {"acdirmin", [](ClientOptions& o, const Value& v) { o.cache.directories.least = cache_time(v); }},
-  {"acdirmax", [](ClientOptions& o, const Value& v) { o.cache.directories.most = cache_time(v); }},
-  {"noac", [](ClientOptions& o, const Value& v) {
-    o.cache.write_behind = !v.flag();
-    if (v.flag()) set_cache_time(o, seconds(0));
-  }},
-  {"cto", [](ClientOptions& o, const Value& v) { o.cache.close_to_open = v.flag(); }},
-  {"nocto", [](ClientOptions& o, const Value& v) { o.cache.close_to_open = !v.flag(); }},
-  {"lookupcache", [](ClientOptions& o, const Value& v) {
-    using enum CacheOptions::Names;
-    o.cache.names = v.one_of<CacheOptions::Names>(
-        {{"all", all}, {"positive", positive}, {"pos", positive}, {"none", none}});
-  }},
-  {"uid", [](ClientOptions& o, const Value& v) { o.uid = v.number<std::uint32_t>(); }},
+    {"hard", [](ClientOptions& o, const Value& v) { o.soft = !v.flag(); }},
+    {"soft", [](ClientOptions& o, const Value& v) { o.soft = v.flag(); }},
+    {"nconnect", [](ClientOptions& o, const Value& v) { o.connections = v.number<std::uint32_t>(1, 16); }},
+    {"actimeo", [](ClientOptions& o, const Value& v) { set_cache_time(o, cache_time(v)); }},
+    {"acregmin", [](ClientOptions& o, const Value& v) { o.cache.files.least = cache_time(v); }},
+    {"acregmax", [](ClientOptions& o, const Value& v) { o.cache.files.most = cache_time(v); }},
+    {"acdirmin", [](ClientOptions& o, const Value& v) { o.cache.directories.least = cache_time(v); }},
+    {"acdirmax", [](ClientOptions& o, const Value& v) { o.cache.directories.most = cache_time(v); }},
+    {"noac", [](ClientOptions& o, const Value& v) {
+       o.cache.write_behind = !v.flag();
+       if (v.flag()) set_cache_time(o, seconds(0));
+     }},
+    {"cto", [](ClientOptions& o, const Value& v) { o.cache.close_to_open = v.flag(); }},
+    {"nocto", [](ClientOptions& o, const Value& v) { o.cache.close_to_open = !v.flag(); }},
+    {"lookupcache", [](ClientOptions& o, const Value& v) {
+       using enum CacheOptions::Names;
+       o.cache.names = v.one_of<CacheOptions::Names>(
+           {{"all", all}, {"positive", positive}, {"pos", positive}, {"none", none}});
+     }},
+    {"uid", [](ClientOptions& o, const Value& v) { o.uid = v.number<std::uint32_t>(); }},
     {"gid", [](ClientOptions& o, const Value& v) { o.gid = v.number<std::uint32_t>(); }},
     {"pool", [](ClientOptions& o, const Value& v) { o.pool_size = v.size(64 * KiB, 65536 * MiB); }},
     {"hugepages", [](ClientOptions& o, const Value& v) {
@@ -155,39 +112,28 @@ constexpr std::array without_effect = std::to_array<std::string_view>({
 }  // namespace
 
 void ClientOptions::set(std::string_view name, std::optional<std::string_view> value) {
-  const std::string wanted = client::lower_case(name);
-  std::vector<std::string_view> names;
+  const std::string wanted = io::lower_case(name);
+  std::vector<std::string_view> names = transport::RequesterOptions::names();
+  if (std::ranges::count(names, wanted) != 0) return rdma.set(wanted, value);
   for (const Option& option : options) {
     if (option.name == wanted) return option.apply(*this, Value(option.name, value));
     names.push_back(option.name);
   }
-  std::vector<std::string_view> all_names = names;
+  std::vector<std::string_view> rare_names;
   for (const Option& option : synonyms) {
     if (option.name == wanted) return option.apply(*this, Value(option.name, value));
-    all_names.push_back(option.name);
+    rare_names.push_back(option.name);
   }
   if (std::ranges::count(keyhole::mount_flags, wanted) != 0 && !value)
     return mount_flags.push_back(wanted);
   if (std::ranges::count(without_effect, wanted) != 0 || wanted.starts_with("x-")) return;
-  all_names.insert(all_names.end(), keyhole::mount_flags.begin(), keyhole::mount_flags.end());
-  all_names.insert(all_names.end(), without_effect.begin(), without_effect.end());
-  const std::string_view guess = client::nearest(wanted, all_names);
-  throw_error(Errc::invalid_option,
-              guess.empty()
-                  ? fmt::format("unknown option '{}'; use one of: {}", name, fmt::join(names, ", "))
-                  : fmt::format("unknown option '{}'; did you mean '{}'?", name, guess));
+  rare_names.insert(rare_names.end(), keyhole::mount_flags.begin(), keyhole::mount_flags.end());
+  rare_names.insert(rare_names.end(), without_effect.begin(), without_effect.end());
+  transport::reject_unknown_option(name, names, std::move(rare_names));
 }
 
 void ClientOptions::set_all(std::string_view list) {
-  for (const std::string_view item : client::split(list, ',')) {
-    const std::size_t equals = item.find('=');
-    const std::string_view name = client::trimmed(item.substr(0, equals));
-    if (equals != std::string_view::npos) {
-      set(name, client::trimmed(item.substr(equals + 1)));
-    } else if (!name.empty()) {
-      set(name, std::nullopt);
-    }
-  }
+  transport::for_each_option(list, [this](auto name, auto value) { set(name, value); });
 }
 
 }  // namespace keyhole

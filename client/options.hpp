@@ -10,6 +10,8 @@
 #include "keyhole/registration/pages.hpp"
 #include "keyhole/rpcrdma/transport/requester_options.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 enum class Protocol : std::uint8_t { rdma, tcp };
@@ -67,3 +69,5 @@ struct ClientOptions {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

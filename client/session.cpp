@@ -59,7 +59,8 @@ Session::Session(io::EventLoop& loop, Url url)
 
 Session::~Session() { close(); }
 
-const ProcessMark& Session::process() const noexcept { return state_->process; }
+bool Session::is_inherited() const noexcept { return state_->process.is_inherited(); }
+void Session::require_own_process() const { state_->process.require_own(); }
 io::EventLoop& Session::loop() const noexcept { return state_->loop; }
 const Url& Session::url() const noexcept { return state_->url; }
 BufferPool& Session::buffers() const noexcept { return state_->pool; }
@@ -75,18 +76,16 @@ std::size_t Session::read_size() const noexcept { return state_->read_size; }
 std::size_t Session::write_size() const noexcept { return state_->write_size; }
 
 const std::string& Session::export_path() const noexcept { return state_->export_path; }
-io::Waiters& Session::waiters() const noexcept { return state_->waiters; }
-BufferQueue& Session::buffer_queue() const noexcept { return state_->buffer_queue; }
-WriteBudget& Session::write_budget() const noexcept { return state_->write_budget; }
+Commons& Session::commons() const noexcept { return state_->commons; }
 
 void Session::cancel(io::OperationId operation) {
-  state_->waiters.cancel(operation);
+  state_->commons.waiters.cancel(operation);
   state_->connections.cancel(operation);
 }
 
 void Session::close() {
   state_->connections.close();
-  state_->waiters.close();
+  state_->commons.waiters.close();
   state_->known_pool = {};
 }
 

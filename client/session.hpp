@@ -4,36 +4,26 @@
 #include <string>
 #include <vector>
 
-#include "keyhole/client/buffer_queue.hpp"
 #include "keyhole/client/file.hpp"
-#include "keyhole/client/process_mark.hpp"
+#include "keyhole/client/statistics.hpp"
 #include "keyhole/client/url.hpp"
 #include "keyhole/registration/buffer_pool.hpp"
-#include "keyhole/registration/counters.hpp"
 #include "keyhole/rpcrdma/io/event_loop.hpp"
 #include "keyhole/rpcrdma/io/task.hpp"
-#include "keyhole/rpcrdma/nfs3/procedures.hpp"
-#include "keyhole/rpcrdma/rpc/connection_info.hpp"
+
+// Not part of the API: it is installed only because the templates of client.hpp call it.
+
+namespace keyhole::client {
+struct Commons;
+}
+
+#pragma GCC visibility push(default)
 
 namespace keyhole {
 
-struct ClientStatistics {
-  std::optional<rpc::ConnectionInfo> connection;  ///< nothing until there has been one
-  std::uint32_t read_size = 0;                    ///< the most in one READ; 0 until mounted
-  std::uint32_t write_size = 0;
-  Counters counters;
-};
+enum class FollowLink : std::uint8_t { yes, no };
 
 namespace client {
-
-/// The memory that a session's files hold between them, until their writes are stable.
-struct WriteBudget {
-  std::size_t limit = 96 * MiB;
-  std::size_t held = 0;
-};
-
-/// How often the same data is sent again to a server that keeps losing it.
-inline constexpr int most_replays = 20;
 
 /// The NFS client without Asio: each operation is a coroutine for its event loop, which throws
 /// std::system_error. keyhole::Client is the interface for programs, and documents the operations.
@@ -42,7 +32,10 @@ class Session : NonMovable {
   Session(io::EventLoop& loop, Url url);
   ~Session();
 
-  const ProcessMark& process() const noexcept;
+  /// Whether this is a forked child of the process that made the session.
+  bool is_inherited() const noexcept;
+  /// Throws std::system_error with ECHILD if it is.
+  void require_own_process() const;
   io::EventLoop& loop() const noexcept;
   const Url& url() const noexcept;
   BufferPool& buffers() const noexcept;
@@ -54,10 +47,7 @@ class Session : NonMovable {
   std::size_t read_size() const noexcept;
   std::size_t write_size() const noexcept;
   const std::string& export_path() const noexcept;
-  /// For tasks that wait for one another. cancel() and close() reach them.
-  io::Waiters& waiters() const noexcept;
-  BufferQueue& buffer_queue() const noexcept;
-  WriteBudget& write_budget() const noexcept;
+  Commons& commons() const noexcept;
   void cancel(io::OperationId operation);
   void close();
 
@@ -78,7 +68,7 @@ class Session : NonMovable {
   io::Task<DirectoryPage> list_page(File directory, DirectoryCursor from);
   io::Task<File> create(File directory, std::string name, std::uint32_t mode);
   io::Task<File> create_exclusively(File directory, std::string name, std::uint32_t mode);
-  io::Task<File> make_node(File directory, std::string name, nfs3::MakeNode::What what);
+  io::Task<File> make_node(File directory, std::string name, nfs3::NewNode what);
   io::Task<File> link(File file, File directory, std::string name);
   io::Task<File> make_directory(File directory, std::string name, std::uint32_t mode);
   io::Task<File> make_symlink(File directory, std::string name, std::string target);
@@ -98,9 +88,11 @@ class Session : NonMovable {
   io::Task<std::uint64_t> receive(File file, int descriptor, Progress on_progress);
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::unique_ptr<State> state_;
 };
 
 }  // namespace client
 }  // namespace keyhole
+
+#pragma GCC visibility pop

@@ -2,7 +2,7 @@
 
 #include "keyhole/client/listing_budget.hpp"
 #include "keyhole/client/session_state.hpp"
-#include "keyhole/client/text.hpp"
+#include "keyhole/rpcrdma/io/text.hpp"
 
 namespace keyhole::client {
 namespace {
@@ -29,7 +29,7 @@ void decode_page(xdr::Reader& in, const File& directory, DirectoryPage& page) {
   while (const auto entry = xdr::decode<std::optional<typename Procedure::Entry>>(in)) {
     const auto [file_id, name, cookie] = plain_part(*entry);
     if (!in.ok()) throw_if(malformed_results());
-    if (!is_one_name(name))
+    if (!io::is_one_name(name))
       throw_error(Errc::protocol_violation, "the server listed a name with a slash or a NUL in it");
     page.next.cookie = cookie;
     if (name != "." && name != "..")

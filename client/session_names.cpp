@@ -5,8 +5,8 @@
 #include "keyhole/client/mounting.hpp"
 #include "keyhole/client/remote_call.hpp"
 #include "keyhole/client/session_state.hpp"
-#include "keyhole/client/text.hpp"
 #include "keyhole/rpcrdma/io/random.hpp"
+#include "keyhole/rpcrdma/io/text.hpp"
 
 namespace keyhole::client {
 namespace {
@@ -15,7 +15,7 @@ constexpr int max_links_followed = 40;
 
 // `name` must outlive the result.
 nfs3::DirectoryAndName name_in(const File& directory, const std::string& name) {
-  if (!is_one_name(name)) {
+  if (!io::is_one_name(name)) {
     throw_if(explain(errno_error(EINVAL), "a name cannot be empty, or hold a slash or a NUL"));
   }
   return {directory.handle(), name};
@@ -52,10 +52,10 @@ class Walk {
   const File& here() const { return trail_.back(); }
 
   void prepend(std::string_view path) {
-    std::vector<std::string_view> parts = split(path, '/');
+    std::vector<std::string_view> parts = io::split(path, '/');
     if (path.starts_with('/')) {
       if (!is_within(fmt::format("/{}", fmt::join(parts, "/")), export_path_)) leaves_export();
-      parts.erase(parts.begin(), parts.begin() + std::ssize(split(export_path_, '/')));
+      parts.erase(parts.begin(), parts.begin() + std::ssize(io::split(export_path_, '/')));
       trail_.resize(1);
     }
     ahead_.insert(ahead_.end(), parts.rbegin(), parts.rend());
@@ -143,7 +143,7 @@ io::Task<File> Session::create_exclusively(File directory, std::string name, std
   co_return File(file.handle(), attributes).as(directory);
 }
 
-io::Task<File> Session::make_node(File directory, std::string name, nfs3::MakeNode::What what) {
+io::Task<File> Session::make_node(File directory, std::string name, nfs3::NewNode what) {
   const nfs3::MakeNode::Arguments arguments{name_in(directory, name), what};
   const auto created = co_await call<nfs3::MakeNode>(state_->channel(directory), arguments);
   co_return co_await file_from(*this, created, directory, name);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "keyhole/client/commons.hpp"
 #include "keyhole/client/local_error.hpp"
 #include "keyhole/client/session_state.hpp"
 #include "keyhole/registration/error.hpp"
@@ -21,7 +22,8 @@ void write_at(int descriptor, Extent data, std::uint64_t offset) {
 
 struct Reception {
   io::Task<> run_lane() {
-    const BufferQueue::Loan block = co_await session.buffer_queue().borrow(pipeline.block_size);
+    const BufferQueue::Loan block =
+        co_await session.commons().buffer_queue.borrow(pipeline.block_size);
     while (next < end && !lanes.failed()) {
       const std::uint64_t offset = std::exchange(next, next + pipeline.block_size);
       const std::size_t size = co_await session.read(source, offset, block.bytes());
@@ -48,7 +50,7 @@ struct Reception {
 io::Task<std::uint64_t> Session::receive(File file, int descriptor, Progress on_progress) {
   state_->channel(file);
   Reception reception{*this, file, descriptor, on_progress,
-                      buffer_queue().pipeline_for(file.attributes().size, read_size())};
+                      commons().buffer_queue.pipeline_for(file.attributes().size, read_size())};
   for (std::size_t lane = 0; lane < reception.pipeline.lanes; ++lane)
     co_await reception.lanes.spawn(reception.run_lane());
   co_await reception.lanes.join();

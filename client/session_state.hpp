@@ -1,6 +1,8 @@
 #pragma once
 
+#include "keyhole/client/commons.hpp"
 #include "keyhole/client/connections.hpp"
+#include "keyhole/client/process_mark.hpp"
 #include "keyhole/client/remote_call.hpp"
 #include "keyhole/client/session.hpp"
 #include "keyhole/client/transfer.hpp"
@@ -21,9 +23,7 @@ struct Session::State {
   BufferPool pool;
   RegisteredMemory known_pool;
   Recycler<Transfer::Piece> pieces;
-  io::Waiters waiters{loop};
-  BufferQueue buffer_queue{loop, pool, waiters};
-  WriteBudget write_budget;
+  Commons commons{loop, pool};
   Connections connections;
   bool has_readdirplus = true;
 

@@ -1,6 +1,7 @@
 #include "keyhole/client/transfer.hpp"
 
 #include "keyhole/client/remote_call.hpp"
+#include "keyhole/registration/runs.hpp"
 
 namespace keyhole::client {
 namespace {

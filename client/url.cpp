@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "keyhole/client/text.hpp"
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/text.hpp"
 
 namespace keyhole {
 namespace {
@@ -20,7 +20,7 @@ class Parser {
     if (text_.find('\0') != npos) throw_error(Errc::invalid_url, "a URL cannot hold a NUL byte");
     const std::size_t scheme_end = text_.find("://");
     const bool has_scheme = scheme_end != npos && text_.find('/') > scheme_end;
-    if (has_scheme && client::lower_case(text_.substr(0, scheme_end)) == "nfs") {
+    if (has_scheme && io::lower_case(text_.substr(0, scheme_end)) == "nfs") {
       parse_full_form(text_.substr(scheme_end + 3));
     } else if (has_scheme) {
       fail("its scheme is not nfs");
@@ -41,7 +41,7 @@ class Parser {
     set_path(unescape(rest.substr(path, query - path)));
 
     if (query == rest.size()) return;
-    for (const std::string_view option : client::split(rest.substr(query + 1), '&')) {
+    for (const std::string_view option : io::split(rest.substr(query + 1), '&')) {
       url_.options.set_all(unescape(option));
     }
   }
@@ -74,7 +74,7 @@ class Parser {
 
   void set_path(std::string_view path) {
     std::vector<std::string_view> parts;
-    for (const std::string_view part : client::split(path, '/')) {
+    for (const std::string_view part : io::split(path, '/')) {
       url_.names_contents = part == "." || part == "..";
       if (part == "..") {
         if (!parts.empty()) parts.pop_back();

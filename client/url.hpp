@@ -5,6 +5,8 @@
 
 #include "keyhole/client/options.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// A file or folder on a server, and how to reach it.
@@ -27,3 +29,5 @@ struct Url {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

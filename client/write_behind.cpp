@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "keyhole/client/commons.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/detach.hpp"
 #include "keyhole/rpcrdma/io/task_group.hpp"
@@ -18,7 +19,7 @@ constexpr Duration longest_uncommitted = std::chrono::seconds(5);
 
 WriteBehind::WriteBehind(Session& session, std::function<void()> on_settled)
     : session_(session),
-      budget_(session.write_budget()),
+      budget_(session.commons().write_budget),
       on_settled_(std::move(on_settled)),
       commit_soon_(session.loop(), [this] {
         wanted_through_ = writes_;
@@ -40,14 +41,14 @@ io::Task<> WriteBehind::write(File file, std::uint64_t offset, std::span<const s
   // Other files may be sitting on the budget, so this one waits only for its own data.
   if (budget_.held > budget_.limit) wanted_through_ = number;
   start_pump();
-  co_await session_.waiters().until(
+  co_await session_.commons().waiters.until(
       [&] { return budget_.held <= budget_.limit || done_through_ >= number; });
 }
 
 io::Task<> WriteBehind::flush() {
   const std::uint64_t number = wanted_through_ = writes_;
   start_pump();
-  co_await session_.waiters().until([&] { return done_through_ >= number; });
+  co_await session_.commons().waiters.until([&] { return done_through_ >= number; });
 }
 
 void WriteBehind::start_pump() {
@@ -131,7 +132,7 @@ void WriteBehind::drop_sent() {
   replays_ = 0;
   if (chunks_.empty()) commit_soon_.cancel();
   if (on_settled_) on_settled_();
-  session_.waiters().notify();
+  session_.commons().waiters.notify();
 }
 
 }  // namespace keyhole::client

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "keyhole/client/commons.hpp"
 #include "keyhole/client/session.hpp"
 
 namespace keyhole::client {

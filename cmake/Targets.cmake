@@ -25,6 +25,10 @@ function(keyhole_configure target)
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
 endfunction()
 
+function(keyhole_hide_symbols target)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
 # Declares keyhole::<layer> for the top-level folder of that name. Its headers are included as
 # "keyhole/<layer>/...", through a link that only its dependents have on their include path, so an
 # include that points against the layers does not compile.
@@ -33,10 +37,18 @@ function(keyhole_library layer)
   file(MAKE_DIRECTORY "${root}/keyhole")
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${layer}" "${root}/keyhole/${layer}" SYMBOLIC)
 
-  add_library(keyhole_${layer} ${ARGN})
+  add_library(keyhole_${layer} STATIC ${ARGN})
   add_library(keyhole::${layer} ALIAS keyhole_${layer})
   target_include_directories(keyhole_${layer} PUBLIC "$<BUILD_INTERFACE:${root}>")
   keyhole_configure(keyhole_${layer})
+  keyhole_hide_symbols(keyhole_${layer})
+endfunction()
+
+# Names the headers of the current folder that are installed. The shared libraries export what they
+# declare between their visibility pragmas, and nothing else.
+function(keyhole_public_headers)
+  list(TRANSFORM ARGN PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
+  set_property(GLOBAL APPEND PROPERTY keyhole_public_headers ${ARGN})
 endfunction()
 
 function(keyhole_program name)

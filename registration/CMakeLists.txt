@@ -28,3 +28,8 @@ keyhole_library(registration
   strategy_registry.cpp
   window.cpp)
 target_link_libraries(keyhole_registration PRIVATE fmt::fmt)
+
+keyhole_public_headers(
+  buffer_pool.hpp capabilities.hpp clock.hpp completion.hpp counters.hpp domain.hpp error.hpp exposure.hpp
+  key_queue.hpp keys.hpp memory.hpp memory_registry.hpp non_movable.hpp pages.hpp pin_budget.hpp region.hpp
+  route.hpp strategy.hpp strategy_registry.hpp window.hpp)

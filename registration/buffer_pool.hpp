@@ -8,6 +8,8 @@
 #include "keyhole/registration/non_movable.hpp"
 #include "keyhole/registration/pages.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 class BufferPool;
@@ -80,3 +82,5 @@ inline Buffer::~Buffer() {
 }
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

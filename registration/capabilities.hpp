@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// When the pages of a registration are made resident.
@@ -39,3 +41,5 @@ struct Capabilities {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 
 #include "keyhole/registration/non_movable.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 using Duration = std::chrono::steady_clock::duration;
@@ -62,3 +64,5 @@ class Timer : NonMovable {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

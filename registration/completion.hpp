@@ -6,6 +6,8 @@
 #include "keyhole/registration/keys.hpp"
 #include "keyhole/registration/non_movable.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 class Completer;
@@ -36,3 +38,5 @@ class Completer : NonMovable {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// The work done by the connections that share this object. Only their event loop writes it.
@@ -44,3 +46,5 @@ struct Counters {
 std::vector<std::pair<std::string_view, std::uint64_t>> named_values(const Counters& counters);
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

@@ -10,6 +10,8 @@
 #include "keyhole/registration/non_movable.hpp"
 #include "keyhole/registration/pin_budget.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// A fabric's own name for one of its regions.
@@ -70,3 +72,5 @@ class ProtectionDomain : public std::enable_shared_from_this<ProtectionDomain>, 
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

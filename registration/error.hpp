@@ -3,6 +3,8 @@
 #include <string>
 #include <system_error>
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// Kinds of failure that have no errno. Test for one with `code == Errc::pin_limit`.
@@ -40,6 +42,11 @@ std::error_code explain(std::error_code cause, const std::string& message);
 /// As explain(), with the message "`context`: what `cause` says".
 std::error_code in_context(const std::string& context, std::error_code cause);
 
+/// The error code for the exception that is being handled.
+std::error_code current_error() noexcept;
+/// The nearest errno value, for interfaces that have nothing else.
+int errno_of(std::error_code error) noexcept;
+
 /// Throws std::system_error if `error` is set.
 inline void throw_if(std::error_code error) {
   if (error) throw std::system_error(error);
@@ -54,3 +61,5 @@ inline void throw_if(std::error_code error) {
 
 template <>
 struct std::is_error_condition_enum<keyhole::Errc> : std::true_type {};
+
+#pragma GCC visibility pop

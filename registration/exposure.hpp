@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// How far a strategy trusts the server. Higher is safer.
@@ -56,3 +58,5 @@ const char* to_string(Exposure::Scope scope) noexcept;
 std::string describe(const Exposure& exposure);
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

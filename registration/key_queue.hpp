@@ -5,6 +5,8 @@
 #include "keyhole/registration/completion.hpp"
 #include "keyhole/registration/domain.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// A work request that opens or closes a key. All that it names must live until it has run.
@@ -39,3 +41,5 @@ class KeyQueue : NonMovable {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 
 #include "keyhole/registration/memory.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// Lets this side's device use a region. It never goes on the wire.
@@ -56,3 +58,5 @@ struct RemoteSlice {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

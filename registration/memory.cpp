@@ -17,18 +17,6 @@ Extent whole_pages(Extent extent) noexcept {
   return {extent.data() - lead, (lead + extent.size() + mask) & ~mask};
 }
 
-void append_range(std::vector<Extent>& runs, Extents extents, std::size_t offset,
-                  std::size_t length) {
-  for (const Extent extent : extents) {
-    if (length == 0) return;
-    const std::size_t skipped = std::min(offset, extent.size());
-    const std::size_t taken = std::min(length, extent.size() - skipped);
-    append_run(runs, extent.subspan(skipped, taken));
-    offset -= skipped;
-    length -= taken;
-  }
-}
-
 void gather(Extents from, std::byte* to) noexcept {
   for (const Extent extent : from) to = std::copy_n(extent.data(), extent.size(), to);
 }

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 inline constexpr std::size_t KiB = 1024;        // NOLINT(readability-identifier-naming)
@@ -31,16 +33,6 @@ inline bool contains(Extent outer, Extent inner) noexcept {
   return offset <= outer.size() && inner.size() <= outer.size() - offset;
 }
 
-inline bool identical(Extent a, Extent b) noexcept {
-  return a.data() == b.data() && a.size() == b.size();
-}
-
-/// Of where the extent is, not of what it holds. Every bit of the result is well mixed.
-inline std::uint32_t hash_of(Extent extent) noexcept {
-  constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
-  return static_cast<std::uint32_t>(((address_of(extent.data()) + extent.size()) * golden) >> 32U);
-}
-
 /// For memory that will only be read, on its way through an interface that serves both directions.
 inline Extent as_source(std::span<const std::byte> bytes) noexcept {
   return {const_cast<std::byte*>(bytes.data()), bytes.size()};  // NOLINT(*-const-cast)
@@ -55,20 +47,6 @@ inline std::size_t total_size(Extents extents) noexcept {
   return total;
 }
 
-/// Appends `extent` to `runs`, unless it is empty, joining it to the last run if they touch.
-inline void append_run(std::vector<Extent>& runs, Extent extent) {
-  if (extent.empty()) return;
-  if (!runs.empty() && runs.back().data() + runs.back().size() == extent.data()) {
-    runs.back() = {runs.back().data(), runs.back().size() + extent.size()};
-  } else {
-    runs.push_back(extent);
-  }
-}
-
-/// Appends the runs that hold bytes [offset, offset + length) of `extents`.
-void append_range(std::vector<Extent>& runs, Extents extents, std::size_t offset,
-                  std::size_t length);
-
 /// They must not overlap. Not std::ranges::copy(), which GCC 12 does a byte at a time.
 inline void copy_bytes(std::span<const std::byte> from, std::byte* to) noexcept {
   if (!from.empty()) std::memcpy(to, from.data(), from.size());
@@ -81,3 +59,5 @@ void gather(Extents from, std::byte* to) noexcept;
 void scatter(std::span<const std::byte> from, Extents to) noexcept;
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

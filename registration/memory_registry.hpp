@@ -12,6 +12,8 @@
 #include "keyhole/registration/memory.hpp"
 #include "keyhole/registration/non_movable.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// The memory whose lifetime is known. Only such memory may stay registered between calls: a
@@ -77,3 +79,5 @@ class RegisteredMemory {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

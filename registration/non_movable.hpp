@@ -1,5 +1,7 @@
 #pragma once
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// Base of objects that others point to: interfaces, callback targets and list nodes.
@@ -14,3 +16,5 @@ class NonMovable {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 
 #include "keyhole/registration/memory.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 enum class HugePages : std::uint8_t {
@@ -42,3 +44,5 @@ class Pages {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

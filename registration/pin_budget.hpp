@@ -9,6 +9,8 @@
 
 #include "keyhole/registration/non_movable.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// The memory that this process may pin, shared by all its connections. Thread-safe.
@@ -84,3 +86,5 @@ class IdlePins : NonMovable {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

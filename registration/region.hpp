@@ -4,6 +4,8 @@
 
 #include "keyhole/registration/domain.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// Registered memory. Creating and destroying a region are blocking calls. The memory and the
@@ -56,3 +58,5 @@ class Region {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

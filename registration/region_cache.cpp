@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "keyhole/registration/runs.hpp"
+
 namespace keyhole {
 
 RegionCache::Lease::~Lease() {

@@ -6,6 +6,8 @@
 
 #include "keyhole/registration/exposure.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// What is known of an I/O's memory, which decides what can be prepared for it in advance.
@@ -34,3 +36,5 @@ struct Route {
 std::string describe(const Route& route);
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

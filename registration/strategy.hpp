@@ -15,6 +15,8 @@
 #include "keyhole/registration/memory_registry.hpp"
 #include "keyhole/registration/route.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// What the peer will do to the memory.
@@ -112,3 +114,5 @@ struct StrategyType {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 
 #include "keyhole/registration/strategy.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// Makes a strategy available by name to the whole process. Throws std::system_error if a name of
@@ -46,3 +48,5 @@ StrategyChoice choose_strategy(const StrategyRequest& request, ProtectionDomain&
 StrategyChoice choose_named_strategy(const StrategyRequest& request, const Capabilities& device);
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

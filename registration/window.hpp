@@ -6,6 +6,8 @@
 #include "keyhole/registration/key_queue.hpp"
 #include "keyhole/registration/region.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// A key that work requests open and close, with a new value at each opening. Destroying it closes
@@ -72,3 +74,5 @@ class FastRegion : public RevocableKey {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

@@ -16,25 +16,17 @@ keyhole_library(rpcrdma
   fabric/soft/endpoint.cpp
   fabric/soft/key_table.cpp
   fabric/soft/pinner.cpp
-  fabric/verbs/completion_queue.cpp
-  fabric/verbs/device.cpp
-  fabric/verbs/domain.cpp
-  fabric/verbs/endpoint.cpp
-  fabric/verbs/event_channel.cpp
-  fabric/verbs/inventory.cpp
-  fabric/verbs/listener.cpp
-  fabric/verbs/queues.cpp
-  fabric/verbs/receive_queue.cpp
-  fabric/verbs/send_queue.cpp
-  fabric/verbs/shared_receives.cpp
+  fabric/testbed.cpp
   fabric/window_probe.cpp
   io/address.cpp
   io/asio_loop.cpp
   io/block_cache.cpp
   io/escape.cpp
   io/event_loop.cpp
+  io/operation_id.cpp
   io/send_batch.cpp
   io/socket.cpp
+  io/text.cpp
   io/waiters.cpp
   nfs3/status.cpp
   rpc/call.cpp
@@ -55,11 +47,51 @@ keyhole_library(rpcrdma
   transport/header.cpp
   transport/incoming_call.cpp
   transport/message_buffers.cpp
+  transport/option_value.cpp
   transport/outgoing_call.cpp
   transport/private_data.cpp
   transport/requester.cpp
+  transport/requester_options.cpp
   transport/responder.cpp
   transport/shortage.cpp)
 target_link_libraries(keyhole_rpcrdma
   PUBLIC keyhole::registration Boost::headers Threads::Threads
-  PRIVATE fmt::fmt PkgConfig::isal PkgConfig::uring PkgConfig::verbs)
+  PRIVATE fmt::fmt PkgConfig::isal PkgConfig::uring)
+
+keyhole_public_headers(
+  fabric/kind.hpp fabric/testbed.hpp
+  io/address.hpp io/asio_loop.hpp io/block_cache.hpp io/endian.hpp io/event_loop.hpp io/operation_id.hpp
+  io/task.hpp
+  nfs3/types.hpp
+  rpc/call.hpp rpc/client.hpp rpc/codec.hpp rpc/connection_info.hpp rpc/message.hpp rpc/quota.hpp
+  rpc/server_options.hpp rpc/service.hpp rpc/tcp_client.hpp rpc/tcp_server.hpp rpc/xdr.hpp
+  transport/requester.hpp transport/requester_options.hpp transport/responder.hpp
+  transport/responder_options.hpp)
+
+if(KEYHOLE_VERBS)
+  target_sources(keyhole_rpcrdma PRIVATE
+    fabric/verbs/completion_queue.cpp
+    fabric/verbs/device.cpp
+    fabric/verbs/domain.cpp
+    fabric/verbs/endpoint.cpp
+    fabric/verbs/event_channel.cpp
+    fabric/verbs/inventory.cpp
+    fabric/verbs/listener.cpp
+    fabric/verbs/queues.cpp
+    fabric/verbs/receive_queue.cpp
+    fabric/verbs/send_queue.cpp
+    fabric/verbs/shared_receives.cpp)
+  target_link_libraries(keyhole_rpcrdma PRIVATE PkgConfig::verbs)
+else()
+  target_sources(keyhole_rpcrdma PRIVATE fabric/verbs/absent.cpp)
+endif()
+
+# Apart from the rest, so that only its users need libtirpc.
+if(KEYHOLE_TIRPC)
+  add_library(keyhole_tirpc STATIC tirpc/client.cpp tirpc/common.cpp tirpc/server.cpp)
+  add_library(keyhole::tirpc ALIAS keyhole_tirpc)
+  target_link_libraries(keyhole_tirpc PUBLIC keyhole::rpcrdma PkgConfig::tirpc PRIVATE fmt::fmt)
+  keyhole_configure(keyhole_tirpc)
+  keyhole_hide_symbols(keyhole_tirpc)
+  keyhole_public_headers(tirpc.h)
+endif()

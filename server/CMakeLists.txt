@@ -38,6 +38,12 @@ keyhole_library(server
   state_folder.cpp)
 target_link_libraries(keyhole_server PUBLIC keyhole::rpcrdma PRIVATE fmt::fmt PkgConfig::sodium)
 
+keyhole_public_headers(config.hpp exports_file.hpp server.hpp statistics.hpp)
+
+if(NOT KEYHOLE_PROGRAMS)
+  return()
+endif()
+
 keyhole_program(keyhole-server
   program/command_line.cpp
   program/main.cpp

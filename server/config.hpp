@@ -14,6 +14,8 @@
 #include "keyhole/rpcrdma/rpc/server_options.hpp"
 #include "keyhole/rpcrdma/transport/responder_options.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// A range of client addresses.
@@ -102,3 +104,5 @@ struct ServerConfig {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 
 #include "keyhole/server/config.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// Reads a file in the format of exports(5), resolving host names as it goes. Throws
@@ -12,3 +14,5 @@ namespace keyhole {
 std::vector<ExportConfig> read_exports(const std::filesystem::path& file);
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

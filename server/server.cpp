@@ -33,9 +33,8 @@ class Server::Parts : keyhole::NonMovable {
 
   io::EventLoop& loop;
   server::SharedState shared;
-  io::Address rdma_address;
+  transport::RdmaServer::Listening rdma;
   io::Address tcp_address;
-  std::vector<fabric::Kind> fabrics;
   std::size_t shards_draining = 0;
   /// What is posted to the first loop may outlive the server.
   std::shared_ptr<std::function<void()>> on_drained;
@@ -63,30 +62,15 @@ class Server::Parts : keyhole::NonMovable {
     const ServerConfig& config = shared.config;
     tcp_address = shards.front()->tcp.listen(config.listen.with_port(config.tcp_port),
                                              [this]() -> auto& { return least_busy().tcp; });
-    rdma_address = config.listen.with_port(config.rdma_port);
-    config.fabric ? listen_on(*config.fabric) : listen_on_what_there_is();
-  }
-
-  void listen_on(fabric::Kind kind) {
-    rdma_address = shards.front()->rdma.listen(kind, rdma_address,
-                                               [this]() -> auto& { return least_busy().rdma; });
-    fabrics.push_back(kind);
-  }
-
-  void listen_on_what_there_is() {
-    try {
-      if (!rdma_address.is_loopback()) listen_on(fabric::Kind::verbs);
-    } catch (const std::system_error& failure) {
-      if (failure.code() != Errc::no_device) {
-        shared.log("not listening on verbs: " + failure.code().message());
-      }
+    transport::RdmaServer& first = shards.front()->rdma;
+    const io::Address address = config.listen.with_port(config.rdma_port);
+    const auto place = [this]() -> auto& { return least_busy().rdma; };
+    if (config.fabric) {
+      rdma = {first.listen(*config.fabric, address, place), {*config.fabric}};
+    } else {
+      rdma = first.listen_on_all(address, place);
     }
-    try {
-      listen_on(fabric::Kind::iwarp);
-    } catch (const std::system_error& failure) {
-      // An iWARP device takes the TCP port itself, and speaks the same protocol on it.
-      if (fabrics.empty() || failure.code() != std::errc::address_in_use) throw;
-    }
+    if (rdma.verbs_failure) shared.log("not listening on verbs: " + rdma.verbs_failure.message());
   }
 
   std::list<io::OwnedLoop> loops_;
@@ -129,9 +113,9 @@ std::vector<std::filesystem::path> Server::export_paths() const {
   return paths;
 }
 
-io::Address Server::rdma_address() const noexcept { return parts_->rdma_address; }
+io::Address Server::rdma_address() const noexcept { return parts_->rdma.address; }
 io::Address Server::tcp_address() const noexcept { return parts_->tcp_address; }
-const std::vector<fabric::Kind>& Server::fabrics() const noexcept { return parts_->fabrics; }
+const std::vector<fabric::Kind>& Server::fabrics() const noexcept { return parts_->rdma.fabrics; }
 
 ServerStatistics Server::statistics() const {
   ServerStatistics statistics;

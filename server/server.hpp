@@ -8,8 +8,10 @@
 #include "keyhole/server/statistics.hpp"
 
 namespace boost::asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming)
 }
+
+#pragma GCC visibility push(default)
 
 namespace keyhole {
 
@@ -40,8 +42,10 @@ class Server : NonMovable {
   ServerStatistics statistics() const;
 
  private:
-  class Parts;
+  class [[gnu::visibility("hidden")]] Parts;
   std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

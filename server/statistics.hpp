@@ -6,6 +6,8 @@
 
 #include "keyhole/registration/counters.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole {
 
 /// What a server has done since it started.
@@ -29,3 +31,5 @@ struct ServerStatistics {
 };
 
 }  // namespace keyhole
+
+#pragma GCC visibility pop

@@ -45,6 +45,11 @@ keyhole_test(unit-tests
   rpcrdma/transport_test.cpp)
 target_link_libraries(unit-tests PRIVATE rapidcheck)
 
+if(KEYHOLE_TIRPC)
+  target_sources(unit-tests PRIVATE rpcrdma/tirpc_test.cpp)
+  target_link_libraries(unit-tests PRIVATE keyhole::tirpc)
+endif()
+
 keyhole_test(simulation-tests simulation/schedule.cpp simulation/simulation_test.cpp)
 
 # Only for ThreadSanitizer, which need not wait for the rest of the suites that these are in.
@@ -71,6 +76,19 @@ keyhole_test(steady-state-tests client/steady_state_test.cpp)
 keyhole_test_program(bad-server client/bad_server.cpp)
 keyhole_test_program(file-exerciser client/file_exerciser.cpp)
 keyhole_test_program(soak soak.cpp)
+
+# What takes the place of verbs and FUSE, so that it is compiled and linted in every build.
+add_library(absent-parts OBJECT ../client/tools/mount_absent.cpp ../rpcrdma/fabric/verbs/absent.cpp)
+target_link_libraries(absent-parts PRIVATE keyhole::client)
+keyhole_configure(absent-parts)
+
+add_subdirectory(../docs/examples "${PROJECT_BINARY_DIR}/examples")
+get_directory_property(examples DIRECTORY ../docs/examples BUILDSYSTEM_TARGETS)
+foreach(example IN LISTS examples)
+  if(NOT example MATCHES "stubs$")
+    target_compile_options(${example} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${keyhole_warnings}>")
+  endif()
+endforeach()
 
 add_subdirectory(fuzz)
 add_subdirectory(rpcrdma/xdr)

@@ -1,6 +1,7 @@
 #include "keyhole/bench/audit/intruder.hpp"
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/rpc/message_codec.hpp"
 #include "keyhole/rpcrdma/transport/private_data.hpp"
 
 namespace keyhole::bench {

@@ -39,7 +39,7 @@ int keyhole_connect(const char* url, const char* options, keyhole_client** clien
 }
 
 void keyhole_disconnect(keyhole_client* client) {
-  if (client != nullptr && !client->session.process().is_inherited()) delete client;
+  if (client != nullptr && !client->session.is_inherited()) delete client;
 }
 
 int keyhole_statistics(keyhole_client* client, keyhole_statistic_visitor* visit, void* context) {

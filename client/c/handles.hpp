@@ -2,7 +2,6 @@
 
 // What stands behind the opaque types of keyhole.h.
 
-#include "keyhole/client/failures.hpp"
 #include "keyhole/client/keyhole.h"
 #include "keyhole/client/session.hpp"
 #include "keyhole/registration/error.hpp"
@@ -21,7 +20,7 @@ struct keyhole_client {
 
   template <class T>
   T run(keyhole::io::Task<T> task) {
-    session.process().require_own();
+    session.require_own_process();
     return keyhole::io::run_task(loop, std::move(task));
   }
 

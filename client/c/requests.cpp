@@ -49,7 +49,7 @@ io::Task<> perform(keyhole_client& client, keyhole_request request) {
 int keyhole_submit(keyhole_client* client, const keyhole_request* requests, size_t count) {
   return for_c([&] {
     require_given(client);
-    client->session.process().require_own();
+    client->session.require_own_process();
     if (count != 0) require_given(requests);
     const std::span all(requests, count);
     for (const keyhole_request& request : all) check(client, request);
@@ -66,7 +66,7 @@ int keyhole_wait(keyhole_client* client, keyhole_completion* completions, unsign
                  unsigned most, int64_t timeout_ns) {
   return for_c([&] {
     require_given(client);
-    client->session.process().require_own();
+    client->session.require_own_process();
     if (most != 0) require_given(completions);
     auto& finished = client->finished;
     if (least > most || least > finished.size() + client->in_flight) {
@@ -91,7 +91,7 @@ int keyhole_wait(keyhole_client* client, keyhole_completion* completions, unsign
 }
 
 void keyhole_cancel(keyhole_client* client) {
-  if (client == nullptr || client->session.process().is_inherited()) return;
+  if (client == nullptr || client->session.is_inherited()) return;
   for_c(
       [&] { client->loop.loop().exclusively([&] { client->session.cancel(client->requests); }); });
 }

@@ -8,7 +8,6 @@ namespace keyhole::fuse {
 namespace {
 
 using namespace std::string_view_literals;
-using Rights = nfs3::CheckAccess;
 
 constexpr std::string_view statistics_name = "user.keyhole.stats";
 constexpr std::string_view strategy_name = "user.keyhole.registration";
@@ -66,9 +65,10 @@ io::Task<> set_attributes(Request request, struct stat wanted, int fields) {
 }
 
 io::Task<> check_access(Request request, int mask) {
-  const std::uint32_t to_enter = request.inode->is_directory() ? Rights::lookup : Rights::execute;
-  const std::uint32_t wanted = ((mask & R_OK) != 0 ? Rights::read : 0) |
-                               ((mask & W_OK) != 0 ? Rights::modify : 0) |
+  const std::uint32_t to_enter =
+      request.inode->is_directory() ? nfs3::right::lookup : nfs3::right::execute;
+  const std::uint32_t wanted = ((mask & R_OK) != 0 ? nfs3::right::read : 0) |
+                               ((mask & W_OK) != 0 ? nfs3::right::modify : 0) |
                                ((mask & X_OK) != 0 ? to_enter : 0);
   const Permissions granted = co_await request.session.access(request.file, wanted);
   fuse_reply_err(request.native, (granted.rights & wanted) == wanted ? 0 : EACCES);

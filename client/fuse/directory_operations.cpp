@@ -76,8 +76,7 @@ class Reply {
 
 io::Task<> open_directory(Request request, fuse_file_info info) {
   const auto listing = std::make_shared<OpenDirectory>();
-  const Permissions granted =
-      co_await request.session.access(request.file, nfs3::CheckAccess::read);
+  const Permissions granted = co_await request.session.access(request.file, nfs3::right::read);
   if (granted.rights == 0) throw_if(errno_error(EACCES));
   info.fh = ++request.system.last_handle;
   if (fuse_reply_open(request.native, &info) == 0) request.system.directories[info.fh] = listing;

@@ -1,12 +1,11 @@
 #include <fcntl.h>
 
+#include "keyhole/client/commons.hpp"
 #include "keyhole/client/fuse/operations.hpp"
 #include "keyhole/rpcrdma/io/detach.hpp"
 
 namespace keyhole::fuse {
 namespace {
-
-using Rights = nfs3::CheckAccess;
 
 constexpr int opened_to_execute = 040;  // the kernel's __FMODE_EXEC
 
@@ -17,7 +16,7 @@ io::Task<> finish_closing(FileSystem& system, std::shared_ptr<Inode> inode) {
   }
   co_await remove_refuge(system, inode);
   --system.closing;
-  system.session.waiters().notify();
+  system.session.commons().waiters.notify();
 }
 
 void close(FileSystem& system, std::shared_ptr<Inode> inode) {
@@ -61,9 +60,9 @@ class Opening : NonMovable {
 };
 
 std::uint32_t rights_for(int flags) {
-  if ((flags & opened_to_execute) != 0) return Rights::execute;
+  if ((flags & opened_to_execute) != 0) return nfs3::right::execute;
   const int mode = flags & O_ACCMODE;
-  return (mode != O_WRONLY ? Rights::read : 0) | (mode != O_RDONLY ? Rights::modify : 0);
+  return (mode != O_WRONLY ? nfs3::right::read : 0) | (mode != O_RDONLY ? nfs3::right::modify : 0);
 }
 
 // One call both checks the rights and brings the attributes up to date, as close-to-open demands.
@@ -72,7 +71,7 @@ io::Task<> check_and_refresh(const Request& request, Inode& inode, int flags) {
   // now, and the kernel looks the name up again.
   const auto& removals = request.system.removals;
   const std::uint64_t last_before = request.system.last_handle;
-  co_await request.session.waiters().until(
+  co_await request.session.commons().waiters.until(
       [&] { return removals.empty() || *removals.begin() > last_before; });
   co_await write_back(inode);
   const Moment asked_at = request.inodes.now();

@@ -6,7 +6,9 @@
 #include <cstdlib>
 #include <thread>
 
+#include "keyhole/client/commons.hpp"
 #include "keyhole/client/fuse/operations.hpp"
+#include "keyhole/rpcrdma/io/poller.hpp"
 
 namespace keyhole::fuse {
 namespace {
@@ -119,10 +121,10 @@ io::Task<> Mount::collect_dirty_pages() {
       fuse_lowlevel_notify_inval_inode(system.kernel, number, 0, 0);
     system.session.loop().post([&] {
       done = true;
-      system.session.waiters().notify();
+      system.session.commons().waiters.notify();
     });
   });
-  co_await system.session.waiters().until([&] { return done; });
+  co_await system.session.commons().waiters.until([&] { return done; });
 }
 
 io::Task<std::size_t> Mount::finish() {
@@ -138,7 +140,7 @@ io::Task<std::size_t> Mount::finish() {
     inode->opens = 0;
     co_await remove_refuge(system, inode);
   }
-  co_await system.session.waiters().until([&] { return system.closing == 0; });
+  co_await system.session.commons().waiters.until([&] { return system.closing == 0; });
   co_return losses;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "keyhole/client/commons.hpp"
 #include "keyhole/client/fuse/operations.hpp"
 #include "keyhole/rpcrdma/io/random.hpp"
 
@@ -29,7 +30,7 @@ class Removal : NonMovable {
   }
   ~Removal() {
     system_.removals.erase(number_);
-    system_.session.waiters().notify();
+    system_.session.commons().waiters.notify();
   }
 
  private:
@@ -135,8 +136,7 @@ io::Task<> read_link(Request request) {
 
 io::Task<> make_node(Request request, std::string name, mode_t mode, dev_t device) {
   const DirectoryChange change(request);
-  const nfs3::MakeNode::What what{
-      type_of(mode), {.mode = mode & ALLPERMS}, major(device), minor(device)};
+  const nfs3::NewNode what{type_of(mode), {.mode = mode & ALLPERMS}, major(device), minor(device)};
   io::Task<File> making = S_ISREG(mode)
                               ? request.session.create(request.file, name, mode & ALLPERMS)
                               : request.session.make_node(request.file, name, what);
@@ -184,7 +184,7 @@ io::Task<> remove(Request request, std::string name) {
 io::Task<> remove_directory(Request request, std::string name) {
   const DirectoryChange change(request);
   // close() returns before its file's refuge is gone.
-  co_await request.session.waiters().until([&] { return request.system.closing == 0; });
+  co_await request.session.commons().waiters.until([&] { return request.system.closing == 0; });
   co_await request.session.remove_directory(request.file, name);
   request.reply_done();
 }

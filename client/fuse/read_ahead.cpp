@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "keyhole/client/commons.hpp"
 #include "keyhole/rpcrdma/io/detach.hpp"
 
 namespace keyhole::fuse {
@@ -35,7 +36,7 @@ io::Task<> prefetch(client::Session& session, File file, std::shared_ptr<ReadAhe
     block->failed = true;  // whoever needs it will try again, and be told why
   }
   block->done = true;
-  session.waiters().notify();
+  session.commons().waiters.notify();
 }
 
 }  // namespace
@@ -43,7 +44,8 @@ io::Task<> prefetch(client::Session& session, File file, std::shared_ptr<ReadAhe
 io::Task<ReadAhead::Data> ReadAhead::read(std::uint64_t offset, std::size_t size, State state) {
   if (enabled_) follow(offset, size, state);
   Data data{blocks_covering(offset, size)};
-  co_await session_.waiters().until([&] { return std::ranges::all_of(data.blocks, &Block::done); });
+  co_await session_.commons().waiters.until(
+      [&] { return std::ranges::all_of(data.blocks, &Block::done); });
   if (data.blocks.empty() || std::ranges::any_of(data.blocks, &Block::failed)) {
     const std::shared_ptr<const Block> block = co_await read_now(offset, size);
     data.blocks.assign(1, block);

@@ -5,7 +5,6 @@
 #include <csignal>
 #include <fstream>
 
-#include "keyhole/client/failures.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/detach.hpp"
 
@@ -37,7 +36,7 @@ bool is_being_stopped(pid_t thread) {
 int errno_for_kernel(std::error_code error) noexcept {
   if (error == std::errc::operation_canceled) return EINTR;
   // As in nfs(5), a soft mount that gives up says EIO.
-  return error == std::errc::timed_out ? EIO : client::errno_of(error);
+  return error == std::errc::timed_out ? EIO : errno_of(error);
 }
 
 }  // namespace

@@ -4,12 +4,12 @@
 
 #include <filesystem>
 
-#include "keyhole/client/text.hpp"
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/task_group.hpp"
+#include "keyhole/rpcrdma/io/text.hpp"
 
 namespace keyhole::tools {
 namespace {
@@ -124,7 +124,7 @@ int remove(const Flags& flags, const std::string& url, bool recursive, bool forc
 int move(const Flags& flags, const std::string& source, const std::string& target) {
   const Url to = Url::parse(target);
   const Url from = Url::parse(source);
-  if (client::lower_case(to.host) != client::lower_case(from.host) ||
+  if (io::lower_case(to.host) != io::lower_case(from.host) ||
       (to.options.port && to.options.port != from.options.port)) {
     throw UsageError("mv works within one server; use cp and rm");
   }

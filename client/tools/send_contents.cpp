@@ -1,5 +1,6 @@
 #include "keyhole/client/tools/send_contents.hpp"
 
+#include "keyhole/client/commons.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/client/tools/local_stream.hpp"
@@ -20,7 +21,7 @@ class FileSender {
         session_(context.session()),
         source_(source.descriptor.get()),
         target_(target),
-        pipeline_(session_.buffer_queue().pipeline_for(
+        pipeline_(session_.commons().buffer_queue.pipeline_for(
             static_cast<std::uint64_t>(source.status.st_size), session_.write_size())) {}
 
   io::Task<std::uint64_t> send() {
@@ -48,7 +49,7 @@ class FileSender {
  private:
   io::Task<> run_lane(std::uint64_t limit, const io::TaskGroup& lanes) {
     const client::BufferQueue::Loan block =
-        co_await session_.buffer_queue().borrow(pipeline_.block_size);
+        co_await session_.commons().buffer_queue.borrow(pipeline_.block_size);
     while (!ended_ && next_ < limit && !lanes.failed()) {
       const std::size_t size = read_all(source_, block.bytes());
       throw_if_interrupted();

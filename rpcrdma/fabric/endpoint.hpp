@@ -9,7 +9,7 @@
 
 #include "keyhole/registration/fifo.hpp"
 #include "keyhole/registration/key_queue.hpp"
-#include "keyhole/rpcrdma/io/event_loop.hpp"
+#include "keyhole/rpcrdma/io/poller.hpp"
 
 namespace keyhole::fabric {
 

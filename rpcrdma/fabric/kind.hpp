@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#pragma GCC visibility push(default)
+
 namespace keyhole::fabric {
 
 enum class Kind : std::uint8_t {
@@ -20,3 +22,5 @@ constexpr const char* to_string(Kind kind) noexcept {
 }
 
 }  // namespace keyhole::fabric
+
+#pragma GCC visibility pop

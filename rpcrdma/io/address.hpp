@@ -8,6 +8,8 @@
 #include <optional>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace keyhole::io {
 
 /// An IPv4 or IPv6 address with a port. An IPv4-mapped address becomes plain IPv4.
@@ -44,3 +46,5 @@ class Address {
 };
 
 }  // namespace keyhole::io
+
+#pragma GCC visibility pop

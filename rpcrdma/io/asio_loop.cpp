@@ -1,3 +1,5 @@
+#include "keyhole/rpcrdma/io/asio_loop.hpp"
+
 #include <sched.h>
 
 #include <boost/asio/bind_allocator.hpp>
@@ -8,9 +10,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
-// After Asio, or clang-tidy takes io_context for a name of ours.
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/asio_loop.hpp"
 #include "keyhole/rpcrdma/io/block_cache.hpp"
 
 namespace keyhole::io {

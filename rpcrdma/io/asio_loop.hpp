@@ -6,8 +6,10 @@
 #include "keyhole/rpcrdma/io/event_loop.hpp"
 
 namespace boost::asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming)
 }
+
+#pragma GCC visibility push(default)
 
 namespace keyhole::io {
 
@@ -39,3 +41,5 @@ class OwnedLoop : NonMovable {
 };
 
 }  // namespace keyhole::io
+
+#pragma GCC visibility pop

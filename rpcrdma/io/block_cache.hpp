@@ -2,6 +2,10 @@
 
 #include <cstddef>
 
+// Not part of the API: it is installed only because other headers need it.
+
+#pragma GCC visibility push(default)
+
 namespace keyhole::io {
 
 /// Memory for the short-lived state of operations. Each thread keeps the blocks that it frees, up
@@ -24,3 +28,5 @@ struct BlockAllocator {
 };
 
 }  // namespace keyhole::io
+
+#pragma GCC visibility pop

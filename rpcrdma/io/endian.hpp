@@ -6,6 +6,10 @@
 
 #include <boost/endian/conversion.hpp>
 
+// Not part of the API: it is installed only because other headers need it.
+
+#pragma GCC visibility push(default)
+
 namespace keyhole::io {
 
 template <std::unsigned_integral T>
@@ -22,3 +26,5 @@ void store_big(std::byte* to, T value) noexcept {
 }
 
 }  // namespace keyhole::io
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 #include <thread>
 #include <utility>
 
+#include "keyhole/rpcrdma/io/poller.hpp"
+
 namespace keyhole::io {
 namespace {
 

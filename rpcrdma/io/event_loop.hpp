@@ -16,6 +16,12 @@
 #include "keyhole/rpcrdma/io/address.hpp"
 
 namespace keyhole::io {
+class Poller;
+}
+
+#pragma GCC visibility push(default)
+
+namespace keyhole::io {
 
 class EventLoop;
 
@@ -32,39 +38,6 @@ class Job : NonMovable {
  private:
   friend class EventLoop;
   Job* next_ = nullptr;
-};
-
-/// Something that the loop polls in every pass while it has work, and for `spin` afterwards.
-class Poller : NonMovable {
- public:
-  /// Has the poller polled again. Only for code that runs on the loop.
-  void wake() {
-    woken_ = true;
-    if (position_ == asleep) rise();
-  }
-
- protected:
-  Poller(EventLoop& loop, Duration spin) : loop_(loop), spin_(spin) {}
-  ~Poller();
-
-  /// Takes in what has arrived, and calls wake() if there was anything. May destroy the poller.
-  virtual void poll() = 0;
-  /// Sends, in one batch, what this pass has produced.
-  virtual void flush() = 0;
-  /// Arranges a call of wake() for when there is more to do.
-  virtual void arm() = 0;
-
- private:
-  friend class EventLoop;
-  static constexpr std::size_t asleep = SIZE_MAX;
-
-  void rise();
-
-  EventLoop& loop_;
-  Duration spin_;
-  TimePoint last_work_;
-  std::size_t position_ = asleep;
-  bool woken_ = false;
 };
 
 /// Waits for a descriptor, which must outlive it. Each wait ends in one call of its callback.
@@ -157,3 +130,5 @@ class EventLoop : public Clock {
 };
 
 }  // namespace keyhole::io
+
+#pragma GCC visibility pop

@@ -9,6 +9,10 @@
 #include "keyhole/rpcrdma/io/block_cache.hpp"
 #include "keyhole/rpcrdma/io/operation_id.hpp"
 
+// Not part of the API: it is installed only because other headers need it.
+
+#pragma GCC visibility push(default)
+
 namespace keyhole::io {
 
 /// What the promises of all tasks share.
@@ -128,3 +132,5 @@ Suspension<Work> suspend(Work& work) noexcept {
 }
 
 }  // namespace keyhole::io
+
+#pragma GCC visibility pop

@@ -87,13 +87,6 @@ struct Lookup : Numbered<3> {
 };
 
 struct CheckAccess : Numbered<4> {
-  static constexpr std::uint32_t read = 0x01;
-  static constexpr std::uint32_t lookup = 0x02;
-  static constexpr std::uint32_t modify = 0x04;
-  static constexpr std::uint32_t extend = 0x08;
-  static constexpr std::uint32_t remove = 0x10;
-  static constexpr std::uint32_t execute = 0x20;
-
   struct Arguments {
     FileHandle file;
     std::uint32_t rights = 0;
@@ -180,15 +173,9 @@ struct MakeSymlink : Numbered<10> {
 };
 
 struct MakeNode : Numbered<11> {
-  struct What {
-    FileType type = FileType::fifo;
-    NewAttributes attributes;        ///< if a device, a socket or a FIFO
-    std::uint32_t device_major = 0;  ///< if a device
-    std::uint32_t device_minor = 0;  ///< if a device
-  };
   struct Arguments {
     DirectoryAndName where;
-    What what;
+    NewNode what;
   };
   using Success = Created;
   using Failure = Change;
@@ -388,7 +375,7 @@ struct Codec<nfs3::Create::How> {
 
 // Any other type has nothing after it and still decodes, so that a server can answer bad_type.
 template <>
-struct Codec<nfs3::MakeNode::What> {
+struct Codec<nfs3::NewNode> {
   using Type = nfs3::FileType;
 
   static constexpr bool is_device(Type type) noexcept {
@@ -399,12 +386,12 @@ struct Codec<nfs3::MakeNode::What> {
   }
 
   template <class Out>
-  static void encode(Out& out, const nfs3::MakeNode::What& what) {
+  static void encode(Out& out, const nfs3::NewNode& what) {
     xdr::encode(out, what.type);
     if (is_special(what.type)) xdr::encode(out, what.attributes);
     if (is_device(what.type)) xdr::encode(out, what.device_major, what.device_minor);
   }
-  static void decode(Reader& in, nfs3::MakeNode::What& what) {
+  static void decode(Reader& in, nfs3::NewNode& what) {
     xdr::decode(in, what.type);
     if (is_special(what.type)) xdr::decode(in, what.attributes);
     if (is_device(what.type)) xdr::decode(in, what.device_major, what.device_minor);

@@ -7,6 +7,8 @@
 #include <span>
 #include <system_error>
 
+#pragma GCC visibility push(default)
+
 /// NFS version 3 (RFC 1813). The fields of every struct are in the order of the wire.
 namespace keyhole::nfs3 {
 
@@ -128,6 +130,24 @@ struct NewAttributes {
   NewTime modified;
 };
 
+/// A device, a socket or a FIFO that is to be made.
+struct NewNode {
+  FileType type = FileType::fifo;
+  NewAttributes attributes;
+  std::uint32_t device_major = 0;  ///< if a device
+  std::uint32_t device_minor = 0;  ///< if a device
+};
+
+/// The bits that ACCESS asks about.
+namespace right {
+inline constexpr std::uint32_t read = 0x01;
+inline constexpr std::uint32_t lookup = 0x02;
+inline constexpr std::uint32_t modify = 0x04;
+inline constexpr std::uint32_t extend = 0x08;
+inline constexpr std::uint32_t remove = 0x10;
+inline constexpr std::uint32_t execute = 0x20;
+}  // namespace right
+
 enum class Stability : std::uint32_t { unstable = 0, data_sync = 1, file_sync = 2 };
 
 using Verifier = std::array<std::byte, 8>;
@@ -136,3 +156,5 @@ using Verifier = std::array<std::byte, 8>;
 
 template <>
 struct std::is_error_condition_enum<keyhole::nfs3::Status> : std::true_type {};
+
+#pragma GCC visibility pop

@@ -13,6 +13,12 @@
 #include "keyhole/rpcrdma/rpc/message.hpp"
 
 namespace keyhole::rpc {
+class CallTable;
+}
+
+#pragma GCC visibility push(default)
+
+namespace keyhole::rpc {
 
 /// The results of a call. They are valid only during Call::on_reply().
 class Reply {
@@ -66,6 +72,8 @@ class Call : NonMovable, public boost::intrusive::list_base_hook<> {
   Xid xid() const noexcept { return xid_; }
   /// Whether a connection was lost under it. If the server restarted too, it may have run twice.
   bool resent() const noexcept { return resent_; }
+  /// After a failure that is a Rejection.
+  const RejectionDetail& rejection_detail() const noexcept { return rejection_detail_; }
 
   xdr::Bytes arguments_before_payload() const noexcept {
     return xdr::Bytes(arguments).first(payload_position.value_or(arguments.size()));
@@ -81,6 +89,7 @@ class Call : NonMovable, public boost::intrusive::list_base_hook<> {
   friend class CallTable;
 
   Xid xid_{};
+  RejectionDetail rejection_detail_;
   TimePoint deadline_;  // for its reply, or the end of its delay
   TimePoint give_up_at_;
   Duration delay_{};
@@ -91,3 +100,5 @@ class Call : NonMovable, public boost::intrusive::list_base_hook<> {
 };
 
 }  // namespace keyhole::rpc
+
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/random.hpp"
+#include "keyhole/rpcrdma/rpc/message_codec.hpp"
 
 namespace keyhole::rpc {
 namespace {
@@ -114,7 +115,7 @@ void CallTable::deliver(Call& call, xdr::Bytes reply, std::optional<std::size_t>
   ++answered_;
   last_trouble_.clear();
   xdr::Reader in(reply);
-  const std::error_code error = decode_reply_header(in, call.xid_);
+  const std::error_code error = decode_reply_header(in, call.xid_, &call.rejection_detail_);
   if (error || call.cancelled_) return fail(call, error);
   remove(call);
   Reply results(in, call.result_payload, placed, counters_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/rpc/client_connection.hpp"
 
 namespace keyhole::rpc {
 namespace {
@@ -33,95 +34,131 @@ bool may_pass(std::error_code reason) {
 
 }  // namespace
 
+struct Client::State final : ClientConnection::Owner, CallTable::Owner {
+  State(io::EventLoop& loop, Counters& counters, Connector way, ClientOptions options)
+      : connector(std::move(way)),
+        timeout(options.timeout),
+        table(loop, counters, std::move(options.credential), options.timeout, *this),
+        start(loop, [this] { connect(); }),
+        connect_deadline(loop, [this] {
+          connection->drop(explain(errno_error(ETIMEDOUT),
+                                   "timed out while connecting; check the address, the port and "
+                                   "any firewall, or raise timeo"));
+        }) {}
+
+  CallTable& calls() noexcept override { return table; }
+  void on_changed() override { info = connection->info(); }
+  void on_overdue(std::error_code reason) override { connection->drop(reason); }
+
+  void on_calls_waiting() override {
+    if (connection) {
+      connection->on_calls_waiting();
+    } else if (!start.running()) {
+      start.expire_after(Duration::zero());
+    }
+  }
+
+  void connect() {
+    if (!table.has_waiting()) return;
+    taken_before = table.taken();
+    answered_before = table.answered();
+    try {
+      connection = connector->start(*this);
+    } catch (const std::system_error& failure) {
+      return on_closed(failure.code());
+    }
+    connect_deadline.expire_after(timeout);
+  }
+
+  void on_connected() override {
+    connect_deadline.cancel();
+    connected = true;
+    stale_rejections = 0;
+    on_changed();
+    ++table.counters().connections;
+  }
+
+  void on_closed(std::error_code reason) override {
+    start.cancel();
+    connect_deadline.cancel();
+    if (std::exchange(connected, false)) on_changed();
+    connection.reset();  // the fence
+
+    if (recovery ? may_pass(reason)
+                 : is_stale(reason) && ++stale_rejections <= most_stale_rejections) {
+      return recover(reason);
+    }
+    stale_rejections = 0;
+    // Calls that it never saw get a connection of their own, unless that would end the same way.
+    const bool worked = table.taken() != taken_before || !reason;
+    if (!worked || reason == std::errc::timed_out || reason == std::errc::operation_canceled) {
+      return table.fail_all(reason);
+    }
+    table.fail_in_flight(reason);
+    if (table.has_waiting()) start.expire_after(Duration::zero());
+  }
+
+  // The pause grows until a connection has carried an answer, so that one which fails at once does
+  // not spin.
+  void recover(std::error_code reason) {
+    const bool worked = table.answered() != answered_before;
+    pause = worked ? Duration::zero() : std::clamp(2 * pause, first_pause, longest_pause);
+    trouble_reported = trouble_reported && !worked;
+    start.expire_after(pause);
+    table.take_back_in_flight(reason);
+    const bool serious = pause >= pause_worth_reporting || reason == std::errc::timed_out;
+    if (serious && recovery && recovery->on_trouble && table.has_waiting() &&
+        !std::exchange(trouble_reported, true)) {
+      recovery->on_trouble(reason);
+    }
+  }
+
+  Connector connector;
+  Duration timeout;
+  CallTable table;
+  std::unique_ptr<ClientConnection> connection;
+  bool connected = false;
+  std::optional<ConnectionInfo> info;
+  std::uint64_t taken_before = 0;  // this connection
+  std::uint64_t answered_before = 0;
+  std::optional<Recovery> recovery;
+  Duration pause{};
+  bool trouble_reported = false;
+  int stale_rejections = 0;
+  Timer start;
+  Timer connect_deadline;
+};
+
 Client::Client(io::EventLoop& loop, Counters& counters, Connector connector, ClientOptions options)
-    : connector_(std::move(connector)),
-      timeout_(options.timeout),
-      calls_(loop, counters, std::move(options.credential), options.timeout, *this),
-      start_(loop, [this] { connect(); }),
-      connect_deadline_(loop, [this] {
-        connection_->drop(explain(errno_error(ETIMEDOUT),
-                                  "timed out while connecting; check the address, the port and "
-                                  "any firewall, or raise timeo"));
-      }) {}
+    : state_(std::make_unique<State>(loop, counters, std::move(connector), std::move(options))) {}
 
 Client::~Client() { close(); }
 
+void Client::set_recovery(Recovery recovery) { state_->recovery = std::move(recovery); }
+
 void Client::submit(Call& call) {
-  calls_.add(call, recovery_ ? recovery_->patience : std::nullopt);
-  on_calls_waiting();
+  state_->table.add(call, state_->recovery ? state_->recovery->patience : std::nullopt);
+  state_->on_calls_waiting();
 }
 
+void Client::submit_again_later(Call& call) { state_->table.add_again_later(call); }
+
+void Client::cancel(io::OperationId operation) { state_->table.cancel(operation); }
+
 void Client::hang_up() {
-  if (connection_) connection_->drop(errno_error(ECANCELED));
+  if (state_->connection) state_->connection->drop(errno_error(ECANCELED));
 }
 
 void Client::close() {
   do {
-    on_closed(errno_error(ECANCELED));
-  } while (!calls_.empty());
+    state_->on_closed(errno_error(ECANCELED));
+  } while (!state_->table.empty());
 }
 
-void Client::on_calls_waiting() {
-  if (connection_) {
-    connection_->on_calls_waiting();
-  } else if (!start_.running()) {
-    start_.expire_after(Duration::zero());
-  }
-}
+const std::optional<ConnectionInfo>& Client::info() const noexcept { return state_->info; }
 
-void Client::connect() {
-  if (!calls_.has_waiting()) return;
-  taken_before_ = calls_.taken();
-  answered_before_ = calls_.answered();
-  try {
-    connection_ = connector_(*this);
-  } catch (const std::system_error& failure) {
-    return on_closed(failure.code());
-  }
-  connect_deadline_.expire_after(timeout_);
-}
-
-void Client::on_connected() {
-  connect_deadline_.cancel();
-  connected_ = true;
-  stale_rejections_ = 0;
-  on_changed();
-  ++calls_.counters().connections;
-}
-
-void Client::on_closed(std::error_code reason) {
-  start_.cancel();
-  connect_deadline_.cancel();
-  if (std::exchange(connected_, false)) on_changed();
-  connection_.reset();  // the fence
-
-  if (recovery_ ? may_pass(reason)
-                : is_stale(reason) && ++stale_rejections_ <= most_stale_rejections) {
-    return recover(reason);
-  }
-  stale_rejections_ = 0;
-  // Calls that it never saw get a connection of their own, unless that would end the same way.
-  const bool worked = calls_.taken() != taken_before_ || !reason;
-  if (!worked || reason == std::errc::timed_out || reason == std::errc::operation_canceled) {
-    return calls_.fail_all(reason);
-  }
-  calls_.fail_in_flight(reason);
-  if (calls_.has_waiting()) start_.expire_after(Duration::zero());
-}
-
-// The pause grows until a connection has carried an answer, so that one which fails at once does
-// not spin.
-void Client::recover(std::error_code reason) {
-  const bool worked = calls_.answered() != answered_before_;
-  pause_ = worked ? Duration::zero() : std::clamp(2 * pause_, first_pause, longest_pause);
-  trouble_reported_ = trouble_reported_ && !worked;
-  start_.expire_after(pause_);
-  calls_.take_back_in_flight(reason);
-  const bool serious = pause_ >= pause_worth_reporting || reason == std::errc::timed_out;
-  if (serious && recovery_ && recovery_->on_trouble && calls_.has_waiting() &&
-      !std::exchange(trouble_reported_, true)) {
-    recovery_->on_trouble(reason);
-  }
+std::optional<ConnectionInfo> Client::current_info() const {
+  return state_->connected ? state_->connection->info() : state_->info;
 }
 
 }  // namespace keyhole::rpc

@@ -4,40 +4,19 @@
 #include <memory>
 
 #include "keyhole/rpcrdma/io/event_loop.hpp"
-#include "keyhole/rpcrdma/rpc/call_table.hpp"
+#include "keyhole/rpcrdma/rpc/call.hpp"
 #include "keyhole/rpcrdma/rpc/connection_info.hpp"
 
 namespace keyhole::rpc {
+struct ConnectionFactory;
+}
 
-/// One connection of a client, on some transport. It takes calls from the table as it is able to.
-/// Once it is destroyed, neither it nor its peer can touch their memory.
-class ClientConnection : NonMovable {
- public:
-  class Owner {
-   public:
-    virtual CallTable& calls() noexcept = 0;
-    virtual void on_connected() = 0;
-    /// What info() says has changed.
-    virtual void on_changed() = 0;
-    /// Destroys the connection. No reason means that it has no call in flight, and has made way
-    /// for another.
-    virtual void on_closed(std::error_code reason) = 0;
+#pragma GCC visibility push(default)
 
-   protected:
-    ~Owner() = default;
-  };
+namespace keyhole::rpc {
 
-  virtual ~ClientConnection() = default;
-
-  /// Once it is connected.
-  virtual ConnectionInfo info() const = 0;
-  virtual void on_calls_waiting() = 0;
-  /// Leads to on_closed(), but not before it returns.
-  virtual void drop(std::error_code reason) = 0;
-};
-
-/// Starts a connection. May throw std::system_error.
-using Connector = std::function<std::unique_ptr<ClientConnection>(ClientConnection::Owner&)>;
+/// How a client reaches its server: from tcp_connector() or transport::rdma_connector().
+using Connector = std::shared_ptr<const ConnectionFactory>;
 
 struct ClientOptions {
   Credential credential;
@@ -59,56 +38,38 @@ struct Recovery {
 /// again.
 ///
 /// It belongs to its event loop, and must not be closed or destroyed from within a call's ending.
-class Client final : ClientConnection::Owner, CallTable::Owner, NonMovable {
+class Client : NonMovable {
  public:
-  Client(io::EventLoop& loop, Counters& counters, Connector connector, ClientOptions options);
+  /// `counters` must outlive it.
+  Client(io::EventLoop& loop, Counters& counters, Connector connector, ClientOptions options = {});
   ~Client();
 
-  void set_recovery(Recovery recovery) { recovery_ = std::move(recovery); }
+  void set_recovery(Recovery recovery);
 
   /// The call never ends before this returns.
   void submit(Call& call);
   /// From within on_reply(), for a server that is busy: makes the call again after a pause, which
   /// grows each time. Its age goes on counting.
-  void submit_again_later(Call& call) { calls_.add_again_later(call); }
+  void submit_again_later(Call& call);
   /// The operation's calls fail with ECANCELED, each as soon as its memory is safe.
-  void cancel(io::OperationId operation) { calls_.cancel(operation); }
+  void cancel(io::OperationId operation);
+
   /// Starts to drop the connection. Unlike close(), it may be called from within a call's ending.
   void hang_up();
   /// Drops the connection at once, and fails every call with ECANCELED.
   void close();
 
   /// Of the latest connection; nothing until there has been one.
-  const std::optional<ConnectionInfo>& info() const noexcept { return info_; }
+  const std::optional<ConnectionInfo>& info() const noexcept;
   /// The same, with the uses of its routes up to date.
-  std::optional<ConnectionInfo> current_info() const {
-    return connected_ ? connection_->info() : info_;
-  }
+  std::optional<ConnectionInfo> current_info() const;
 
  private:
-  CallTable& calls() noexcept override { return calls_; }
-  void on_connected() override;
-  void on_changed() override { info_ = connection_->info(); }
-  void on_closed(std::error_code reason) override;
-  void on_overdue(std::error_code reason) override { connection_->drop(reason); }
-  void on_calls_waiting() override;
-  void connect();
-  void recover(std::error_code reason);
+  struct [[gnu::visibility("hidden")]] State;
 
-  Connector connector_;
-  Duration timeout_;
-  CallTable calls_;
-  std::unique_ptr<ClientConnection> connection_;
-  bool connected_ = false;
-  std::optional<ConnectionInfo> info_;
-  std::uint64_t taken_before_ = 0;  // this connection
-  std::uint64_t answered_before_ = 0;
-  std::optional<Recovery> recovery_;
-  Duration pause_{};
-  bool trouble_reported_ = false;
-  int stale_rejections_ = 0;
-  Timer start_;
-  Timer connect_deadline_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace keyhole::rpc
+
+#pragma GCC visibility pop

@@ -10,6 +10,8 @@
 
 #include "keyhole/rpcrdma/rpc/xdr.hpp"
 
+#pragma GCC visibility push(default)
+
 /// XDR for C++ types, with no generated code and no allocation but a vector's.
 ///
 ///   bool, 32- and 64-bit unsigned, enums   themselves
@@ -149,3 +151,5 @@ struct Codec<std::vector<T>> {
 };
 
 }  // namespace keyhole::xdr
+
+#pragma GCC visibility pop

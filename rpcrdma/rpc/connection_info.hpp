@@ -8,6 +8,8 @@
 #include "keyhole/rpcrdma/fabric/kind.hpp"
 #include "keyhole/rpcrdma/io/address.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole::rpc {
 
 /// What a connection turned out to be, once everything left to `auto` and to negotiation is
@@ -35,3 +37,5 @@ struct ConnectionInfo {
 };
 
 }  // namespace keyhole::rpc
+
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/rpc/codec.hpp"
+#include "keyhole/rpcrdma/rpc/message_codec.hpp"
 
 namespace keyhole::rpc {
 namespace {
@@ -70,11 +71,13 @@ bool decode_identity(xdr::Bytes body, Identity& identity) noexcept {
   return in.ok();
 }
 
-std::error_code decode_denial(xdr::Reader& in) {
+std::error_code decode_denial(xdr::Reader& in, RejectionDetail& detail) {
   if (xdr::decode<Denial>(in) == Denial::rpc_mismatch) {
+    xdr::decode(in, detail.versions);
     return in.ok() ? error_for(Rejection::rpc_mismatch) : malformed_reply();
   }
-  if (in.u32() != auth_too_weak) return error_for(Rejection::bad_credential);
+  detail.auth_status = in.u32();
+  if (detail.auth_status != auth_too_weak) return error_for(Rejection::bad_credential);
   return explain(error_for(Rejection::bad_credential),
                  "the server wants stronger authentication; allow sec=sys in its export");
 }
@@ -152,12 +155,14 @@ void encode_rejection(xdr::Writer& out, Xid xid, Rejection rejection,
   }
 }
 
-std::error_code decode_reply_header(xdr::Reader& in, Xid expected) {
+std::error_code decode_reply_header(xdr::Reader& in, Xid expected, RejectionDetail* detail) {
+  RejectionDetail unwanted;
+  if (detail == nullptr) detail = &unwanted;
   const auto xid = xdr::decode<Xid>(in);
   const auto type = xdr::decode<MessageType>(in);
   const auto status = xdr::decode<ReplyStatus>(in);
   if (xid != expected || type != MessageType::reply) return malformed_reply();
-  if (status == ReplyStatus::denied) return decode_denial(in);
+  if (status == ReplyStatus::denied) return decode_denial(in, *detail);
 
   in.u32();  // the verifier
   in.opaque(max_auth_bytes);
@@ -170,7 +175,7 @@ std::error_code decode_reply_header(xdr::Reader& in, Xid expected) {
 
   const auto rejection = static_cast<Rejection>(outcome);
   if (rejection != Rejection::program_mismatch) return error_for(rejection);
-  const auto versions = xdr::decode<VersionRange>(in);
+  const VersionRange versions = detail->versions = xdr::decode<VersionRange>(in);
   return explain(error_for(rejection),
                  fmt::format("the server offers only versions {} to {} of this RPC program",
                              versions.lowest, versions.highest));

@@ -8,6 +8,8 @@
 
 #include "keyhole/rpcrdma/rpc/xdr.hpp"
 
+#pragma GCC visibility push(default)
+
 /// The headers of ONC RPC messages (RFC 5531).
 namespace keyhole::rpc {
 
@@ -48,6 +50,9 @@ class Credential {
   /// AUTH_SYS.
   Credential(const Identity& identity, std::string_view machine_name);
 
+  /// Any other kind that does not depend on the call, from the XDR of both parts.
+  explicit Credential(xdr::Bytes encoded) : encoded_(encoded.begin(), encoded.end()) {}
+
   xdr::Bytes encoded() const noexcept { return encoded_; }
 
  private:
@@ -74,32 +79,20 @@ struct CallHeader {
   Identity identity;  ///< if the flavor is sys
 };
 
-std::size_t call_header_size(const Credential& credential) noexcept;
-void encode_call_header(xdr::Writer& out, Xid xid, Procedure procedure,
-                        const Credential& credential) noexcept;
-
-enum class CallVerdict : std::uint8_t { good, not_a_call, rpc_mismatch, bad_credential };
-CallVerdict decode_call_header(xdr::Reader& in, CallHeader& header) noexcept;
-
-/// The header of a successful reply as this side sends it.
-inline constexpr std::size_t reply_header_size = 24;
-/// What to allow for one from a peer, which may carry a short verifier or a range of versions.
-inline constexpr std::size_t max_reply_header_size = 64;
-
 struct VersionRange {
   std::uint32_t lowest = 0;
   std::uint32_t highest = 0;
 };
 
-void encode_success(xdr::Writer& out, Xid xid) noexcept;
-/// `versions` is for Rejection::program_mismatch.
-void encode_rejection(xdr::Writer& out, Xid xid, Rejection rejection,
-                      VersionRange versions = {}) noexcept;
-
-/// On success, leaves `in` at the results.
-std::error_code decode_reply_header(xdr::Reader& in, Xid expected);
+/// What else a server said as it rejected a call.
+struct RejectionDetail {
+  VersionRange versions;          ///< that it offers, after a mismatch
+  std::uint32_t auth_status = 0;  ///< RFC 5531's auth_stat, after a bad credential
+};
 
 }  // namespace keyhole::rpc
 
 template <>
 struct std::is_error_condition_enum<keyhole::rpc::Rejection> : std::true_type {};
+
+#pragma GCC visibility pop

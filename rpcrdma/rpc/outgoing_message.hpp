@@ -2,7 +2,9 @@
 
 #include <vector>
 
+#include "keyhole/registration/runs.hpp"
 #include "keyhole/rpcrdma/rpc/call.hpp"
+#include "keyhole/rpcrdma/rpc/message_codec.hpp"
 
 namespace keyhole::rpc {
 

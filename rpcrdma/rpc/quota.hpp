@@ -8,6 +8,8 @@
 #include "keyhole/registration/non_movable.hpp"
 #include "keyhole/rpcrdma/io/address.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole::rpc {
 
 /// Something that a server's clients share. No address may hold more than it leaves free, so that
@@ -50,3 +52,5 @@ class Quota : NonMovable {
 };
 
 }  // namespace keyhole::rpc
+
+#pragma GCC visibility pop

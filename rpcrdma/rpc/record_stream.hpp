@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "keyhole/rpcrdma/io/poller.hpp"
 #include "keyhole/rpcrdma/io/send_batch.hpp"
 #include "keyhole/rpcrdma/io/socket.hpp"
 #include "keyhole/rpcrdma/rpc/record_reader.hpp"

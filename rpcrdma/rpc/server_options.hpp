@@ -7,6 +7,8 @@
 #include "keyhole/registration/memory.hpp"
 #include "keyhole/rpcrdma/io/address.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole::rpc {
 
 class Quota;
@@ -37,3 +39,5 @@ struct ServerOptions {
 };
 
 }  // namespace keyhole::rpc
+
+#pragma GCC visibility pop

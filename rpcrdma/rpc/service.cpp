@@ -2,17 +2,24 @@
 
 #include <cstring>
 
+#include "keyhole/rpcrdma/rpc/message_codec.hpp"
+
 namespace keyhole::rpc {
 
+xdr::Writer& ServerCall::begin_message(std::size_t most) {
+  results_ = xdr::Writer(reply_buffer(most));
+  has_results_ = false;
+  return results_;
+}
+
 xdr::Writer& ServerCall::begin_results(std::size_t most) {
-  results_ = xdr::Writer(reply_buffer(reply_header_size + most));
-  encode_success(results_, header_.xid);
-  rejected_ = false;
+  encode_success(begin_message(reply_header_size + most), header_.xid);
+  has_results_ = true;
   return results_;
 }
 
 std::optional<xdr::Bytes> ServerCall::results() const noexcept {
-  if (rejected_ || !results_.ok()) return std::nullopt;
+  if (!has_results_ || !results_.ok()) return std::nullopt;
   return results_.written().subspan(reply_header_size);
 }
 
@@ -38,9 +45,7 @@ void ServerCall::put_payload(xdr::Bytes payload) noexcept {
 }
 
 void ServerCall::reject(Rejection rejection, VersionRange versions) {
-  results_ = xdr::Writer(reply_buffer(max_reply_header_size));
-  encode_rejection(results_, header_.xid, rejection, versions);
-  rejected_ = true;
+  encode_rejection(begin_message(max_reply_header_size), header_.xid, rejection, versions);
 }
 
 void Dispatcher::add(std::uint32_t program, std::uint32_t version, Service& service) {
@@ -53,6 +58,7 @@ void Dispatcher::dispatch(ServerCall& call, xdr::Bytes message, bool reduced) co
     call.reply();
   };
 
+  call.message_ = message;
   call.arguments_ = xdr::Reader(message);
   call.results_.fail();  // so that a service that forgets its results cannot send the last ones
   switch (decode_call_header(call.arguments_, call.header_)) {
@@ -63,17 +69,19 @@ void Dispatcher::dispatch(ServerCall& call, xdr::Bytes message, bool reduced) co
   }
 
   const Procedure& procedure = call.header_.procedure;
-  const auto program = programs_.find(procedure.program);
-  if (program == programs_.end()) return refuse(Rejection::program_unavailable);
-  const auto& versions = program->second;
-  const auto version = versions.find(procedure.version);
-  if (version == versions.end()) {
-    return refuse(Rejection::program_mismatch, {versions.begin()->first, versions.rbegin()->first});
+  Service* service = fallback_;
+  if (const auto program = programs_.find(procedure.program); program != programs_.end()) {
+    const auto& versions = program->second;
+    const auto version = versions.find(procedure.version);
+    if (version == versions.end()) {
+      return refuse(Rejection::program_mismatch,
+                    {versions.begin()->first, versions.rbegin()->first});
+    }
+    service = version->second;
   }
-
-  Service& service = *version->second;
-  if (reduced && !service.takes_payload(procedure.number)) return call.reply();
-  service.serve(call);
+  if (service == nullptr) return refuse(Rejection::program_unavailable);
+  if (reduced && !service->takes_payload(procedure.number)) return call.reply();
+  service->serve(call);
 }
 
 }  // namespace keyhole::rpc

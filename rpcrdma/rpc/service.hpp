@@ -8,6 +8,8 @@
 #include "keyhole/rpcrdma/io/address.hpp"
 #include "keyhole/rpcrdma/rpc/message.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole::rpc {
 
 /// A call as a service sees it, whatever carried it. Any one thread at a time may decode its
@@ -20,6 +22,11 @@ class ServerCall : NonMovable {
 
   /// Whole and contiguous, even if parts of them came in chunks.
   xdr::Reader& arguments() noexcept { return arguments_; }
+
+  /// The whole RPC message, for a service that hands it to another RPC library.
+  xdr::Bytes message() const noexcept { return message_; }
+  /// For such a service, in place of begin_results(): it writes the reply's header too.
+  xdr::Writer& begin_message(std::size_t most);
 
   /// Starts a successful reply, or starts it afresh. `most` bounds the results, payloads included.
   /// The writer may have less room than that, and overflowing it is reported to the caller.
@@ -55,9 +62,10 @@ class ServerCall : NonMovable {
   friend class Dispatcher;
 
   CallHeader header_;
+  xdr::Bytes message_;
   xdr::Reader arguments_;
   xdr::Writer results_;
-  bool rejected_ = false;
+  bool has_results_ = false;
 };
 
 /// One version of an RPC program.
@@ -79,11 +87,17 @@ class Dispatcher {
   /// `service` must outlive the servers that use this dispatcher.
   void add(std::uint32_t program, std::uint32_t version, Service& service);
 
+  /// Has `service` take the calls to programs that were not added.
+  void set_fallback(Service& service) noexcept { fallback_ = &service; }
+
   /// `reduced` says that an argument came in a Read chunk.
   void dispatch(ServerCall& call, xdr::Bytes message, bool reduced) const;
 
  private:
   std::map<std::uint32_t, std::map<std::uint32_t, Service*>> programs_;
+  Service* fallback_ = nullptr;
 };
 
 }  // namespace keyhole::rpc
+
+#pragma GCC visibility pop

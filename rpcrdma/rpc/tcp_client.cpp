@@ -1,6 +1,7 @@
 #include "keyhole/rpcrdma/rpc/tcp_client.hpp"
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/rpc/client_connection.hpp"
 #include "keyhole/rpcrdma/rpc/outgoing_message.hpp"
 #include "keyhole/rpcrdma/rpc/record_stream.hpp"
 
@@ -119,9 +120,9 @@ class TcpConnection final : public ClientConnection, io::Poller {
 }  // namespace
 
 Connector tcp_connector(io::EventLoop& loop, const io::Address& server, const TcpOptions& options) {
-  return [&loop, server, options](ClientConnection::Owner& owner) {
+  return make_connector([&loop, server, options](ClientConnection::Owner& owner) {
     return std::make_unique<TcpConnection>(loop, server, options, owner);
-  };
+  });
 }
 
 }  // namespace keyhole::rpc

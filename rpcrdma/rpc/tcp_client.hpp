@@ -2,6 +2,8 @@
 
 #include "keyhole/rpcrdma/rpc/client.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole::rpc {
 
 struct TcpOptions {
@@ -13,6 +15,9 @@ struct TcpOptions {
 };
 
 /// ONC RPC over TCP.
-Connector tcp_connector(io::EventLoop& loop, const io::Address& server, const TcpOptions& options);
+Connector tcp_connector(io::EventLoop& loop, const io::Address& server,
+                        const TcpOptions& options = {});
 
 }  // namespace keyhole::rpc
+
+#pragma GCC visibility pop

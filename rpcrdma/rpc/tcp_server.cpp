@@ -1,7 +1,10 @@
 #include "keyhole/rpcrdma/rpc/tcp_server.hpp"
 
+#include <list>
+
 #include "keyhole/registration/error.hpp"
 #include "keyhole/registration/recycler.hpp"
+#include "keyhole/rpcrdma/rpc/connection_set.hpp"
 #include "keyhole/rpcrdma/rpc/record_stream.hpp"
 #include "keyhole/rpcrdma/rpc/tenancy.hpp"
 
@@ -20,15 +23,25 @@ Extent at_least(std::vector<std::byte>& buffer, std::size_t size) {
 
 }  // namespace
 
+struct TcpServer::State {
+  void accept(io::FileDescriptor socket, const io::Address& peer);
+
+  io::EventLoop& loop;
+  const Dispatcher& dispatcher;
+  ServerOptions options;
+  ConnectionSet connections{loop};
+  std::list<io::Acceptor> acceptors;
+};
+
 class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy::Tenant {
  public:
-  Connection(TcpServer& server, io::FileDescriptor socket, const io::Address& peer)
-      : Poller(server.loop_, server.options_.poll),
+  Connection(TcpServer::State& server, io::FileDescriptor socket, const io::Address& peer)
+      : Poller(server.loop, server.options.poll),
         server_(server),
         peer_(peer),
-        tenancy_(server.loop_, server.options_, peer, *this),
-        stream_(server.loop_, std::move(socket), server.options_.max_message, *this),
-        retry_(server.loop_, [this] { wake(); }) {
+        tenancy_(server.loop, server.options, peer, *this),
+        stream_(server.loop, std::move(socket), server.options.max_message, *this),
+        retry_(server.loop, [this] { wake(); }) {
     wake();
   }
 
@@ -68,7 +81,7 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
 
    private:
     Extent reply_buffer(std::size_t wanted) override {
-      return at_least(reply_, std::min(wanted, connection_.server_.options_.max_message));
+      return at_least(reply_, std::min(wanted, connection_.server_.options.max_message));
     }
 
     void send(std::optional<Extent> encoded) override {
@@ -99,7 +112,7 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
       ++with_services_;
       tenancy_.on_handshake_done();
       tenancy_.on_activity();
-      server_.dispatcher_.dispatch(exchange, call, false);
+      server_.dispatcher.dispatch(exchange, call, false);
       wake();
     }
     if (stream_.received() != received_before) {
@@ -107,19 +120,19 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
       if (exchanges_.on_loan() == 0) tenancy_.on_progress();
     }
     if (stream_.failure() && with_services_ == 0) {
-      if (server_.options_.on_closed) server_.options_.on_closed(peer_, stream_.failure());
-      server_.connections_.retire(*this);
+      if (server_.options.on_closed) server_.options.on_closed(peer_, stream_.failure());
+      server_.connections.retire(*this);
     }
   }
 
   // A reply's size is not known until it is there, so each call that runs is charged for the
   // largest.
   std::size_t charge() const noexcept {
-    return buffer_bytes_ + (with_services_ * server_.options_.max_message);
+    return buffer_bytes_ + (with_services_ * server_.options.max_message);
   }
 
   bool reserve_memory(std::size_t call_size) {
-    if (tenancy_.memory().resize(charge() + call_size + server_.options_.max_message)) return true;
+    if (tenancy_.memory().resize(charge() + call_size + server_.options.max_message)) return true;
     if (exchanges_.on_loan() == 0) free_exchanges();
     retry_.expire_after(pause_for_memory);
     return false;
@@ -172,7 +185,7 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
     tenancy_.memory().resize(0);
   }
 
-  TcpServer& server_;
+  TcpServer::State& server_;
   io::Address peer_;
   Tenancy tenancy_;
   Recycler<Exchange> exchanges_;
@@ -187,28 +200,32 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
 };
 
 TcpServer::TcpServer(io::EventLoop& loop, const Dispatcher& dispatcher, ServerOptions options)
-    : loop_(loop), dispatcher_(dispatcher), options_(std::move(options)), connections_(loop) {}
+    : state_(new State{loop, dispatcher, std::move(options)}) {}
+
+TcpServer::~TcpServer() = default;
 
 io::Address TcpServer::listen(const io::Address& address, Placement place) {
   const auto hand_over = [this, place = std::move(place)](io::FileDescriptor socket,
                                                           const io::Address& peer) {
-    TcpServer& server = place ? place() : *this;
-    server.loop_.exclusively([&] { server.accept(std::move(socket), peer); });
+    State& server = *(place ? place() : *this).state_;
+    server.loop.exclusively([&] { server.accept(std::move(socket), peer); });
   };
-  return acceptors_.emplace_back(loop_, address, std::nullopt, hand_over).address();
+  return state_->acceptors.emplace_back(state_->loop, address, std::nullopt, hand_over).address();
 }
 
 void TcpServer::drain(std::function<void()> on_done) {
-  acceptors_.clear();
-  connections_.drain(std::move(on_done));
+  state_->acceptors.clear();
+  state_->connections.drain(std::move(on_done));
 }
 
-void TcpServer::accept(io::FileDescriptor socket, const io::Address& peer) {
-  if (options_.admit && !options_.admit(peer)) return;
+std::size_t TcpServer::connection_count() const noexcept { return state_->connections.size(); }
+
+void TcpServer::State::accept(io::FileDescriptor socket, const io::Address& peer) {
+  if (options.admit && !options.admit(peer)) return;
   try {
-    connections_.add(std::make_unique<Connection>(*this, std::move(socket), peer));
+    connections.add(std::make_unique<Connection>(*this, std::move(socket), peer));
   } catch (const std::system_error& failure) {
-    if (options_.on_closed) options_.on_closed(peer, failure.code());
+    if (options.on_closed) options.on_closed(peer, failure.code());
   }
 }
 

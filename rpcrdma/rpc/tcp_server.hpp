@@ -1,9 +1,9 @@
 #pragma once
+#include "keyhole/rpcrdma/io/event_loop.hpp"
+#include "keyhole/rpcrdma/rpc/server_options.hpp"
+#include "keyhole/rpcrdma/rpc/service.hpp"
 
-#include <list>
-
-#include "keyhole/rpcrdma/io/socket.hpp"
-#include "keyhole/rpcrdma/rpc/connection_set.hpp"
+#pragma GCC visibility push(default)
 
 namespace keyhole::rpc {
 
@@ -14,7 +14,8 @@ class TcpServer : NonMovable {
   /// Gives the server that is to have the next connection, which may be on another loop.
   using Placement = std::function<TcpServer&()>;
 
-  TcpServer(io::EventLoop& loop, const Dispatcher& dispatcher, ServerOptions options);
+  TcpServer(io::EventLoop& loop, const Dispatcher& dispatcher, ServerOptions options = {});
+  ~TcpServer();
 
   /// Returns the address, with the port that was chosen if 0 was asked for. By default it keeps the
   /// connections. Throws std::system_error.
@@ -22,18 +23,15 @@ class TcpServer : NonMovable {
   /// Stops listening, and closes each connection once the calls that it took have been answered.
   void drain(std::function<void()> on_done);
 
-  std::size_t connection_count() const noexcept { return connections_.size(); }
+  std::size_t connection_count() const noexcept;
 
  private:
-  class Connection;
+  struct [[gnu::visibility("hidden")]] State;
+  class [[gnu::visibility("hidden")]] Connection;
 
-  void accept(io::FileDescriptor socket, const io::Address& peer);
-
-  io::EventLoop& loop_;
-  const Dispatcher& dispatcher_;
-  ServerOptions options_;
-  ConnectionSet connections_;
-  std::list<io::Acceptor> acceptors_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace keyhole::rpc
+
+#pragma GCC visibility pop

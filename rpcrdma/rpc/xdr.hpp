@@ -7,6 +7,8 @@
 #include "keyhole/registration/memory.hpp"
 #include "keyhole/rpcrdma/io/endian.hpp"
 
+#pragma GCC visibility push(default)
+
 /// XDR (RFC 4506) over memory that the caller provides. Neither cursor can leave its bounds: it
 /// fails instead, and stays failed, so that one check at the end covers a whole message.
 namespace keyhole::xdr {
@@ -135,3 +137,5 @@ class Sizer {
 };
 
 }  // namespace keyhole::xdr
+
+#pragma GCC visibility pop

@@ -1,6 +1,7 @@
 #include "keyhole/rpcrdma/transport/outgoing_call.hpp"
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/runs.hpp"
 #include "keyhole/rpcrdma/io/send_batch.hpp"
 #include "keyhole/rpcrdma/rpc/outgoing_message.hpp"
 

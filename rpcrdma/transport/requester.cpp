@@ -7,6 +7,7 @@
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/fabric/driver.hpp"
 #include "keyhole/rpcrdma/fabric/fabric.hpp"
+#include "keyhole/rpcrdma/rpc/client_connection.hpp"
 #include "keyhole/rpcrdma/transport/credits.hpp"
 #include "keyhole/rpcrdma/transport/inbox.hpp"
 #include "keyhole/rpcrdma/transport/outgoing_call.hpp"
@@ -306,10 +307,11 @@ rpc::Connector rdma_connector(io::EventLoop& loop, const io::Address& server,
                               MemoryRegistry& memory, const RequesterOptions& options) {
   check_inline_size(options.inline_size);
   check_credits(options.credits);
-  return [&loop, server, &memory, shared = std::make_shared<RequesterOptions>(options)](
-             rpc::ClientConnection::Owner& owner) {
-    return std::make_unique<Requester>(loop, server, memory, shared, owner);
-  };
+  return rpc::make_connector(
+      [&loop, server, &memory,
+       shared = std::make_shared<RequesterOptions>(options)](rpc::ClientConnection::Owner& owner) {
+        return std::make_unique<Requester>(loop, server, memory, shared, owner);
+      });
 }
 
 }  // namespace keyhole::transport

@@ -7,6 +7,8 @@
 #include "keyhole/registration/strategy_registry.hpp"
 #include "keyhole/rpcrdma/fabric/kind.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole::transport {
 
 struct RequesterOptions {
@@ -23,6 +25,14 @@ struct RequesterOptions {
   Duration poll = std::chrono::microseconds(50);
   std::optional<std::uint8_t> tos;
   bool crc = true;
+
+  /// Sets one option from its text form, in any letter case. A flag needs no value.
+  /// Throws std::system_error with Errc::invalid_option.
+  void set(std::string_view name, std::optional<std::string_view> value);
+  /// Those that set() takes.
+  static std::vector<std::string_view> names();
 };
 
 }  // namespace keyhole::transport
+
+#pragma GCC visibility pop

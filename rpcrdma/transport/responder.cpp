@@ -3,6 +3,8 @@
 #include <deque>
 
 #include "keyhole/rpcrdma/fabric/driver.hpp"
+#include "keyhole/rpcrdma/fabric/fabric.hpp"
+#include "keyhole/rpcrdma/rpc/connection_set.hpp"
 #include "keyhole/rpcrdma/rpc/tenancy.hpp"
 #include "keyhole/rpcrdma/transport/credits.hpp"
 #include "keyhole/rpcrdma/transport/incoming_call.hpp"
@@ -11,21 +13,34 @@
 
 namespace keyhole::transport {
 
+struct RdmaServer::State {
+  void accept(std::unique_ptr<fabric::Endpoint> endpoint);
+
+  io::EventLoop& loop;
+  const rpc::Dispatcher& dispatcher;
+  rpc::ServerOptions options;
+  ResponderOptions responder_options;
+  Counters counters;
+  rpc::ConnectionSet connections{loop};
+  fabric::Home home{.loop = loop};
+  std::vector<std::unique_ptr<fabric::Listener>> listeners;
+};
+
 class RdmaServer::Responder final : public rpc::ServerConnection,
                                     fabric::Driver::Owner,
                                     Inbox::Listener,
                                     rpc::Tenancy::Tenant,
                                     ResponderResources {
  public:
-  Responder(RdmaServer& server, std::unique_ptr<fabric::Endpoint> accepted)
+  Responder(RdmaServer::State& server, std::unique_ptr<fabric::Endpoint> accepted)
       : server_(server),
-        options_(server.responder_options_),
-        tenancy_(server.loop_, server.options_, accepted->peer(), *this),
-        driver_(server.loop_, std::move(accepted), server.options_.poll, *this),
-        shortage_(server.loop_, Shortage::Role::responder, [this] { driver_.wake(); }) {
+        options_(server.responder_options),
+        tenancy_(server.loop, server.options, accepted->peer(), *this),
+        driver_(server.loop, std::move(accepted), server.options.poll, *this),
+        shortage_(server.loop, Shortage::Role::responder, [this] { driver_.wake(); }) {
     endpoint = &driver_.endpoint();
-    dispatcher = &server.dispatcher_;
-    max_message = server.options_.max_message;
+    dispatcher = &server.dispatcher;
+    max_message = server.options.max_message;
   }
 
   ~Responder() override { endpoint->disconnect(errno_error(ECANCELED)); }
@@ -59,12 +74,12 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
   void on_established() override {
     tenancy_.on_handshake_done();
-    ++server_.counters_.connections;
+    ++server_.counters.connections;
   }
 
   void on_closed(std::error_code reason) override {
     closed_ = true;
-    if (server_.options_.on_closed) server_.options_.on_closed(endpoint->peer(), reason);
+    if (server_.options.on_closed) server_.options.on_closed(endpoint->peer(), reason);
     retire_if_unused();
   }
 
@@ -93,7 +108,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
       }
       IncomingCall& call = *idle_.back();
       idle_.pop_back();
-      ++server_.counters_.calls;
+      ++server_.counters.calls;
       if (!call.begin(*unstarted_.pop())) continue;
       if (!call.needs_memory()) {
         call.start();
@@ -118,7 +133,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
     shortage_.set_calls_in_flight(running > 0);
     if (shortage_.worth_waiting(error)) {
       if (error == Errc::pin_limit) {
-        ++server_.counters_.pin_waits;
+        ++server_.counters.pin_waits;
         grant = static_cast<std::uint32_t>(std::max<std::size_t>(running, 1));
       }
       return false;
@@ -161,10 +176,10 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   void evict(std::error_code reason) override { endpoint->disconnect(reason); }
 
   void retire_if_unused() {
-    if (closed_ && calls_with_services == 0) server_.connections_.retire(*this);
+    if (closed_ && calls_with_services == 0) server_.connections.retire(*this);
   }
 
-  RdmaServer& server_;
+  RdmaServer::State& server_;
   const ResponderOptions& options_;
   rpc::Tenancy tenancy_;
 
@@ -186,18 +201,13 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
 RdmaServer::RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher,
                        rpc::ServerOptions options, const ResponderOptions& responder_options)
-    : loop_(loop),
-      dispatcher_(dispatcher),
-      options_(std::move(options)),
-      responder_options_(responder_options),
-      connections_(loop),
-      home_{.loop = loop} {
+    : state_(new State{loop, dispatcher, std::move(options), responder_options}) {
   check_inline_size(responder_options.inline_size);
   check_credits(responder_options.credits);
   // A call causes at most one transfer for each segment that its header has room for, and a Send.
   const auto transfers_per_call = static_cast<std::uint32_t>(responder_options.inline_size / 8);
-  home_.options = {
-      .counters = &counters_,
+  state_->home.options = {
+      .counters = &state_->counters,
       .pinning = responder_options.pinning,
       .max_receives = responder_options.credits + spare_receives,
       .max_transfers = responder_options.credits * transfers_per_call,
@@ -205,29 +215,58 @@ RdmaServer::RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher,
       .probe_windows = false,
       .shared_receive_size = responder_options.share_receives ? responder_options.inline_size : 0,
       .crc = responder_options.crc};
-  home_.on_endpoint = [this](std::unique_ptr<fabric::Endpoint> endpoint) {
-    if (options_.admit && !options_.admit(endpoint->peer())) return;
-    const io::Address peer = endpoint->peer();
-    try {
-      connections_.add(std::make_unique<Responder>(*this, std::move(endpoint)));
-    } catch (const std::system_error& failure) {
-      if (options_.on_closed) options_.on_closed(peer, failure.code());
-    }
-  };
+  state_->home.on_endpoint = std::bind_front(&State::accept, state_.get());
+}
+
+RdmaServer::~RdmaServer() = default;
+
+void RdmaServer::State::accept(std::unique_ptr<fabric::Endpoint> endpoint) {
+  const io::Address peer = endpoint->peer();
+  if (options.admit && !options.admit(peer)) return;
+  try {
+    connections.add(std::make_unique<Responder>(*this, std::move(endpoint)));
+  } catch (const std::system_error& failure) {
+    if (options.on_closed) options.on_closed(peer, failure.code());
+  }
 }
 
 io::Address RdmaServer::listen(fabric::Kind kind, const io::Address& address, Placement place) {
   if (kind == fabric::Kind::loop) place = nullptr;
   const auto home = [this, place = std::move(place)]() -> const fabric::Home& {
-    return (place ? place() : *this).home_;
+    return (place ? place() : *this).state_->home;
   };
-  return listeners_.emplace_back(fabric::listen(kind, loop_, address, std::nullopt, home))
-      ->address();
+  auto listener = fabric::listen(kind, state_->loop, address, std::nullopt, home);
+  return state_->listeners.emplace_back(std::move(listener))->address();
+}
+
+RdmaServer::Listening RdmaServer::listen_on_all(const io::Address& address,
+                                                const Placement& place) {
+  Listening listening{.address = address};
+  const auto listen_on = [&](fabric::Kind kind) {
+    listening.address = listen(kind, listening.address, place);
+    listening.fabrics.push_back(kind);
+  };
+  try {
+    if (!address.is_loopback()) listen_on(fabric::Kind::verbs);
+  } catch (const std::system_error& failure) {
+    if (failure.code() != Errc::no_device) listening.verbs_failure = failure.code();
+  }
+  try {
+    listen_on(fabric::Kind::iwarp);
+  } catch (const std::system_error& failure) {
+    // An iWARP device takes the TCP port itself, and speaks the same protocol on it.
+    if (listening.fabrics.empty() || failure.code() != std::errc::address_in_use) throw;
+  }
+  return listening;
 }
 
 void RdmaServer::drain(std::function<void()> on_done) {
-  listeners_.clear();
-  connections_.drain(std::move(on_done));
+  state_->listeners.clear();
+  state_->connections.drain(std::move(on_done));
 }
+
+const Counters& RdmaServer::counters() const noexcept { return state_->counters; }
+
+std::size_t RdmaServer::connection_count() const noexcept { return state_->connections.size(); }
 
 }  // namespace keyhole::transport

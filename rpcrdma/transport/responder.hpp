@@ -1,8 +1,12 @@
 #pragma once
 
-#include "keyhole/rpcrdma/fabric/fabric.hpp"
-#include "keyhole/rpcrdma/rpc/connection_set.hpp"
+#include "keyhole/rpcrdma/fabric/kind.hpp"
+#include "keyhole/rpcrdma/io/event_loop.hpp"
+#include "keyhole/rpcrdma/rpc/server_options.hpp"
+#include "keyhole/rpcrdma/rpc/service.hpp"
 #include "keyhole/rpcrdma/transport/responder_options.hpp"
+
+#pragma GCC visibility push(default)
 
 namespace keyhole::transport {
 
@@ -13,30 +17,36 @@ class RdmaServer : NonMovable {
   /// Gives the server that is to have the next connection, which may be on another loop.
   using Placement = std::function<RdmaServer&()>;
 
+  struct Listening {
+    io::Address address;  ///< with the port that was chosen, if 0 was asked for
+    std::vector<fabric::Kind> fabrics;
+    /// Why `verbs` is not among them, if there is a device that it should have worked on.
+    std::error_code verbs_failure;
+  };
+
   /// Throws std::system_error if an option is out of range.
-  RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher, rpc::ServerOptions options,
-             const ResponderOptions& responder_options = {});
+  RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher,
+             rpc::ServerOptions options = {}, const ResponderOptions& responder_options = {});
+  ~RdmaServer();
 
   /// Returns the address, with the port that was chosen if 0 was asked for. By default, and always
   /// on `loop`, it keeps the connections. Throws std::system_error.
   io::Address listen(fabric::Kind kind, const io::Address& address, Placement place = {});
+  /// The same on `verbs` and on `iwarp`, as far as the address and the port allow.
+  Listening listen_on_all(const io::Address& address, const Placement& place = {});
   /// Stops listening, and closes each connection once the calls that it took have been answered.
   void drain(std::function<void()> on_done);
 
-  const Counters& counters() const noexcept { return counters_; }
-  std::size_t connection_count() const noexcept { return connections_.size(); }
+  const Counters& counters() const noexcept;
+  std::size_t connection_count() const noexcept;
 
  private:
-  class Responder;
+  struct [[gnu::visibility("hidden")]] State;
+  class [[gnu::visibility("hidden")]] Responder;
 
-  io::EventLoop& loop_;
-  const rpc::Dispatcher& dispatcher_;
-  rpc::ServerOptions options_;
-  ResponderOptions responder_options_;
-  Counters counters_;
-  rpc::ConnectionSet connections_;
-  fabric::Home home_;
-  std::vector<std::unique_ptr<fabric::Listener>> listeners_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace keyhole::transport
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include "keyhole/registration/clock.hpp"
 #include "keyhole/registration/memory.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace keyhole::transport {
 
 struct ResponderOptions {
@@ -25,3 +27,5 @@ struct ResponderOptions {
 };
 
 }  // namespace keyhole::transport
+
+#pragma GCC visibility pop

@@ -141,7 +141,6 @@ void set_attributes(Request& request, const nfs3::SetAttr::Arguments& arguments,
 
 void check_access(Request& request, const nfs3::CheckAccess::Arguments& arguments,
                   nfs3::OnlyAttributes& /*failure*/) {
-  using Rights = nfs3::CheckAccess;
   const Node node = request.find_subject();
   const Caller::Impersonation as_caller(request.caller);
   const bool directory = node.is_directory();
@@ -149,12 +148,12 @@ void check_access(Request& request, const nfs3::CheckAccess::Arguments& argument
   // Writing to a device or a pipe happens on the client, and changes nothing here.
   const bool writable = request.options.writable || !(directory || node.is_regular());
 
-  std::uint32_t rights = may(R_OK) ? Rights::read : 0;
-  if (may(X_OK)) rights |= directory ? Rights::lookup : Rights::execute;
+  std::uint32_t rights = may(R_OK) ? nfs3::right::read : 0;
+  if (may(X_OK)) rights |= directory ? nfs3::right::lookup : nfs3::right::execute;
   if (writable && may(directory ? W_OK | X_OK : W_OK)) {
-    rights |= Rights::modify | Rights::extend | (directory ? Rights::remove : 0);
+    rights |= nfs3::right::modify | nfs3::right::extend | (directory ? nfs3::right::remove : 0);
   }
-  request.succeed(Rights::Success{request.attributes_of(node), rights & arguments.rights});
+  request.succeed(nfs3::right::Success{request.attributes_of(node), rights & arguments.rights});
 }
 
 void file_system_status(Request& request, const nfs3::OnFile& /*arguments*/,

@@ -167,7 +167,7 @@ void make_symlink(Request& request, const nfs3::MakeSymlink::Arguments& argument
 }
 
 void make_node(Request& request, const nfs3::MakeNode::Arguments& arguments, nfs3::Change& record) {
-  const nfs3::MakeNode::What& what = arguments.what;
+  const nfs3::NewNode& what = arguments.what;
   const mode_t format = format_of(what.type);
   // All that Linux has room for.
   require(what.device_major < (1U << 12U) && what.device_minor < (1U << 20U), Status::invalid);

@@ -100,7 +100,7 @@ TEST_F(BlockingClient, HasTheRestOfNfs) {
   EXPECT_TRUE(page.last && page.entries.size() == 3);
   EXPECT_TRUE(client.list_page(root, page.next).entries.empty());
 
-  constexpr std::uint32_t read = nfs3::CheckAccess::read;
+  constexpr std::uint32_t read = nfs3::right::read;
   EXPECT_EQ(client.access(file, read).rights, read);
   EXPECT_EQ(client.access(client.lookup(root.as(rpc::Identity{54321, 54321}), "lock"), read).rights,
             0);

@@ -4,6 +4,7 @@
 
 #include "keyhole/client/remote_call.hpp"
 #include "keyhole/client/session.hpp"
+#include "keyhole/rpcrdma/rpc/client_connection.hpp"
 #include "keyhole/rpcrdma/rpc/tcp_client.hpp"
 #include "keyhole/rpcrdma/rpc/tcp_server.hpp"
 #include "support/echo_rig.hpp"
@@ -125,11 +126,11 @@ TEST(Resending, TriesAgainWhenAConnectionIsRejectedAsStaleAndPausesLongerEachTim
   io::OwnedLoop loop;
   Counters counters;
   std::vector<TimePoint> attempts;
-  const rpc::Connector rejected =
+  const rpc::Connector rejected = rpc::make_connector(
       [&](rpc::ClientConnection::Owner&) -> std::unique_ptr<rpc::ClientConnection> {
-    attempts.push_back(loop.loop().now());
-    throw std::system_error(errno_error(ESTALE));
-  };
+        attempts.push_back(loop.loop().now());
+        throw std::system_error(errno_error(ESTALE));
+      });
   rpc::Client client(loop.loop(), counters, rejected, {});
   EXPECT_EQ(Started(loop, client::call<nfs3::GetAttr>(client, {})).outcome().value(), ESTALE);
   ASSERT_EQ(attempts.size(), 4);

@@ -1,6 +1,6 @@
 #include "fuzz/targets.hpp"
 #include "keyhole/client/session.hpp"
-#include "keyhole/client/text.hpp"
+#include "keyhole/rpcrdma/io/text.hpp"
 #include "keyhole/rpcrdma/transport/responder.hpp"
 #include "server/raw_nfs.hpp"
 #include "support/scripted_nfs.hpp"
@@ -56,7 +56,7 @@ void provoke(VirtualLoop& loop, client::Session& session, std::uint32_t number) 
     case 21: loop.run(session.sync(file)); break;
     default:
       for (const DirectoryEntry& entry : loop.run(session.list_page(file, {})).entries) {
-        require(client::is_one_name(entry.name) && entry.name != "..",
+        require(io::is_one_name(entry.name) && entry.name != "..",
                 "a listed name stays in its folder");
       }
   }

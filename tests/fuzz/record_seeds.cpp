@@ -9,6 +9,7 @@
 #include "keyhole/rpcrdma/fabric/iwarp/sender.hpp"
 #include "keyhole/rpcrdma/fabric/loop/faults.hpp"
 #include "keyhole/rpcrdma/nfs3/procedures.hpp"
+#include "keyhole/rpcrdma/rpc/message_codec.hpp"
 #include "keyhole/rpcrdma/transport/header.hpp"
 #include "support/echo_rig.hpp"
 #include "support/frames.hpp"

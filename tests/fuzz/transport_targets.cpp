@@ -1,4 +1,5 @@
 #include "fuzz/targets.hpp"
+#include "keyhole/rpcrdma/rpc/message_codec.hpp"
 #include "keyhole/rpcrdma/rpc/record_reader.hpp"
 #include "keyhole/rpcrdma/transport/header.hpp"
 #include "support/echo_rig.hpp"

@@ -42,7 +42,7 @@ TEST(Access, AReadOnlyExportRefusesEveryChange) {
         nfs.error<Link>({file, fresh}), nfs.error<MakeNode>({fresh})}) {
     EXPECT_EQ(error, Status::read_only);
   }
-  EXPECT_EQ(nfs.call<CheckAccess>({file, 0x3f}).rights, CheckAccess::read);
+  EXPECT_EQ(nfs.call<CheckAccess>({file, 0x3f}).rights, right::read);
   EXPECT_TRUE(same_bytes(read_file(served.folder() / "file"), pattern(10)));
 }
 

@@ -5,6 +5,7 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/random.hpp"
+#include "keyhole/rpcrdma/rpc/message_codec.hpp"
 #include "keyhole/rpcrdma/rpc/record_reader.hpp"
 
 namespace keyhole::test {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "keyhole/registration/region_cache.hpp"
+#include "keyhole/registration/runs.hpp"
 #include "keyhole/registration/strategies/auto/plan.hpp"
 
 namespace keyhole::strategies {

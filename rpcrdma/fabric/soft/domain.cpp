@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/runs.hpp"
 #include "keyhole/rpcrdma/fabric/soft/guarded_copy.hpp"
 
 namespace keyhole::fabric::soft {

@@ -21,6 +21,11 @@ target_link_libraries(keyhole_rpcgen_nfs3 PUBLIC PkgConfig::tirpc)
 keyhole_test(xdr-tests codec_test.cpp)
 target_link_libraries(xdr-tests PRIVATE keyhole_rpcgen_nfs3)
 
+if(KEYHOLE_TIRPC)
+  keyhole_test_program(rpcgen-nfs-client ../../interop/rpcgen_nfs_client.cpp)
+  target_link_libraries(rpcgen-nfs-client PRIVATE keyhole::tirpc keyhole_rpcgen_nfs3)
+endif()
+
 if(KEYHOLE_BENCHMARKS)
   find_package(benchmark REQUIRED)
   keyhole_program(xdr-benchmark codec_benchmark.cpp)

@@ -98,9 +98,9 @@ struct SameFields {
   PAIR(Create::How, wire_new_file, IS(mode, clash),
        theirs.clash == WIRE_ONCE ? IS(verifier, wire_new_file_u.token)
                                  : IS(attributes, wire_new_file_u.initial))
-  PAIR(MakeNode::What, wire_new_device, IS(attributes, initial), IS(device_major, device.high),
+  PAIR(NewNode, wire_new_device, IS(attributes, initial), IS(device_major, device.high),
        IS(device_minor, device.low))
-  PAIR(MakeNode::What, wire_new_node, IS(type, kind),
+  PAIR(NewNode, wire_new_node, IS(type, kind),
        (theirs.kind != WIRE_BLOCK && theirs.kind != WIRE_CHARACTER) ||
            same(ours, theirs.wire_new_node_u.numbered),
        (theirs.kind != WIRE_SOCKET && theirs.kind != WIRE_PIPE) ||

@@ -1,9 +1,9 @@
-#include "keyhole/client/text.hpp"
+#include "keyhole/rpcrdma/io/text.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-namespace keyhole::client {
+namespace keyhole::io {
 namespace {
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -59,4 +59,4 @@ std::string_view nearest(std::string_view word, const std::vector<std::string_vi
   return best;
 }
 
-}  // namespace keyhole::client
+}  // namespace keyhole::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -7,7 +8,11 @@
 
 #include <fmt/format.h>
 
-namespace keyhole::client {
+#include "keyhole/registration/capabilities.hpp"
+#include "keyhole/registration/clock.hpp"
+#include "keyhole/rpcrdma/fabric/kind.hpp"
+
+namespace keyhole::transport {
 
 /// One option's value, and the ways to read it. Each throws an error that says what would do.
 class OptionValue {
@@ -38,6 +43,10 @@ class OptionValue {
   bool flag() const;
   std::size_t size(std::size_t least, std::size_t most) const;
   std::string strategy() const;
+  /// Nothing means "auto".
+  std::optional<fabric::Kind> fabric() const;
+  Pinning pinning() const;
+  Duration polling_time() const;
   /// For what has only one value that can be honoured.
   void require(std::string_view only, std::string_view why) const;
 
@@ -50,4 +59,21 @@ class OptionValue {
   std::string text_;
 };
 
-}  // namespace keyhole::client
+/// Takes a list as `mount -o` does: "name=value,flag".
+void for_each_option(
+    std::string_view list,
+    const std::function<void(std::string_view, std::optional<std::string_view>)>& visit);
+
+/// Suggests the nearest of `names` and `rare_names`, or else lists the former.
+[[noreturn]] void reject_unknown_option(std::string_view name,
+                                        const std::vector<std::string_view>& names,
+                                        std::vector<std::string_view> rare_names = {});
+
+/// A line of a table of options.
+template <class Target>
+struct Option {
+  std::string_view name;
+  void (*apply)(Target&, const OptionValue&);
+};
+
+}  // namespace keyhole::transport

@@ -1,15 +1,15 @@
-#include "keyhole/client/option_value.hpp"
+#include "keyhole/rpcrdma/transport/option_value.hpp"
 
 #include <charconv>
 
-#include "keyhole/client/text.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/registration/strategy_registry.hpp"
+#include "keyhole/rpcrdma/io/text.hpp"
 
-namespace keyhole::client {
+namespace keyhole::transport {
 
 OptionValue::OptionValue(std::string_view name, std::optional<std::string_view> text)
-    : name_(name), given_(text.has_value()), text_(lower_case(text.value_or(""))) {}
+    : name_(name), given_(text.has_value()), text_(io::lower_case(text.value_or(""))) {}
 
 bool OptionValue::flag() const {
   if (!given_ || text_ == "on" || text_ == "yes" || text_ == "true" || text_ == "1") return true;
@@ -38,6 +38,20 @@ std::string OptionValue::strategy() const {
   reject(fmt::format("one of: {}", fmt::join(names, ", ")));
 }
 
+std::optional<fabric::Kind> OptionValue::fabric() const {
+  using enum fabric::Kind;
+  return one_of<std::optional<fabric::Kind>>(
+      {{"auto", std::nullopt}, {"verbs", verbs}, {"iwarp", iwarp}, {"loop", loop}});
+}
+
+Pinning OptionValue::pinning() const {
+  return one_of<Pinning>({{"pinned", Pinning::pinned}, {"on-demand", Pinning::on_demand}});
+}
+
+Duration OptionValue::polling_time() const {
+  return std::chrono::microseconds(number<std::uint32_t>(0, 1'000'000));
+}
+
 void OptionValue::require(std::string_view only, std::string_view why) const {
   if (text_ == only) return;
   throw_error(Errc::invalid_option,
@@ -59,4 +73,28 @@ void OptionValue::reject(const std::string& wanted) const {
                             : fmt::format("{}={} is not valid; use {}", name_, text_, wanted));
 }
 
-}  // namespace keyhole::client
+void for_each_option(
+    std::string_view list,
+    const std::function<void(std::string_view, std::optional<std::string_view>)>& visit) {
+  for (const std::string_view item : io::split(list, ',')) {
+    const std::size_t equals = item.find('=');
+    const std::string_view name = io::trimmed(item.substr(0, equals));
+    if (equals != std::string_view::npos) {
+      visit(name, io::trimmed(item.substr(equals + 1)));
+    } else if (!name.empty()) {
+      visit(name, std::nullopt);
+    }
+  }
+}
+
+void reject_unknown_option(std::string_view name, const std::vector<std::string_view>& names,
+                           std::vector<std::string_view> rare_names) {
+  rare_names.insert(rare_names.begin(), names.begin(), names.end());
+  const std::string_view guess = io::nearest(io::lower_case(name), rare_names);
+  throw_error(Errc::invalid_option,
+              guess.empty()
+                  ? fmt::format("unknown option '{}'; use one of: {}", name, fmt::join(names, ", "))
+                  : fmt::format("unknown option '{}'; did you mean '{}'?", name, guess));
+}
+
+}  // namespace keyhole::transport

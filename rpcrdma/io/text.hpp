@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace keyhole::client {
+namespace keyhole::io {
 
 /// Leaves out empty parts.
 std::vector<std::string_view> split(std::string_view text, char separator);
@@ -20,4 +20,4 @@ inline bool is_one_name(std::string_view name) {
 /// The candidate that `word` is most likely a misspelling of; empty if none is close.
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates);
 
-}  // namespace keyhole::client
+}  // namespace keyhole::io

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "keyhole/registration/counters.hpp"
+#include "keyhole/rpcrdma/rpc/connection_info.hpp"
+
+#pragma GCC visibility push(default)
+
+namespace keyhole {
+
+struct ClientStatistics {
+  std::optional<rpc::ConnectionInfo> connection;  ///< nothing until there has been one
+  std::uint32_t read_size = 0;                    ///< the most in one READ; 0 until mounted
+  std::uint32_t write_size = 0;
+  Counters counters;
+};
+
+}  // namespace keyhole
+
+#pragma GCC visibility pop

@@ -1,0 +1,77 @@
+# The shared libraries, and what `cmake --install` puts where.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# Raised by any change that programs would have to be compiled again for.
+set(keyhole_abi 1)
+
+function(keyhole_shared_library target name)
+  add_library(${target} SHARED ${ARGN})
+  keyhole_configure(${target})
+  keyhole_hide_symbols(${target})
+  set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${keyhole_abi}
+    LINKER_LANGUAGE CXX LINK_DEPENDS "${exports}" INSTALL_RPATH "$ORIGIN")
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${exports}" "LINKER:--no-undefined")
+  install(TARGETS ${target})
+endfunction()
+
+# One for all four layers, since they use more of each other than their API.
+keyhole_shared_library(keyhole_shared keyhole)
+foreach(layer registration rpcrdma client server)
+  target_sources(keyhole_shared PRIVATE $<TARGET_OBJECTS:keyhole_${layer}>)
+endforeach()
+target_link_libraries(keyhole_shared PRIVATE
+  fmt::fmt PkgConfig::isal PkgConfig::sodium PkgConfig::uring Threads::Threads
+  $<TARGET_NAME_IF_EXISTS:PkgConfig::verbs>)
+set(packages keyhole)
+
+if(KEYHOLE_TIRPC)
+  # Beyond the API it needs only the parser of options, which has no state.
+  keyhole_shared_library(keyhole_tirpc_shared keyhole-tirpc $<TARGET_OBJECTS:keyhole_tirpc>
+    "$<FILTER:$<TARGET_OBJECTS:keyhole_rpcrdma>,INCLUDE,/(option_value|text)\\.cpp>")
+  target_link_libraries(keyhole_tirpc_shared PRIVATE keyhole_shared fmt::fmt PkgConfig::tirpc)
+  list(APPEND packages keyhole-tirpc)
+endif()
+
+get_property(headers GLOBAL PROPERTY keyhole_public_headers)
+foreach(header IN LISTS headers)
+  cmake_path(GET header PARENT_PATH folder)
+  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  install(FILES "${header}" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/keyhole/${folder}")
+endforeach()
+
+# Both kinds of description find the rest from where they are, so that the tree can be moved.
+set(described "${PROJECT_BINARY_DIR}/described")
+set(cmake_folder "${CMAKE_INSTALL_LIBDIR}/cmake/keyhole")
+configure_package_config_file(cmake/keyhole-config.cmake.in "${described}/keyhole-config.cmake"
+  INSTALL_DESTINATION "${cmake_folder}" PATH_VARS CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR)
+write_basic_package_version_file("${described}/keyhole-config-version.cmake" COMPATIBILITY AnyNewerVersion)
+install(FILES "${described}/keyhole-config.cmake" "${described}/keyhole-config-version.cmake"
+  DESTINATION "${cmake_folder}")
+
+file(RELATIVE_PATH libdir_to_includedir "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+foreach(package IN LISTS packages)
+  configure_file(cmake/${package}.pc.in "${described}/${package}.pc" @ONLY)
+  install(FILES "${described}/${package}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endforeach()
+
+foreach(target keyhole keyhole-server keyhole-bench keyhole-fio)
+  if(TARGET ${target})
+    install(TARGETS ${target} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+  endif()
+endforeach()
+if(KEYHOLE_PROGRAMS)
+  install(FILES server/program/keyhole-server.service DESTINATION lib/systemd/system)
+endif()
+if(KEYHOLE_FUSE)
+  file(RELATIVE_PATH program "${CMAKE_INSTALL_FULL_SBINDIR}" "${CMAKE_INSTALL_FULL_BINDIR}/keyhole")
+  file(CREATE_LINK "${program}" "${described}/mount.keyhole" SYMBOLIC)
+  install(FILES "${described}/mount.keyhole" TYPE SBIN)
+endif()
+
+install(FILES README.md TYPE DOC)
+install(FILES LICENSE TYPE DOC RENAME copyright)
+install(DIRECTORY docs TYPE DOC)

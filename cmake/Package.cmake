@@ -1,0 +1,19 @@
+# The Debian package: `cpack` in the build folder.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Keyhole maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+  "An NFSv3 client and server on RPC-over-RDMA, with a choice of how the client's
+memory is registered: file tools, a FUSE mount, a server, a benchmark, an fio
+engine, and libraries for C and C++. It runs with or without an RDMA device.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fuse3, ibverbs-providers")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+  "fio, libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev, libtirpc-dev")
+
+include(CPack)

@@ -1,0 +1,222 @@
+// A libtirpc SVCXPRT on the responder. svc_run() can wait only for descriptors, and a dispatch
+// function may block, so the responder has a thread of its own.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <future>
+#include <thread>
+
+#include "keyhole/rpcrdma/io/asio_loop.hpp"
+#include "keyhole/rpcrdma/io/text.hpp"
+#include "keyhole/rpcrdma/rpc/quota.hpp"
+#include "keyhole/rpcrdma/tirpc/call_queue.hpp"
+#include "keyhole/rpcrdma/tirpc/common.hpp"
+#include "keyhole/rpcrdma/transport/option_value.hpp"
+#include "keyhole/rpcrdma/transport/responder.hpp"
+
+// It needs the types of rpc.h.
+#include <rpc/svc_mt.h>
+
+namespace keyhole::tirpc {
+namespace {
+
+constexpr std::size_t max_connections = 8192;
+constexpr std::size_t max_memory = 2048 * MiB;
+constexpr Duration patience_for_last_replies = std::chrono::seconds(5);
+
+struct Options {
+  explicit Options(std::string_view list) {
+    transport::for_each_option(list, [this](auto name, auto value) { set(name, value); });
+    server.max_message = common.max_message;
+    rdma.staging_limit = std::max(rdma.staging_limit, 4 * common.max_message);
+  }
+
+  void set(std::string_view given, std::optional<std::string_view> text) {
+    const std::string name = io::lower_case(given);
+    const transport::OptionValue value(name, text);
+    if (name == "fabric") {
+      fabric = value.fabric();
+    } else if (name == "pinning") {
+      rdma.pinning = value.pinning();
+    } else if (name == "poll") {
+      server.poll = value.polling_time();
+    } else if (!common.set(name, text)) {
+      transport::reject_unknown_option(given, CommonOptions::names({"fabric", "pinning", "poll"}));
+    }
+  }
+
+  CommonOptions common;
+  std::optional<fabric::Kind> fabric;
+  rpc::ServerOptions server;
+  transport::ResponderOptions rdma;
+};
+
+// The program's signal handlers expect to interrupt its own threads.
+std::thread run_without_signals(io::OwnedLoop& loop) {
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore(
+      &before, [](sigset_t* mask) { ::pthread_sigmask(SIG_SETMASK, mask, nullptr); });
+  return std::thread([&loop] { loop.run(); });
+}
+
+class Handle : NonMovable {
+ public:
+  Handle(const io::Address& address, Options options) {
+    options.server.connections = &connections_;
+    options.server.memory = &memory_;
+    dispatcher_.set_fallback(queue_);
+    server_.emplace(loop_.loop(), dispatcher_, options.server, options.rdma);
+    const io::Address wanted = address.with_port(options.common.port);
+    local_ = options.fabric ? server_->listen(*options.fabric, wanted)
+                            : server_->listen_on_all(wanted).address;
+    xprt_.xp_port = local_.port();
+    xprt_.xp_netid = netid_of(local_);
+    xprt_.xp_ltaddr = netbuf_of(local_);
+    thread_ = run_without_signals(loop_);
+    xprt_register(&xprt_);
+  }
+
+  ~Handle() {
+    xprt_unregister(&xprt_);
+    finish_call();
+    std::promise<void> drained;
+    loop_.loop().post([&] {
+      queue_.close();
+      server_->drain([&] { drained.set_value(); });
+    });
+    drained.get_future().wait_for(patience_for_last_replies);
+    loop_.stop();
+    thread_.join();
+  }
+
+  SVCXPRT* xprt() noexcept { return &xprt_; }
+
+ private:
+  static Handle& of(SVCXPRT* xprt) noexcept { return *static_cast<Handle*>(xprt->xp_p1); }
+  bool is_inherited() const noexcept { return ::getpid() != process_; }
+
+  bool receive(rpc_msg& message) noexcept {
+    if (is_inherited()) return false;
+    finish_call();
+    call_ = queue_.take();
+    if (call_ == nullptr) return false;
+    peer_ = call_->peer();
+    xprt_.xp_rtaddr = netbuf_of(peer_);
+    xprt_.xp_addrlen = static_cast<int>(peer_.size());
+    std::memcpy(&xprt_.xp_raddr, peer_.data(), peer_.size());
+    arguments_ = reader_of(call_->message());
+    return xdr_callmsg(&arguments_, &message) != 0;
+  }
+
+  bool decode_arguments(xdrproc_t codec, void* arguments) noexcept {
+    return call_ != nullptr && codec(&arguments_, arguments) != 0;
+  }
+
+  bool reply(rpc_msg& message) noexcept {
+    if (call_ == nullptr) return false;
+    message.rm_xid = static_cast<std::uint32_t>(call_->header().xid);
+    const std::size_t size = xdr_sizeof(as_codec(xdr_replymsg), &message);
+    if (size == 0) return false;  // the dispatch function may still send an error
+    xdr::Writer& writer = call_->begin_message(size);
+    XDR out = writer_of(writer.reserve(size));
+    // A reply that is too long becomes ERR_CHUNK. None may go out with bytes that were not written.
+    if (!writer.ok() || xdr_replymsg(&out, &message) == 0 || XDR_GETPOS(&out) != size)
+      writer.fail();
+    const bool encoded = writer.ok();
+    send_reply();
+    return encoded;
+  }
+
+  void finish_call() noexcept {
+    if (call_ == nullptr) return;
+    call_->reject(rpc::Rejection::system_error);
+    send_reply();
+  }
+
+  void send_reply() noexcept {
+    loop_.loop().post([call = std::exchange(call_, nullptr)] { call->reply(); });
+  }
+
+  // One call for each turn of svc_run(), so that its other transports get theirs.
+  xprt_stat status() noexcept {
+    if (is_inherited()) return XPRT_DIED;
+    finish_call();
+    return XPRT_IDLE;
+  }
+
+  static inline const struct SVCXPRT::xp_ops operations{
+      .xp_recv = [](SVCXPRT* xprt, rpc_msg* message) -> bool_t {
+        return of(xprt).receive(*message);
+      },
+      .xp_stat = [](SVCXPRT* xprt) { return of(xprt).status(); },
+      .xp_getargs = [](SVCXPRT* xprt, xdrproc_t codec, void* arguments) -> bool_t {
+        return of(xprt).decode_arguments(codec, arguments);
+      },
+      .xp_reply = [](SVCXPRT* xprt, rpc_msg* message) -> bool_t {
+        return of(xprt).reply(*message);
+      },
+      .xp_freeargs = [](SVCXPRT* /*xprt*/, xdrproc_t codec, void* arguments) -> bool_t {
+        return free_decoded(codec, arguments);
+      },
+      .xp_destroy =
+          [](SVCXPRT* xprt) {
+            // In a forked child, all that it holds is the parent's.
+            of(xprt).is_inherited() ? xprt_unregister(xprt) : delete &of(xprt);
+          }};
+  static inline const struct SVCXPRT::xp_ops2 controls{
+      .xp_control = [](SVCXPRT* /*xprt*/, u_int /*request*/, void* /*value*/) -> bool_t {
+        return FALSE;
+      }};
+
+  pid_t process_ = ::getpid();
+  CallQueue queue_;
+  SVCXPRT_EXT extension_{};
+  SVCXPRT xprt_{.xp_fd = queue_.descriptor(),
+                .xp_ops = &operations,
+                .xp_ops2 = &controls,
+                .xp_p1 = this,
+                .xp_p3 = &extension_};
+  io::Address local_;
+
+  // Of the call that is being dispatched.
+  rpc::ServerCall* call_ = nullptr;
+  io::Address peer_;
+  XDR arguments_{};
+
+  io::OwnedLoop loop_;
+  rpc::Quota connections_{max_connections};
+  rpc::Quota memory_{max_memory};
+  rpc::Dispatcher dispatcher_;
+  std::optional<transport::RdmaServer> server_;
+  std::thread thread_;
+};
+
+io::Address listening_address(const char* literal) {
+  if (literal == nullptr) return io::Address::loopback();
+  if (const auto address = io::Address::parse(literal)) return *address;
+  throw_error(Errc::invalid_option,
+              fmt::format("cannot listen on '{}'; give an IP address, and the "
+                          "port as an option",
+                          literal));
+}
+
+}  // namespace
+}  // namespace keyhole::tirpc
+
+SVCXPRT* keyhole_svc_create(const char* address, const char* options) {
+  using namespace keyhole;
+  using namespace keyhole::tirpc;
+  try {
+    return (new Handle(listening_address(address), Options(options != nullptr ? options : "")))
+        ->xprt();
+  } catch (...) {
+    const std::error_code cause = current_error();
+    note_failure(cause);
+    errno = errno_of(cause);
+    return nullptr;
+  }
+}

@@ -1,0 +1,52 @@
+#!/usr/bin/env bats
+# The Debian package, unpacked outside the checkout.
+
+load examples
+
+setup_file() {
+  cpack --config "$ROOT/build/CPackConfig.cmake" -B "$BATS_FILE_TMPDIR" >&2
+  export DEB=$(echo "$BATS_FILE_TMPDIR"/keyhole_*.deb) PREFIX=$BATS_FILE_TMPDIR/root/usr
+  dpkg-deb --extract "$DEB" "$BATS_FILE_TMPDIR/root"
+}
+
+@test "the package's programs copy a file there and back" {
+  PATH=$PREFIX/bin:/usr/bin:/bin
+  [[ $(command -v keyhole-server) == "$PREFIX/bin/keyhole-server" ]]
+  start_server --rw --no-root-squash
+  cd "$BATS_TEST_TMPDIR"
+  head -c 3000001 /dev/urandom >sent
+  keyhole cp sent "$URL/file"
+  keyhole cp "$URL/file" received
+  cmp sent "$EXPORT/file"
+  cmp sent received
+}
+
+@test "the package's fio engine verifies what it wrote" {
+  start_server --rw --no-root-squash
+  cd "$BATS_TEST_TMPDIR"
+  fio --name=job --ioengine="external:$(find "$PREFIX" -name libkeyhole-fio.so)" --nfs_url="$URL" \
+    --rw=randwrite --bs=64k --size=2M --verify=crc32c
+  [[ $(stat -c %s "$EXPORT/job.0.0") == 2097152 ]]
+}
+
+@test "the package depends on its libraries, and nothing in it leads back to the checkout" {
+  run -0 dpkg-deb --field "$DEB" Depends
+  [[ $output == *librdmacm1* && $output == *libfuse3* && $output == *libtirpc3* ]]
+  run -1 grep -rlF "$ROOT" "$PREFIX"
+  [[ $(realpath "$PREFIX/sbin/mount.keyhole") == "$PREFIX/bin/keyhole" ]]
+  [[ -f $PREFIX/lib/systemd/system/keyhole-server.service ]]
+}
+
+@test "each program has a man page that formats cleanly and has all of its flags" {
+  local program flag
+  for program in keyhole keyhole-server keyhole-bench mount.keyhole; do
+    run -0 --separate-stderr env MANWIDTH=1000 LC_ALL=C man --warnings -M "$PREFIX/share/man" $program
+    [[ -z $stderr && $output == *NAME*"$program - "* ]]
+    for flag in $("$PREFIX/bin/${program/mount./}" --help | grep -oE -- '--[a-z-]+' | grep -vE 'help|version|options'); do
+      [[ $program == mount.keyhole || $output == *"$flag"* ]] || {
+        echo "$program's page lacks $flag"
+        return 1
+      }
+    done
+  done
+}
