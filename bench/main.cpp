@@ -6,6 +6,7 @@
 #include "keyhole/bench/commands.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/escape.hpp"
+#include "keyhole/version.h"
 
 namespace keyhole::bench {
 namespace {

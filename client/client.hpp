@@ -20,13 +20,17 @@ struct Blocking {};
 /// cancellation. The memory given to a read or write must stay until then. However the operation
 /// ends, the server cannot reach that memory afterwards, beyond what the strategy's Exposure says.
 ///
+/// Compare an error with a condition, such as std::errc::no_such_file_or_directory: its value()
+/// need not be an errno. Cancellation is std::errc::operation_canceled.
+///
 /// In a forked child, an inherited client throws std::system_error with ECHILD, whatever the token,
 /// and destroying it does nothing.
 class Client : NonMovable {
  public:
   /// Runs on a thread of its own, and must not be destroyed from one of its handlers.
   explicit Client(Url url);
-  /// Runs on `context`, which must outlive it.
+  /// Runs on `context`, which must outlive it. A blocking call needs another thread to be in
+  /// context.run(), and that does not return for lack of work while the client is connected.
   Client(boost::asio::io_context& context, Url url);
   /// Drops the connection. Operations in flight fail with ECANCELED.
   ~Client();

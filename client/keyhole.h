@@ -14,6 +14,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "keyhole/version.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -64,6 +66,10 @@ struct keyhole_attributes {
   struct keyhole_time accessed;
   struct keyhole_time modified;
   struct keyhole_time changed;
+  uint64_t filesystem;
+  uint32_t device_major; /* these two of a device's node */
+  uint32_t device_minor;
+  uint64_t reserved[4]; /* zero, until a later release gives them a meaning */
 };
 
 /* Follows links. NFS checks permissions at each use, so there is no mode to open a file in. */
@@ -80,9 +86,10 @@ int keyhole_rmdir(keyhole_client* client, const char* path);
 int keyhole_unlink(keyhole_client* client, const char* path);
 int keyhole_rename(keyhole_client* client, const char* from, const char* to);
 
-/* `attributes` is NULL for an entry that the server will not look up. */
-typedef void keyhole_entry_visitor(void* context, const char* name,
-                                   const struct keyhole_attributes* attributes);
+/* `attributes` is NULL for an entry that the server will not look up. Returning anything but 0 ends
+ * the listing, and keyhole_list() then returns that. */
+typedef int keyhole_entry_visitor(void* context, const char* name,
+                                  const struct keyhole_attributes* attributes);
 int keyhole_list(keyhole_file* directory, keyhole_entry_visitor* visit, void* context);
 
 /* These return the bytes moved, which are fewer only for a read that meets the end of the file.
@@ -105,6 +112,7 @@ enum keyhole_operation {
 
 struct keyhole_request {
   uint32_t operation;
+  uint32_t flags; /* must be 0 */
   keyhole_file* file;
   uint64_t offset;
   void* data; /* must stay until the request has completed */
@@ -122,7 +130,8 @@ struct keyhole_completion {
 int keyhole_submit(keyhole_client* client, const struct keyhole_request* requests, size_t count);
 
 /* Returns the number of completions, from `least` to `most` unless the time runs out. A negative
- * timeout is none. With a `most` of 0, or a `least` of 0 and none ready, it polls once. */
+ * timeout is none. With a `most` of 0, or a `least` of 0 and none ready, it polls once. A `least`
+ * of more than are outstanding is EINVAL. */
 int keyhole_wait(keyhole_client* client, struct keyhole_completion* completions, unsigned least,
                  unsigned most, int64_t timeout_ns);
 

@@ -124,8 +124,10 @@ void ClientOptions::set(std::string_view name, std::optional<std::string_view> v
     if (option.name == wanted) return option.apply(*this, Value(option.name, value));
     rare_names.push_back(option.name);
   }
-  if (std::ranges::count(keyhole::mount_flags, wanted) != 0 && !value)
+  if (std::ranges::count(keyhole::mount_flags, wanted) != 0 && !value) {
+    if (wanted == "ro" || wanted == "rw") read_only = wanted == "ro";
     return mount_flags.push_back(wanted);
+  }
   if (std::ranges::count(without_effect, wanted) != 0 || wanted.starts_with("x-")) return;
   rare_names.insert(rare_names.end(), keyhole::mount_flags.begin(), keyhole::mount_flags.end());
   rare_names.insert(rare_names.end(), without_effect.begin(), without_effect.end());

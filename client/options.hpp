@@ -57,6 +57,9 @@ struct ClientOptions {
   std::optional<std::size_t> pool_size;
   HugePages huge_pages = HugePages::off;
 
+  /// Whatever would change something on the server fails with EROFS.
+  bool read_only = false;
+
   CacheOptions cache;
   /// For the kernel, such as "ro" and "allow_other". Only a mount uses them.
   std::vector<std::string> mount_flags;

@@ -48,6 +48,12 @@ Session::State::State(io::EventLoop& event_loop, Url target)
       known_pool(memory, pool),
       connections(loop, url, memory) {}
 
+Connections& Session::State::writable() {
+  if (url.options.read_only)
+    throw_if(explain(errno_error(EROFS), "the client is read-only; leave out the option ro"));
+  return mounted();
+}
+
 Connections& Session::State::mounted() {
   connections.nfs();
   if (!root) throw_if(explain(errno_error(ENOTCONN), "the client must be mounted first"));
@@ -139,7 +145,7 @@ io::Task<nfs3::Attributes> Session::stat(File file) {
 
 io::Task<nfs3::Attributes> Session::set_attributes(File file, nfs3::NewAttributes attributes) {
   const nfs3::Change change =
-      co_await call<nfs3::SetAttr>(state_->channel(file), {file.handle(), attributes});
+      co_await call<nfs3::SetAttr>(state_->channel_to_change(file), {file.handle(), attributes});
   if (change.after) co_return *change.after;
   co_return co_await stat(file);
 }
@@ -181,7 +187,7 @@ io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extent mem
 
 io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extents memory,
                                      Durability durability) {
-  Transfer transfer({state_->mounted(), state_->pieces, state_->write_size}, kind_of(durability),
+  Transfer transfer({state_->writable(), state_->pieces, state_->write_size}, kind_of(durability),
                     file, offset, memory);
   if (!transfer.empty()) co_await io::suspend(transfer);
   co_return transfer.result();

@@ -120,7 +120,7 @@ io::Task<File> Session::create(File directory, std::string name, std::uint32_t m
   const nfs3::Create::Arguments arguments{
       name_in(directory, name),
       {.mode = nfs3::Create::How::Mode::guarded, .attributes = {.mode = mode}}};
-  const auto created = co_await call<nfs3::Create>(state_->channel(directory), arguments);
+  const auto created = co_await call<nfs3::Create>(state_->channel_to_change(directory), arguments);
   co_return co_await file_from(*this, created, directory, name);
 }
 
@@ -131,7 +131,7 @@ io::Task<File> Session::create_exclusively(File directory, std::string name, std
       {.mode = nfs3::Create::How::Mode::exclusive, .verifier = io::random_value<nfs3::Verifier>()}};
   std::optional<nfs3::Created> created;
   try {
-    created = co_await call<nfs3::Create>(state_->channel(directory), arguments);
+    created = co_await call<nfs3::Create>(state_->channel_to_change(directory), arguments);
   } catch (const std::system_error& failure) {
     if (failure.code() != nfs3::Status::not_supported) throw;
   }
@@ -145,27 +145,29 @@ io::Task<File> Session::create_exclusively(File directory, std::string name, std
 
 io::Task<File> Session::make_node(File directory, std::string name, nfs3::NewNode what) {
   const nfs3::MakeNode::Arguments arguments{name_in(directory, name), what};
-  const auto created = co_await call<nfs3::MakeNode>(state_->channel(directory), arguments);
+  const auto created =
+      co_await call<nfs3::MakeNode>(state_->channel_to_change(directory), arguments);
   co_return co_await file_from(*this, created, directory, name);
 }
 
 io::Task<File> Session::link(File file, File directory, std::string name) {
   const nfs3::Link::Arguments arguments{file.handle(), name_in(directory, name)};
-  const auto linked = co_await call<nfs3::Link>(state_->channel(directory), arguments);
+  const auto linked = co_await call<nfs3::Link>(state_->channel_to_change(directory), arguments);
   const nfs3::Created created{file.handle(), linked.file};
   co_return co_await file_from(*this, created, directory, name);
 }
 
 io::Task<File> Session::make_directory(File directory, std::string name, std::uint32_t mode) {
   const nfs3::MakeDirectory::Arguments arguments{name_in(directory, name), {.mode = mode}};
-  const auto created = co_await call<nfs3::MakeDirectory>(state_->channel(directory), arguments);
+  const auto created =
+      co_await call<nfs3::MakeDirectory>(state_->channel_to_change(directory), arguments);
   co_return co_await file_from(*this, created, directory, name);
 }
 
 io::Task<File> Session::make_symlink(File directory, std::string name, std::string target) {
   nfs3::Created created;
   const Extent payload = as_source(std::as_bytes(std::span(target)));
-  RemoteCall request(state_->channel(directory), nfs3::MakeSymlink::procedure,
+  RemoteCall request(state_->channel_to_change(directory), nfs3::MakeSymlink::procedure,
                      name_in(directory, name), nfs3::NewAttributes{.mode = 0777},
                      static_cast<std::uint32_t>(target.size()));
   request.argument_payload = Extents(&payload, 1);
@@ -192,17 +194,19 @@ io::Task<std::string> Session::read_link(File link) {
 }
 
 io::Task<> Session::remove(File directory, std::string name) {
-  co_await remove_name<nfs3::Remove>(state_->channel(directory), name_in(directory, name));
+  co_await remove_name<nfs3::Remove>(state_->channel_to_change(directory),
+                                     name_in(directory, name));
 }
 
 io::Task<> Session::remove_directory(File directory, std::string name) {
-  co_await remove_name<nfs3::RemoveDirectory>(state_->channel(directory), name_in(directory, name));
+  co_await remove_name<nfs3::RemoveDirectory>(state_->channel_to_change(directory),
+                                              name_in(directory, name));
 }
 
 io::Task<> Session::rename(File from_directory, std::string from, File to_directory,
                            std::string to) {
   const nfs3::Rename::Arguments arguments{name_in(from_directory, from), name_in(to_directory, to)};
-  co_await call<nfs3::Rename>(state_->channel(from_directory), arguments);
+  co_await call<nfs3::Rename>(state_->channel_to_change(from_directory), arguments);
 }
 
 }  // namespace keyhole::client

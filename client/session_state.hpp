@@ -15,6 +15,9 @@ struct Session::State {
   /// These throw std::system_error unless mounted.
   Connections& mounted();
   Channel channel(const File& file) { return {mounted().next_nfs(), file}; }
+  /// These also throw if the client is read-only.
+  Connections& writable();
+  Channel channel_to_change(const File& file) { return {writable().next_nfs(), file}; }
 
   ProcessMark process;
   io::EventLoop& loop;

@@ -3,7 +3,8 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-# Raised by any change that programs would have to be compiled again for.
+# Raised by any change that programs would have to be compiled again for. Asio's objects cross the
+# boundary, so a distribution must also raise it when it moves to another Boost.
 set(keyhole_abi 1)
 
 function(keyhole_shared_library target name)
@@ -36,6 +37,8 @@ if(KEYHOLE_TIRPC)
   list(APPEND packages keyhole-tirpc)
 endif()
 
+install(FILES "${PROJECT_BINARY_DIR}/include/registration/keyhole/version.h"
+  DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/keyhole")
 get_property(headers GLOBAL PROPERTY keyhole_public_headers)
 foreach(header IN LISTS headers)
   cmake_path(GET header PARENT_PATH folder)
@@ -58,7 +61,11 @@ foreach(package IN LISTS packages)
   install(FILES "${described}/${package}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 endforeach()
 
-foreach(target keyhole keyhole-server keyhole-bench keyhole-fio)
+set(programs keyhole keyhole-server keyhole-fio)
+if(KEYHOLE_BENCHMARKS)
+  list(APPEND programs keyhole-bench)
+endif()
+foreach(target IN LISTS programs)
   if(TARGET ${target})
     install(TARGETS ${target} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
   endif()
@@ -72,6 +79,6 @@ if(KEYHOLE_FUSE)
   install(FILES "${described}/mount.keyhole" TYPE SBIN)
 endif()
 
-install(FILES README.md TYPE DOC)
+install(FILES README.md LICENSE TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs TYPE DOC)

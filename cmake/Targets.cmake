@@ -53,6 +53,5 @@ endfunction()
 
 function(keyhole_program name)
   add_executable(${name} ${ARGN})
-  target_compile_definitions(${name} PRIVATE KEYHOLE_VERSION="${PROJECT_VERSION}")
   keyhole_configure(${name})
 endfunction()

@@ -28,6 +28,7 @@ keyhole_library(registration
   strategy_registry.cpp
   window.cpp)
 target_link_libraries(keyhole_registration PRIVATE fmt::fmt)
+configure_file(../cmake/version.h.in "${PROJECT_BINARY_DIR}/include/registration/keyhole/version.h")
 
 keyhole_public_headers(
   buffer_pool.hpp capabilities.hpp clock.hpp completion.hpp counters.hpp domain.hpp error.hpp exposure.hpp

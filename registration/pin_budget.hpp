@@ -28,7 +28,7 @@ std::error_code exhausted_error();
 
 }  // namespace pin_budget
 
-/// A share of the pin budget.
+/// Not part of the API. A share of the pin budget.
 class PinCharge {
  public:
   PinCharge() = default;
@@ -48,7 +48,8 @@ class PinCharge {
   std::size_t bytes_ = 0;
 };
 
-/// The caches on one event loop that keep registrations nobody is using.
+/// The caches on one event loop that keep registrations nobody is using. Of this, only Holder is
+/// part of the API.
 class IdlePins : NonMovable {
  public:
   /// Enrols a cache. `release` drops its idle registrations, and may run inside any registration.

@@ -52,6 +52,12 @@ void register_strategy(StrategyType type) {
   std::vector<std::string> names = type.aliases;
   names.push_back(type.name);
   for (const std::string& name : names) {
+    if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string::npos) {
+      throw_error(Errc::invalid_option,
+                  fmt::format("registration= could not select a strategy named '{}'; use "
+                              "lower-case letters, digits and hyphens",
+                              name));
+    }
     if (name == "auto" || registry().find(name) != nullptr) {
       throw_error(Errc::invalid_option, fmt::format("the strategy name '{}' is taken", name));
     }

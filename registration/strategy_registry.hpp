@@ -12,7 +12,7 @@
 namespace keyhole {
 
 /// Makes a strategy available by name to the whole process. Throws std::system_error if a name of
-/// it is taken. Thread-safe, as are the functions below.
+/// it is taken, or is not a word in lower case. Thread-safe, as are the functions below.
 void register_strategy(StrategyType type);
 
 /// The built-in strategies in the order of Linux's modes, then those that were added.
@@ -29,7 +29,7 @@ struct StrategyRequest {
   StrategyTuning tuning;
   /// Whether to let the peer invalidate keys, where the strategy allows that for all of them.
   bool remote_invalidation = true;
-  /// If set, it is called in place of the factory, so that it can observe or alter the strategy.
+  /// Not part of the API. If set, it is called in place of the factory, to observe the strategy.
   std::function<std::unique_ptr<Strategy>(const StrategyContext&, const StrategyFactory&)> wrap;
 };
 

@@ -59,7 +59,7 @@ target_link_libraries(keyhole_rpcrdma
   PRIVATE fmt::fmt PkgConfig::isal PkgConfig::uring)
 
 keyhole_public_headers(
-  fabric/kind.hpp fabric/testbed.hpp
+  defaults.hpp fabric/kind.hpp fabric/testbed.hpp
   io/address.hpp io/asio_loop.hpp io/block_cache.hpp io/endian.hpp io/event_loop.hpp io/operation_id.hpp
   io/task.hpp
   nfs3/types.hpp
@@ -88,7 +88,7 @@ endif()
 
 # Apart from the rest, so that only its users need libtirpc.
 if(KEYHOLE_TIRPC)
-  add_library(keyhole_tirpc STATIC tirpc/client.cpp tirpc/common.cpp tirpc/server.cpp)
+  add_library(keyhole_tirpc STATIC tirpc/client.cpp tirpc/common.cpp tirpc/encoder.cpp tirpc/server.cpp)
   add_library(keyhole::tirpc ALIAS keyhole_tirpc)
   target_link_libraries(keyhole_tirpc PUBLIC keyhole::rpcrdma PkgConfig::tirpc PRIVATE fmt::fmt)
   keyhole_configure(keyhole_tirpc)

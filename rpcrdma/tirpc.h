@@ -38,7 +38,10 @@ CLIENT* keyhole_clnt_create(const char* host, rpcprog_t program, rpcvers_t versi
  * that was picked. On failure it returns NULL, and sets errno. svc_destroy() sends the replies that
  * are due.
  *
- * A call that its dispatch function does not answer gets SYSTEM_ERR, since it holds a credit. */
+ * A call that its dispatch function does not answer gets SYSTEM_ERR, since it holds a credit.
+ *
+ * This one handle stands for all connections. It is every request's rq_xprt, so a dispatch function
+ * must not destroy it, and xp_fd is only for poll(): ask svc_getrpccaller() who is calling. */
 SVCXPRT* keyhole_svc_create(const char* address, const char* options);
 
 /* The cause and the remedy of this thread's latest failure in those two, or in a call. */

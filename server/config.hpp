@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "keyhole/rpcrdma/defaults.hpp"
 #include "keyhole/rpcrdma/fabric/kind.hpp"
 #include "keyhole/rpcrdma/io/address.hpp"
 #include "keyhole/rpcrdma/rpc/server_options.hpp"
@@ -82,18 +83,18 @@ struct ServerConfig {
   /// By default both `verbs` and `iwarp`, as far as the address and the port allow.
   std::optional<fabric::Kind> fabric;
   /// 0 picks a free port.
-  std::uint16_t rdma_port = 20049;
+  std::uint16_t rdma_port = defaults::rdma_port;
   std::uint16_t tcp_port = 2049;
   transport::ResponderOptions rdma;
 
   /// Event loops. The first is the caller's, and each other has a thread of its own.
   unsigned threads = 1;
   /// How long a connection is polled after its last work, before it sleeps.
-  Duration poll = std::chrono::microseconds(50);
+  Duration poll = defaults::poll;
   /// One client address may hold no more of either than it leaves free, so at most half.
   /// Connections are also kept to half of the process's descriptors.
-  std::size_t max_connections = 8192;
-  std::size_t max_memory = 2048 * MiB;  ///< for the calls in flight and their replies
+  std::size_t max_connections = defaults::max_connections;
+  std::size_t max_memory = defaults::max_memory;  ///< for the calls in flight and their replies
   rpc::Patience patience;
 
   /// For remembering where files are. Those that it forgets take a search to find again.

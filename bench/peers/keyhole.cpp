@@ -49,7 +49,7 @@ class Keyhole final : public Contender {
   void start(Io& io) override {
     constexpr std::array operations{KEYHOLE_READ, KEYHOLE_WRITE_UNSTABLE, KEYHOLE_STAT};
     queued_.push_back(
-        {operations.at(static_cast<std::size_t>(io.operation)), file_.get(), io.offset,
+        {operations.at(static_cast<std::size_t>(io.operation)), 0, file_.get(), io.offset,
          io.operation == Operation::stat ? static_cast<void*>(&attributes_) : io.memory.data(),
          io.memory.size(), &io});
   }

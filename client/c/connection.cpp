@@ -45,6 +45,7 @@ void keyhole_disconnect(keyhole_client* client) {
 int keyhole_statistics(keyhole_client* client, keyhole_statistic_visitor* visit, void* context) {
   return for_c([&] {
     require_given(client, visit);
+    client->session.require_own_process();
     const ClientStatistics statistics = client->session.statistics();
     const auto rdma = statistics.connection ? statistics.connection->rdma : std::nullopt;
     visit(context, "proto", rdma ? "rdma" : "tcp");
@@ -65,6 +66,7 @@ int keyhole_statistics(keyhole_client* client, keyhole_statistic_visitor* visit,
 int keyhole_register(keyhole_client* client, void* start, size_t size, keyhole_memory** memory) {
   return for_c([&] {
     require_given(client, start, memory);
+    client->session.require_own_process();
     RegisteredMemory registered(client->session.memory(),
                                 Extent(static_cast<std::byte*>(start), size));
     *memory = new keyhole_memory{std::move(registered)};

@@ -68,7 +68,10 @@ keyhole_attributes client::to_c(const nfs3::Attributes& attributes) noexcept {
           .inode = attributes.file_id,
           .accessed = time(attributes.accessed),
           .modified = time(attributes.modified),
-          .changed = time(attributes.changed)};
+          .changed = time(attributes.changed),
+          .filesystem = attributes.filesystem_id,
+          .device_major = attributes.device_major,
+          .device_minor = attributes.device_minor};
 }
 
 int keyhole_open(keyhole_client* client, const char* path, unsigned flags, uint32_t mode,
@@ -141,8 +144,10 @@ int keyhole_list(keyhole_file* directory, keyhole_entry_visitor* visit, void* co
     for (const DirectoryEntry& entry : client.run(client.session.list(directory->file))) {
       const keyhole_attributes attributes =
           entry.file ? to_c(entry.file.attributes()) : keyhole_attributes{};
-      visit(context, entry.name.c_str(), entry.file ? &attributes : nullptr);
+      const int verdict = visit(context, entry.name.c_str(), entry.file ? &attributes : nullptr);
+      if (verdict != 0) return verdict;
     }
+    return 0;
   });
 }
 

@@ -10,8 +10,8 @@ namespace {
 
 void check(const keyhole_client* client, const keyhole_request& request) {
   require_given(request.file);
-  if (request.operation > KEYHOLE_STAT)
-    throw_if(explain(errno_error(EINVAL), "a request has an unknown operation"));
+  if (request.operation > KEYHOLE_STAT || request.flags != 0)
+    throw_if(explain(errno_error(EINVAL), "a request has an unknown operation or flag"));
   if (&request.file->client != client)
     throw_if(explain(errno_error(EBADF), "a request's file belongs to another client"));
   if (request.operation == KEYHOLE_STAT || (request.operation != KEYHOLE_SYNC && request.size != 0))

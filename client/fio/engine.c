@@ -159,8 +159,12 @@ static int unlink_file(struct thread_data* td, struct fio_file* f) {
 
 static enum fio_q_status queue(struct thread_data* td, struct io_u* io_u) {
   fio_ro_check(td, io_u);
-  struct keyhole_request request = {KEYHOLE_READ,   FILE_ENG_DATA(io_u->file), io_u->offset,
-                                    io_u->xfer_buf, io_u->xfer_buflen,         io_u};
+  struct keyhole_request request = {.operation = KEYHOLE_READ,
+                                    .file = FILE_ENG_DATA(io_u->file),
+                                    .offset = io_u->offset,
+                                    .data = io_u->xfer_buf,
+                                    .size = io_u->xfer_buflen,
+                                    .context = io_u};
   if (io_u->ddir == DDIR_WRITE) {
     request.operation = td->o.sync_io ? KEYHOLE_WRITE : KEYHOLE_WRITE_UNSTABLE;
   } else if (ddir_sync(io_u->ddir)) {

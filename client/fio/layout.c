@@ -62,8 +62,11 @@ static int fill(struct thread_data* td, keyhole_client* client, keyhole_file* fi
   for (; result >= 0 && offset < end && !td->terminate; offset += block_size) {
     const size_t size = end - offset < block_size ? end - offset : block_size;
     fill_io_buffer(td, block, size, size);
-    result = perform(
-        client, (struct keyhole_request){KEYHOLE_WRITE_UNSTABLE, file, offset, block, size, NULL});
+    result = perform(client, (struct keyhole_request){.operation = KEYHOLE_WRITE_UNSTABLE,
+                                                      .file = file,
+                                                      .offset = offset,
+                                                      .data = block,
+                                                      .size = size});
   }
   free(block);
   return (int)(result < 0 ? result : keyhole_sync(file));

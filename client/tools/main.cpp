@@ -3,6 +3,7 @@
 #include "keyhole/client/tools/commands.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
+#include "keyhole/version.h"
 
 namespace keyhole::tools {
 namespace {

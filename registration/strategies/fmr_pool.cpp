@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "keyhole/registration/runs.hpp"
+
 namespace keyhole::strategies {
 
 FmrPool::FmrPool(const StrategyContext& context)

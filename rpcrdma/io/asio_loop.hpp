@@ -25,7 +25,7 @@ class OwnedLoop : NonMovable {
   boost::asio::io_context& context() noexcept { return *context_; }
   EventLoop& loop() noexcept { return loop_; }
 
-  /// Runs until stop() is called, from any thread.
+  /// Runs until stop() is called, from any thread. If it has been already, this returns at once.
   void run();
   void stop();
 

@@ -57,7 +57,7 @@ class EventLoop : public Clock {
   /// From any thread. Jobs run between the polling and the flushing of a pass.
   void post(Job& job);
   void post(std::function<void()> work);
-  /// Takes back a job that may have been posted, and has not run.
+  /// On the loop. Takes back a job that may have been posted, and has not run.
   void withdraw(Job& job) noexcept;
 
   /// From any thread, whether or not the loop is running: calls `work` between two passes.
@@ -68,6 +68,8 @@ class EventLoop : public Clock {
   virtual std::unique_ptr<Watch> watch(int descriptor, std::function<void()> on_ready) = 0;
   /// Looks a host up without blocking the loop.
   virtual void resolve(const std::string& host, Resolved on_resolved) = 0;
+
+  // The rest is not part of the API.
 
   /// How many have begun. A connection is read at most once in each.
   std::uint64_t passes() const noexcept { return passes_; }

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "keyhole/rpcrdma/defaults.hpp"
 #include "keyhole/rpcrdma/nfs3/procedures.hpp"
 
 /// How NFSv3 uses RPC-over-RDMA (RFC 8267), and the sizes that both ends keep to.
 namespace keyhole::nfs3 {
 
-inline constexpr std::uint16_t rdma_port = 20049;
+inline constexpr std::uint16_t rdma_port = defaults::rdma_port;
 inline constexpr std::uint16_t tcp_port = 2049;
 
 /// The most data in one READ or WRITE.

@@ -23,7 +23,7 @@ namespace keyhole::rpc {
 /// The results of a call. They are valid only during Call::on_reply().
 class Reply {
  public:
-  /// `placed` is what the server wrote to the call's Write chunk, if it was offered one.
+  /// Not part of the API. `placed` is what the server wrote to the call's Write chunk, if any.
   Reply(xdr::Reader results, Extents payload, std::optional<std::size_t> placed, Counters& counters)
       : results_(results), payload_(payload), placed_(placed), counters_(counters) {}
 
@@ -75,6 +75,7 @@ class Call : NonMovable, public boost::intrusive::list_base_hook<> {
   /// After a failure that is a Rejection.
   const RejectionDetail& rejection_detail() const noexcept { return rejection_detail_; }
 
+  /// These two are not part of the API.
   xdr::Bytes arguments_before_payload() const noexcept {
     return xdr::Bytes(arguments).first(payload_position.value_or(arguments.size()));
   }

@@ -14,7 +14,7 @@
 
 /// XDR for C++ types, with no generated code and no allocation but a vector's.
 ///
-///   bool, 32- and 64-bit unsigned, enums   themselves
+///   bool, 32- and 64-bit integers, enums   themselves
 ///   std::string_view                       string<> or opaque<>; decoding points into the message
 ///   std::array<std::byte, N>               opaque[N]
 ///   std::optional<T>                       a boolean, then the value if there is one
@@ -68,7 +68,7 @@ void encode_into(std::vector<std::byte>& bytes, const T&... values) {
 
 template <class T>
 struct Codec {
-  static_assert(std::is_enum_v<T> || std::is_unsigned_v<T> || std::is_aggregate_v<T>);
+  static_assert(std::is_enum_v<T> || std::is_integral_v<T> || std::is_aggregate_v<T>);
 
   template <class Out>
   static void encode(Out& out, const T& value) {

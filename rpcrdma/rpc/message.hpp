@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -36,7 +37,7 @@ struct Identity {
   static Identity of_this_process();
 
   std::span<const std::uint32_t> groups() const noexcept {
-    return std::span(group_slots).first(group_count);
+    return std::span(group_slots).first(std::min<std::size_t>(group_count, max_groups));
   }
 
   friend bool operator==(const Identity&, const Identity&) = default;

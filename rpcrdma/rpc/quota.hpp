@@ -16,7 +16,7 @@ namespace keyhole::rpc {
 /// whatever one client does, there is some for the next. Thread-safe.
 class Quota : NonMovable {
  public:
-  /// What one connection holds, which is nothing at first. Using it takes no lock.
+  /// Not part of the API. What one connection holds, at first nothing. Using it takes no lock.
   class Share : NonMovable {
    public:
     /// With a null `quota`, there is no limit.

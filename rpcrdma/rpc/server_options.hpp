@@ -5,6 +5,7 @@
 
 #include "keyhole/registration/clock.hpp"
 #include "keyhole/registration/memory.hpp"
+#include "keyhole/rpcrdma/defaults.hpp"
 #include "keyhole/rpcrdma/io/address.hpp"
 
 #pragma GCC visibility push(default)
@@ -24,9 +25,9 @@ struct Patience {
 /// What servers have in common, whatever their transport.
 struct ServerOptions {
   /// The longest RPC message, with its payloads.
-  std::size_t max_message = MiB + (4 * KiB);
+  std::size_t max_message = defaults::max_message;
   /// How long a connection is polled after its last work, before it sleeps.
-  Duration poll = std::chrono::microseconds(50);
+  Duration poll = defaults::poll;
   Patience patience;
   /// Of connections, and of the bytes that their calls hold. They must outlive the server, and may
   /// be shared with others. By default there is no limit.

@@ -90,7 +90,7 @@ class Dispatcher {
   /// Has `service` take the calls to programs that were not added.
   void set_fallback(Service& service) noexcept { fallback_ = &service; }
 
-  /// `reduced` says that an argument came in a Read chunk.
+  /// Not part of the API. `reduced` says that an argument came in a Read chunk.
   void dispatch(ServerCall& call, xdr::Bytes message, bool reduced) const;
 
  private:

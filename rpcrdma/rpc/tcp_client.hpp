@@ -1,5 +1,6 @@
 #pragma once
 
+#include "keyhole/rpcrdma/defaults.hpp"
 #include "keyhole/rpcrdma/rpc/client.hpp"
 
 #pragma GCC visibility push(default)
@@ -9,9 +10,9 @@ namespace keyhole::rpc {
 struct TcpOptions {
   std::optional<std::uint8_t> tos;
   /// How long the connection is polled after its last work, before it sleeps.
-  Duration poll = std::chrono::microseconds(50);
+  Duration poll = defaults::poll;
   /// The longest reply, with its payload.
-  std::size_t max_message = MiB + (4 * KiB);
+  std::size_t max_message = defaults::max_message;
 };
 
 /// ONC RPC over TCP.

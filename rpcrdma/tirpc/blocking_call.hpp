@@ -4,7 +4,7 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/rpc/call.hpp"
-#include "keyhole/rpcrdma/tirpc/common.hpp"
+#include "keyhole/rpcrdma/tirpc/encoder.hpp"
 
 namespace keyhole::tirpc {
 
@@ -24,7 +24,7 @@ class BlockingCall final : public rpc::Call {
     if (!encode_credential(auth)) {
       end(RPC_AUTHERROR, make_error(Errc::unsupported, "only AUTH_NONE and AUTH_SYS can be used"));
       outcome_.re_why = AUTH_FAILED;
-    } else if (!encode_arguments(given)) {
+    } else if (!encode_into(arguments, given.codec, given.object)) {
       end(RPC_CANTENCODEARGS, explain(errno_error(EINVAL), "the arguments cannot be encoded"));
     }
     // Results that are known to be nothing need no Reply chunk.
@@ -51,12 +51,6 @@ class BlockingCall final : public rpc::Call {
     credential_ = rpc::Credential(xdr::Bytes(bytes).first(XDR_GETPOS(&out)));
     credential = &credential_;
     return true;
-  }
-
-  bool encode_arguments(Coded given) {
-    arguments.resize(given.codec != nullptr ? xdr_sizeof(given.codec, given.object) : 0);
-    XDR out = writer_of(arguments);
-    return given.codec == nullptr || given.codec(&out, given.object) != 0;
   }
 
   void on_reply(rpc::Reply& reply) override {

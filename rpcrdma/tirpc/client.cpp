@@ -22,6 +22,8 @@ bool is_valid(timeval time) {
   return time.tv_sec >= 0 && time.tv_usec >= 0 && time.tv_usec < 1'000'000;
 }
 
+bool is_zero(timeval time) { return time.tv_sec == 0 && time.tv_usec == 0; }
+
 Duration duration_of(timeval time) {
   using namespace std::chrono;
   if (!is_valid(time)) return duration_of(usual_timeout);
@@ -34,6 +36,11 @@ class Handle : NonMovable {
   Handle(rpcprog_t program, rpcvers_t version, std::string_view options) {
     transport::for_each_option(options, [this](auto name, auto value) { set(name, value); });
     call_.procedure = {program, version, 0};
+    // Room for a Long Call and its Reply chunk. Longer ones are mapped and registered each time.
+    rdma_.scratch_size = std::min(2 * common_.max_message, 4 * MiB) + (8 * KiB);
+    auto& staging_limit = rdma_.strategy.tuning.staging_limit;
+    staging_limit = std::max(staging_limit, 4 * common_.max_message);
+    rdma_.credits = 2;  // it makes one call at a time
   }
 
   static Handle& of(CLIENT* client) noexcept { return *static_cast<Handle*>(client->cl_private); }
@@ -84,9 +91,10 @@ class Handle : NonMovable {
       return RPC_CANTSEND;
     }
     const std::scoped_lock lock(mutex_);
-    timeout = fixed_timeout_.value_or(timeout);
     // No timeout asks for no results. The reply is awaited all the same, since it returns a credit.
-    const bool one_way = timeout.tv_sec == 0 && timeout.tv_usec == 0;
+    const bool batched = results.codec == nullptr && is_zero(timeout);
+    timeout = fixed_timeout_.value_or(timeout);
+    const bool one_way = batched || is_zero(timeout);
     call_.procedure.number = procedure;
     try {
       const Coded wanted = one_way ? Coded{as_codec(xdr_void)} : results;

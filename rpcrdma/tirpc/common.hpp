@@ -3,8 +3,8 @@
 #include <functional>
 #include <system_error>
 
+#include "keyhole/rpcrdma/defaults.hpp"
 #include "keyhole/rpcrdma/io/address.hpp"
-#include "keyhole/rpcrdma/rpc/server_options.hpp"
 #include "keyhole/rpcrdma/rpc/xdr.hpp"
 #include "keyhole/rpcrdma/tirpc.h"
 
@@ -17,8 +17,8 @@ struct CommonOptions {
   /// Those of these, and `others`.
   static std::vector<std::string_view> names(std::vector<std::string_view> others);
 
-  std::uint16_t port = 20049;
-  std::size_t max_message = rpc::ServerOptions{}.max_message;
+  std::uint16_t port = defaults::rdma_port;
+  std::size_t max_message = defaults::max_message;
 };
 
 /// A stream of libtirpc's over memory of ours. There is nothing to destroy.

@@ -11,18 +11,17 @@
 #include "keyhole/rpcrdma/io/text.hpp"
 #include "keyhole/rpcrdma/rpc/quota.hpp"
 #include "keyhole/rpcrdma/tirpc/call_queue.hpp"
-#include "keyhole/rpcrdma/tirpc/common.hpp"
 #include "keyhole/rpcrdma/transport/option_value.hpp"
 #include "keyhole/rpcrdma/transport/responder.hpp"
 
 // It needs the types of rpc.h.
 #include <rpc/svc_mt.h>
 
+#include "keyhole/rpcrdma/tirpc/encoder.hpp"
+
 namespace keyhole::tirpc {
 namespace {
 
-constexpr std::size_t max_connections = 8192;
-constexpr std::size_t max_memory = 2048 * MiB;
 constexpr Duration patience_for_last_replies = std::chrono::seconds(5);
 
 struct Options {
@@ -117,15 +116,13 @@ class Handle : NonMovable {
   }
 
   bool reply(rpc_msg& message) noexcept {
-    if (call_ == nullptr) return false;
+    if (call_ == nullptr || is_inherited()) return false;
     message.rm_xid = static_cast<std::uint32_t>(call_->header().xid);
-    const std::size_t size = xdr_sizeof(as_codec(xdr_replymsg), &message);
-    if (size == 0) return false;  // the dispatch function may still send an error
-    xdr::Writer& writer = call_->begin_message(size);
-    XDR out = writer_of(writer.reserve(size));
-    // A reply that is too long becomes ERR_CHUNK. None may go out with bytes that were not written.
-    if (!writer.ok() || xdr_replymsg(&out, &message) == 0 || XDR_GETPOS(&out) != size)
-      writer.fail();
+    // If this fails, the dispatch function may still send an error.
+    if (!encode_into(reply_, as_codec(xdr_replymsg), &message)) return false;
+    // A reply that is too long fails the writer, and becomes ERR_CHUNK.
+    xdr::Writer& writer = call_->begin_message(reply_.size());
+    writer.fixed_opaque(reply_);
     const bool encoded = writer.ok();
     send_reply();
     return encoded;
@@ -186,10 +183,11 @@ class Handle : NonMovable {
   rpc::ServerCall* call_ = nullptr;
   io::Address peer_;
   XDR arguments_{};
+  std::vector<std::byte> reply_;
 
   io::OwnedLoop loop_;
-  rpc::Quota connections_{max_connections};
-  rpc::Quota memory_{max_memory};
+  rpc::Quota connections_{defaults::max_connections};
+  rpc::Quota memory_{defaults::max_memory};
   rpc::Dispatcher dispatcher_;
   std::optional<transport::RdmaServer> server_;
   std::thread thread_;

@@ -28,7 +28,7 @@ std::error_code peer_error(const Header& header) {
   }
   return make_error(Errc::message_too_large,
                     "the server could not use the call's chunks, or its reply did not fit "
-                    "(ERR_CHUNK); try a smaller rsize and wsize");
+                    "(ERR_CHUNK); try smaller transfers");
 }
 
 class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inbox::Listener {
@@ -42,7 +42,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
         options_(*shared_options_),
         owner_(owner),
         calls_(owner.calls()),
-        scratch_(memory),
+        scratch_(memory, options_.scratch_size),
         shortage_(loop, Shortage::Role::requester, [this] { driver_->wake(); }),
         wake_up_(loop, [this] { endpoint().post(fabric::wake_up_frame); }) {
     if (options_.fabric || server.is_loopback()) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "keyhole/registration/strategy_registry.hpp"
+#include "keyhole/rpcrdma/defaults.hpp"
 #include "keyhole/rpcrdma/fabric/kind.hpp"
 
 #pragma GCC visibility push(default)
@@ -21,8 +22,10 @@ struct RequesterOptions {
   /// Puts payloads in chunks even when they would fit inline.
   bool always_chunk = false;
   std::uint32_t credits = 64;
+  /// For Long Calls and Reply chunks, registered once. What does not fit is mapped for each call.
+  std::size_t scratch_size = 512 * KiB;
   /// How long the connection is polled after its last work, before it sleeps.
-  Duration poll = std::chrono::microseconds(50);
+  Duration poll = defaults::poll;
   std::optional<std::uint8_t> tos;
   bool crc = true;
 

@@ -206,15 +206,14 @@ RdmaServer::RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher,
   check_credits(responder_options.credits);
   // A call causes at most one transfer for each segment that its header has room for, and a Send.
   const auto transfers_per_call = static_cast<std::uint32_t>(responder_options.inline_size / 8);
-  state_->home.options = {
-      .counters = &state_->counters,
-      .pinning = responder_options.pinning,
-      .max_receives = responder_options.credits + spare_receives,
-      .max_transfers = responder_options.credits * transfers_per_call,
-      .inbound_reads = 0,
-      .probe_windows = false,
-      .shared_receive_size = responder_options.share_receives ? responder_options.inline_size : 0,
-      .crc = responder_options.crc};
+  state_->home.options = {.counters = &state_->counters,
+                          .pinning = responder_options.pinning,
+                          .max_receives = responder_options.credits + spare_receives,
+                          .max_transfers = responder_options.credits * transfers_per_call,
+                          .inbound_reads = 0,
+                          .probe_windows = false,
+                          .shared_receive_size = responder_options.inline_size,
+                          .crc = responder_options.crc};
   state_->home.on_endpoint = std::bind_front(&State::accept, state_.get());
 }
 

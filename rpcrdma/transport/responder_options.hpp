@@ -17,8 +17,6 @@ struct ResponderOptions {
   /// The largest inline message in each direction, if the client agrees.
   std::uint32_t inline_size = 8 * KiB;
   std::uint32_t credits = 64;
-  /// Whether a loop's connections use a shared receive queue, on a device that has them.
-  bool share_receives = true;
   /// The most memory that one connection's chunks may hold. Calls beyond it wait their turn.
   std::size_t staging_limit = 16 * MiB;
 

@@ -21,9 +21,8 @@ class Scratch {
 /// Serves what it can from known memory, which strategies register once, and maps the rest.
 class ScratchPool {
  public:
-  explicit ScratchPool(MemoryRegistry& registry)
-      : pool_(512 * KiB, HugePages::off, BufferPool::Sharing::one_thread),
-        known_(registry, pool_) {}
+  ScratchPool(MemoryRegistry& registry, std::size_t size)
+      : pool_(size, HugePages::off, BufferPool::Sharing::one_thread), known_(registry, pool_) {}
 
   /// Throws std::system_error if there is no memory.
   Scratch allocate(std::size_t size) {

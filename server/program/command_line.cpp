@@ -8,6 +8,7 @@
 #include "keyhole/registration/error.hpp"
 #include "keyhole/server/exports_file.hpp"
 #include "keyhole/server/state_folder.hpp"
+#include "keyhole/version.h"
 
 namespace keyhole::server {
 namespace {
@@ -24,7 +25,7 @@ struct Arguments {
   std::string fabric = "auto";
   std::string pinning;
   std::string state_folder;
-  unsigned poll = 50;
+  unsigned poll = defaults::poll.count();
 };
 
 void declare(CLI::App& app, Arguments& given, ServerConfig& config) {

@@ -56,6 +56,29 @@ TEST_F(BlockingClient, MakesChangesAndRemovesThings) {
   EXPECT_EQ(error_of([&] { client.stat(file); }), nfs3::Status::stale);
 }
 
+TEST_F(BlockingClient, ChangesNothingIfItIsReadOnly) {
+  write_file(served.folder() / "file", pattern(10));
+  fs::create_directory(served.folder() / "folder");
+  Url url = served.url();
+  url.options.set_all("ro");
+  Client reader(url);
+  reader.mount();
+  const File file = reader.open("file");
+  for (const auto& change : std::initializer_list<std::function<void()>>{
+           [&] { reader.write(file, 0, pattern(3, 1)); },
+           [&] { reader.set_attributes(file, {.size = 0}); },
+           [&] { reader.create(root, "new", 0666); },
+           [&] { reader.make_directory(root, "new", 0777); },
+           [&] { reader.make_symlink(root, "new", "file"); },
+           [&] { reader.link(file, root, "new"); },
+           [&] { reader.rename(root, "file", root, "new"); }, [&] { reader.remove(root, "file"); },
+           [&] { reader.remove_directory(root, "folder"); }}) {
+    EXPECT_EQ(error_of(change), std::errc::read_only_file_system);
+  }
+  EXPECT_EQ(reader.stat(file).size, 10);
+  EXPECT_EQ(reader.list(root).size(), 2);
+}
+
 TEST_F(BlockingClient, FollowsLinksOnlyWithinTheExport) {
   fs::create_directories(served.folder() / "a/b");
   const File file = client.create(root, "file", 0644);

@@ -56,8 +56,11 @@ TEST_F(CApi, ManagesNames) {
   std::string names;
   const auto append = [](void* text, const char* name, const keyhole_attributes*) {
     *static_cast<std::string*>(text) += name;
+    return 0;
   };
   EXPECT_EQ(keyhole_list(folder, append, &names), 0);
+  const auto stop = [](void*, const char*, const keyhole_attributes*) { return 7; };
+  EXPECT_EQ(keyhole_list(folder, stop, nullptr), 7);
   keyhole_close(folder);
   EXPECT_EQ(names, "moved");
   EXPECT_EQ(keyhole_rmdir(client, "folder"), -ENOTEMPTY);
@@ -71,7 +74,8 @@ TEST_F(CApi, CompletesEachRequestOnceEvenIfItsFileIsClosed) {
   Bytes data = pattern(count * 5000);
   std::vector<keyhole_request> requests;
   for (std::size_t offset = 0; offset < data.size(); offset += 5000) {
-    requests.push_back({KEYHOLE_WRITE_UNSTABLE, file, offset, &data[offset], 5000, &data[offset]});
+    requests.push_back(
+        {KEYHOLE_WRITE_UNSTABLE, 0, file, offset, &data[offset], 5000, &data[offset]});
   }
   ASSERT_EQ(keyhole_submit(client, requests.data(), count), 0);
   keyhole_close(std::exchange(file, nullptr));
@@ -108,6 +112,8 @@ TEST_F(CApi, RefusesWhatIsInvalidAndSaysWhy) {
   const std::array<keyhole_request, 2> requests{
       {{.operation = KEYHOLE_SYNC, .file = file}, {.operation = 99, .file = file}}};
   EXPECT_EQ(keyhole_submit(client, requests.data(), requests.size()), -EINVAL);
+  const keyhole_request flagged{.operation = KEYHOLE_SYNC, .flags = 1, .file = file};
+  EXPECT_EQ(keyhole_submit(client, &flagged, 1), -EINVAL);
   keyhole_completion completion{};
   EXPECT_EQ(keyhole_wait(client, &completion, 1, 1, -1),
             -EINVAL);  // so the first was not queued either

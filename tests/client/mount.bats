@@ -84,6 +84,7 @@ has_grown() { [[ -n $(find "$EXPORT" -type f -size "+$1M") ]]; }
   mkdir -m 555 "$EXPORT/locked"
   echo kept | tee "$EXPORT/target" >"$EXPORT/locked/source"
   mount_it uid=54321,gid=54321
+  # shellcheck disable=SC2094  # it only holds the target open
   run -1 mv -f mnt/locked/source mnt/target 5<mnt/target
   fusermount3 -u mnt
   wait "$DAEMON"
@@ -106,6 +107,7 @@ has_grown() { [[ -n $(find "$EXPORT" -type f -size "+$1M") ]]; }
   exec {file}<>mnt/file
   stop_server KILL
   # Writes that overlap are sent one after another, so a deadline for each would take 500 s.
+  # shellcheck disable=SC2016  # for the inner shell
   run -1 timeout 60 perl -e 'open(F, ">&", $ARGV[0]); sysseek(F, 0, 0), syswrite(F, "x") for 1..1000; close(F) or exit 1' "$file"
   exec {file}>&-
 }

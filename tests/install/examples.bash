@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154  # bats sets output and lines
 # Runs the examples, however they were built.
 
 load ../support/programs

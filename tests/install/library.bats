@@ -8,8 +8,8 @@ setup_file() {
   cmake --install "$ROOT/build" --prefix "$BATS_FILE_TMPDIR/first" >/dev/null
   export PREFIX=$BATS_FILE_TMPDIR/moved
   mv "$BATS_FILE_TMPDIR/first" "$PREFIX"
-  export LIBRARIES=$(dirname "$(find "$PREFIX" -name libkeyhole.so)")
-  export PKG_CONFIG_PATH=$LIBRARIES/pkgconfig
+  LIBRARIES=$(dirname "$(find "$PREFIX" -name libkeyhole.so)")
+  export LIBRARIES PKG_CONFIG_PATH=$LIBRARIES/pkgconfig
 }
 
 exported() { nm --dynamic --defined-only --demangle --without-symbol-versions "$LIBRARIES"/libkeyhole{,-tirpc}.so; }

@@ -5,7 +5,8 @@ load examples
 
 setup_file() {
   cpack --config "$ROOT/build/CPackConfig.cmake" -B "$BATS_FILE_TMPDIR" >&2
-  export DEB=$(echo "$BATS_FILE_TMPDIR"/keyhole_*.deb) PREFIX=$BATS_FILE_TMPDIR/root/usr
+  DEB=$(echo "$BATS_FILE_TMPDIR"/keyhole_*.deb)
+  export DEB PREFIX=$BATS_FILE_TMPDIR/root/usr
   dpkg-deb --extract "$DEB" "$BATS_FILE_TMPDIR/root"
 }
 

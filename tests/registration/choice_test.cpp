@@ -74,8 +74,10 @@ TEST(StrategyRegistry, KnowsLinuxsNamesAndTakesNewOnes) {
 
   StrategyType own = *find_strategy("physical");
   EXPECT_EQ(error_of([&] { register_strategy(own); }), Errc::invalid_option);
-  own.name = "own";
+  own.name = "Own";
   own.aliases.clear();
+  EXPECT_EQ(error_of([&] { register_strategy(own); }), Errc::invalid_option);
+  own.name = "own";
   own.profile = [](const Capabilities& device, const StrategyTuning& tuning) {
     return device.device == "own0" ? find_strategy("physical")->profile(device, tuning)
                                    : std::nullopt;

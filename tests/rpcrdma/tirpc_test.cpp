@@ -263,6 +263,46 @@ TEST(Tirpc, MakesMoreOneWayCallsThanThereAreCredits) {
   EXPECT_EQ(silent_calls, 201);
 }
 
+TEST(Tirpc, BatchesCallsEvenWithAFixedTimeout) {
+  const Server server;
+  const Handle client = connect(server.where());
+  timeval timeout = long_enough;
+  ASSERT_TRUE(clnt_control(client.get(), CLSET_TIMEOUT, &timeout));
+  EXPECT_EQ(
+      clnt_call(client.get(), silent, as_codec(xdr_void), nullptr, nullptr, nullptr, timeval{}),
+      RPC_SUCCESS);
+}
+
+// It empties the list, and goes back to fill in the length.
+bool_t xdr_consuming(XDR* stream, std::vector<u_int>* words) {
+  const u_int start = XDR_GETPOS(stream);
+  u_int size = 0;
+  bool encoded = xdr_u_int(stream, &size) != 0;
+  for (; !words->empty(); words->pop_back(), size += 4)
+    encoded &= xdr_u_int(stream, &words->back()) != 0;
+  const u_int end = XDR_GETPOS(stream);
+  return static_cast<bool_t>(encoded && XDR_SETPOS(stream, start) != 0 &&
+                             xdr_u_int(stream, &size) != 0 && XDR_SETPOS(stream, end) != 0);
+}
+
+TEST(Tirpc, RunsAnEncoderOnceAndLetsItSeek) {
+  const Server server;
+  const Handle client = connect(server.where());
+  std::vector<u_int> words{0x65666768, 0x61626364};
+  Blob got;
+  ASSERT_EQ(clnt_call(client.get(), echo, as_codec(xdr_consuming), &words, as_codec(xdr_blob), &got,
+                      long_enough),
+            RPC_SUCCESS);
+  EXPECT_EQ(std::string_view(got.data, got.size), "abcdefgh");
+  EXPECT_TRUE(clnt_freeres(client.get(), as_codec(xdr_blob), &got));
+}
+
+TEST(Tirpc, StagesMessagesOfAnySizeThatItAllows) {
+  const Server server("port=0,max-message=20M");
+  EXPECT_EQ(bounce(connect(server.where() + ",max-message=20M,registration=bounce"), 17 * MiB),
+            RPC_SUCCESS);
+}
+
 TEST(Tirpc, ConnectsAgainToAServerThatRestartedBetweenCalls) {
   std::optional<Server> server(std::in_place);
   const std::string where = server->where();

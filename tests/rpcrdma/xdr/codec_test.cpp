@@ -204,6 +204,17 @@ AGREES(PathConf, PATHCONF, plain_call, pathconf_reply)
 AGREES(Commit, COMMIT, range_call, commit_reply)
 AGREES(Mount, MOUNT, mount_call, mount_reply)
 
+TEST(Codec, TakesSignedIntegersAsTwosComplement) {
+  std::vector<std::byte> bytes;
+  xdr::encode_into(bytes, std::int32_t{-2}, std::int64_t{-3});
+  xdr::Reader raw(bytes);
+  EXPECT_EQ(raw.u32(), 0xfffffffe);
+  EXPECT_EQ(raw.u64(), 0xfffffffffffffffd);
+  xdr::Reader in(bytes);
+  EXPECT_EQ(xdr::decode<std::int32_t>(in), -2);
+  EXPECT_EQ(xdr::decode<std::int64_t>(in), -3);
+}
+
 static_assert(program == WIRE_NFS && version == WIRE_NFS_VERSION);
 static_assert(mount::program == WIRE_MOUNTD && mount::version == WIRE_MOUNTD_VERSION);
 static_assert(Null::procedure.number == WIRE_PING);
