@@ -130,6 +130,16 @@ class Endpoint : public QueuePair {
   void wake() const {
     if (waker_ != nullptr) waker_->wake();
   }
+  /// A step that throws ends the connection.
+  template <class Step>
+  void guarded(const Step& step) {
+    try {
+      step();
+    } catch (const std::system_error& failure) {
+      disconnect(failure.code());
+    }
+  }
+
   void set_state(State state);
   /// Returns false if the endpoint had failed already.
   bool begin_draining(std::error_code reason);

@@ -152,6 +152,11 @@ class Handle : NonMovable {
 
   bool is_inherited() const noexcept { return ::getpid() != process_; }
 
+  // In a forked child, all that it holds is the parent's.
+  static void destroy(CLIENT* client) noexcept {
+    if (!of(client).is_inherited()) delete &of(client);
+  }
+
   static inline CLIENT::clnt_ops operations{
       .cl_call =
           [](CLIENT* client, rpcproc_t procedure, xdrproc_t encode, void* arguments,
@@ -163,11 +168,7 @@ class Handle : NonMovable {
       .cl_freeres = [](CLIENT* /*client*/, xdrproc_t codec, void* results) -> bool_t {
         return free_decoded(codec, results);
       },
-      .cl_destroy =
-          [](CLIENT* client) {
-            // In a forked child, all that it holds is the parent's.
-            if (!of(client).is_inherited()) delete &of(client);
-          },
+      .cl_destroy = destroy,
       .cl_control = [](CLIENT* client, u_int request, void* value) -> bool_t {
         return of(client).control(request, value);
       }};

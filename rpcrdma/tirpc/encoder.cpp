@@ -41,6 +41,9 @@ class Encoder {
     return true;
   }
 
+  std::vector<std::byte>& bytes_;
+  std::size_t position_ = 0;
+
   static inline const XDR::xdr_ops operations{
       .x_getlong = [](XDR* /*stream*/, long* /*value*/) -> bool_t { return FALSE; },
       .x_putlong = [](XDR* stream, const long* value) -> bool_t {
@@ -56,9 +59,6 @@ class Encoder {
       // Codecs do without it, and growing would move what it had handed out.
       .x_inline = [](XDR* /*stream*/, u_int /*size*/) -> std::int32_t* { return nullptr; },
       .x_destroy = [](XDR* /*stream*/) {}};
-
-  std::vector<std::byte>& bytes_;
-  std::size_t position_ = 0;
 };
 
 }  // namespace

@@ -11,13 +11,12 @@
 #include "keyhole/rpcrdma/io/text.hpp"
 #include "keyhole/rpcrdma/rpc/quota.hpp"
 #include "keyhole/rpcrdma/tirpc/call_queue.hpp"
+#include "keyhole/rpcrdma/tirpc/encoder.hpp"
 #include "keyhole/rpcrdma/transport/option_value.hpp"
 #include "keyhole/rpcrdma/transport/responder.hpp"
 
 // It needs the types of rpc.h.
 #include <rpc/svc_mt.h>
-
-#include "keyhole/rpcrdma/tirpc/encoder.hpp"
 
 namespace keyhole::tirpc {
 namespace {
@@ -145,6 +144,11 @@ class Handle : NonMovable {
     return XPRT_IDLE;
   }
 
+  // In a forked child, all that it holds is the parent's.
+  static void destroy(SVCXPRT* xprt) noexcept {
+    of(xprt).is_inherited() ? xprt_unregister(xprt) : delete &of(xprt);
+  }
+
   static inline const struct SVCXPRT::xp_ops operations{
       .xp_recv = [](SVCXPRT* xprt, rpc_msg* message) -> bool_t {
         return of(xprt).receive(*message);
@@ -159,11 +163,7 @@ class Handle : NonMovable {
       .xp_freeargs = [](SVCXPRT* /*xprt*/, xdrproc_t codec, void* arguments) -> bool_t {
         return free_decoded(codec, arguments);
       },
-      .xp_destroy =
-          [](SVCXPRT* xprt) {
-            // In a forked child, all that it holds is the parent's.
-            of(xprt).is_inherited() ? xprt_unregister(xprt) : delete &of(xprt);
-          }};
+      .xp_destroy = destroy};
   static inline const struct SVCXPRT::xp_ops2 controls{
       .xp_control = [](SVCXPRT* /*xprt*/, u_int /*request*/, void* /*value*/) -> bool_t {
         return FALSE;

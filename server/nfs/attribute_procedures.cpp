@@ -153,7 +153,8 @@ void check_access(Request& request, const nfs3::CheckAccess::Arguments& argument
   if (writable && may(directory ? W_OK | X_OK : W_OK)) {
     rights |= nfs3::right::modify | nfs3::right::extend | (directory ? nfs3::right::remove : 0);
   }
-  request.succeed(nfs3::right::Success{request.attributes_of(node), rights & arguments.rights});
+  request.succeed(
+      nfs3::CheckAccess::Success{request.attributes_of(node), rights & arguments.rights});
 }
 
 void file_system_status(Request& request, const nfs3::OnFile& /*arguments*/,

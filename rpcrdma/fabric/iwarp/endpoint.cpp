@@ -118,15 +118,6 @@ class IwarpEndpoint final : public soft::Endpoint {
     socket_ = std::make_unique<io::Socket>(loop_, std::move(descriptor), [this] { wake(); });
   }
 
-  template <class Step>
-  void guarded(const Step& step) {
-    try {
-      step();
-    } catch (const std::system_error& failure) {
-      disconnect(failure.code());
-    }
-  }
-
   void dial() {
     adopt(io::Socket::start_connecting(peer(), options().tos));
     dialling_ = true;

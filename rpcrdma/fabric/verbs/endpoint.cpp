@@ -163,15 +163,6 @@ class VerbsEndpoint final : public Endpoint {
         channel_(loop, [this](Event& event) { guarded([&] { on_event(event); }); }),
         drain_deadline_(loop, [this] { finish_draining(); }) {}
 
-  template <class Step>
-  void guarded(const Step& step) {
-    try {
-      step();
-    } catch (const std::system_error& failure) {
-      disconnect(failure.code());
-    }
-  }
-
   template <class Request>
   void add(const Request& request) {
     if (!failed() && queues_->sends.size() >= options().max_transfers + usual_send_depth) {
