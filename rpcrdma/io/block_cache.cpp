@@ -1,6 +1,11 @@
 #include "keyhole/rpcrdma/io/block_cache.hpp"
 
+#if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
+#else  // Clang ships it apart, with the sanitizers
+#define ASAN_POISON_MEMORY_REGION(start, size)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size)
+#endif
 
 #include <array>
 #include <new>

@@ -157,21 +157,7 @@ class Handle : NonMovable {
     if (!of(client).is_inherited()) delete &of(client);
   }
 
-  static inline CLIENT::clnt_ops operations{
-      .cl_call =
-          [](CLIENT* client, rpcproc_t procedure, xdrproc_t encode, void* arguments,
-             xdrproc_t decode, void* results, timeval timeout) {
-            return of(client).call(procedure, {encode, arguments}, {decode, results}, timeout);
-          },
-      .cl_abort = [](CLIENT* /*client*/) {},
-      .cl_geterr = [](CLIENT* client, rpc_err* error) { *error = of(client).outcome(); },
-      .cl_freeres = [](CLIENT* /*client*/, xdrproc_t codec, void* results) -> bool_t {
-        return free_decoded(codec, results);
-      },
-      .cl_destroy = destroy,
-      .cl_control = [](CLIENT* client, u_int request, void* value) -> bool_t {
-        return of(client).control(request, value);
-      }};
+  static CLIENT::clnt_ops operations;
 
   CLIENT client_{.cl_auth = authnone_create(), .cl_ops = &operations, .cl_private = this};
   pid_t process_ = ::getpid();
@@ -187,6 +173,22 @@ class Handle : NonMovable {
   BlockingCall call_;
   std::optional<rpc::Client> rpc_;
 };
+
+CLIENT::clnt_ops Handle::operations{
+    .cl_call =
+        [](CLIENT* client, rpcproc_t procedure, xdrproc_t encode, void* arguments, xdrproc_t decode,
+           void* results, timeval timeout) {
+          return of(client).call(procedure, {encode, arguments}, {decode, results}, timeout);
+        },
+    .cl_abort = [](CLIENT* /*client*/) {},
+    .cl_geterr = [](CLIENT* client, rpc_err* error) { *error = of(client).outcome(); },
+    .cl_freeres = [](CLIENT* /*client*/, xdrproc_t codec, void* results) -> bool_t {
+      return free_decoded(codec, results);
+    },
+    .cl_destroy = destroy,
+    .cl_control = [](CLIENT* client, u_int request, void* value) -> bool_t {
+      return of(client).control(request, value);
+    }};
 
 CLIENT* refuse(rpc_err error) {
   // clnt_pcreateerror() shows errno only with this status.

@@ -44,22 +44,24 @@ class Encoder {
   std::vector<std::byte>& bytes_;
   std::size_t position_ = 0;
 
-  static inline const XDR::xdr_ops operations{
-      .x_getlong = [](XDR* /*stream*/, long* /*value*/) -> bool_t { return FALSE; },
-      .x_putlong = [](XDR* stream, const long* value) -> bool_t {
-        const std::uint32_t word = htonl(static_cast<std::uint32_t>(*value));
-        return of(stream).put(&word, sizeof word);
-      },
-      .x_getbytes = [](XDR* /*stream*/, char* /*data*/, u_int /*size*/) -> bool_t { return FALSE; },
-      .x_putbytes = [](XDR* stream, const char* data, u_int size) -> bool_t {
-        return of(stream).put(data, size);
-      },
-      .x_getpostn = [](XDR* stream) { return static_cast<u_int>(of(stream).position_); },
-      .x_setpostn = [](XDR* stream, u_int position) -> bool_t { return of(stream).seek(position); },
-      // Codecs do without it, and growing would move what it had handed out.
-      .x_inline = [](XDR* /*stream*/, u_int /*size*/) -> std::int32_t* { return nullptr; },
-      .x_destroy = [](XDR* /*stream*/) {}};
+  static const XDR::xdr_ops operations;
 };
+
+const XDR::xdr_ops Encoder::operations{
+    .x_getlong = [](XDR* /*stream*/, long* /*value*/) -> bool_t { return FALSE; },
+    .x_putlong = [](XDR* stream, const long* value) -> bool_t {
+      const std::uint32_t word = htonl(static_cast<std::uint32_t>(*value));
+      return of(stream).put(&word, sizeof word);
+    },
+    .x_getbytes = [](XDR* /*stream*/, char* /*data*/, u_int /*size*/) -> bool_t { return FALSE; },
+    .x_putbytes = [](XDR* stream, const char* data, u_int size) -> bool_t {
+      return of(stream).put(data, size);
+    },
+    .x_getpostn = [](XDR* stream) { return static_cast<u_int>(of(stream).position_); },
+    .x_setpostn = [](XDR* stream, u_int position) -> bool_t { return of(stream).seek(position); },
+    // Codecs do without it, and growing would move what it had handed out.
+    .x_inline = [](XDR* /*stream*/, u_int /*size*/) -> std::int32_t* { return nullptr; },
+    .x_destroy = [](XDR* /*stream*/) {}};
 
 }  // namespace
 

@@ -149,21 +149,7 @@ class Handle : NonMovable {
     of(xprt).is_inherited() ? xprt_unregister(xprt) : delete &of(xprt);
   }
 
-  static inline const struct SVCXPRT::xp_ops operations{
-      .xp_recv = [](SVCXPRT* xprt, rpc_msg* message) -> bool_t {
-        return of(xprt).receive(*message);
-      },
-      .xp_stat = [](SVCXPRT* xprt) { return of(xprt).status(); },
-      .xp_getargs = [](SVCXPRT* xprt, xdrproc_t codec, void* arguments) -> bool_t {
-        return of(xprt).decode_arguments(codec, arguments);
-      },
-      .xp_reply = [](SVCXPRT* xprt, rpc_msg* message) -> bool_t {
-        return of(xprt).reply(*message);
-      },
-      .xp_freeargs = [](SVCXPRT* /*xprt*/, xdrproc_t codec, void* arguments) -> bool_t {
-        return free_decoded(codec, arguments);
-      },
-      .xp_destroy = destroy};
+  static const struct SVCXPRT::xp_ops operations;
   static inline const struct SVCXPRT::xp_ops2 controls{
       .xp_control = [](SVCXPRT* /*xprt*/, u_int /*request*/, void* /*value*/) -> bool_t {
         return FALSE;
@@ -192,6 +178,18 @@ class Handle : NonMovable {
   std::optional<transport::RdmaServer> server_;
   std::thread thread_;
 };
+
+const struct SVCXPRT::xp_ops Handle::operations{
+    .xp_recv = [](SVCXPRT* xprt, rpc_msg* message) -> bool_t { return of(xprt).receive(*message); },
+    .xp_stat = [](SVCXPRT* xprt) { return of(xprt).status(); },
+    .xp_getargs = [](SVCXPRT* xprt, xdrproc_t codec, void* arguments) -> bool_t {
+      return of(xprt).decode_arguments(codec, arguments);
+    },
+    .xp_reply = [](SVCXPRT* xprt, rpc_msg* message) -> bool_t { return of(xprt).reply(*message); },
+    .xp_freeargs = [](SVCXPRT* /*xprt*/, xdrproc_t codec, void* arguments) -> bool_t {
+      return free_decoded(codec, arguments);
+    },
+    .xp_destroy = destroy};
 
 io::Address listening_address(const char* literal) {
   if (literal == nullptr) return io::Address::loopback();

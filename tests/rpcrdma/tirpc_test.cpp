@@ -125,11 +125,12 @@ clnt_stat bounce(const Handle& client, std::size_t size, rpcproc_t procedure = e
 
 TEST(Tirpc, CarriesEverySizeUnderEveryStrategy) {
   const Server server;
-  for (const StrategyType* strategy : strategy_types()) {
-    const Handle client = connect(server.where() + ",safety=none,registration=" + strategy->name);
+  for (const char* strategy :
+       {"bounce", "physical", "mw", "mw-async", "fmr", "frwr", "allphysical"}) {
+    const Handle client = connect(server.where() + ",safety=none,registration=" + strategy);
     for (const std::size_t size : {0UL, 1UL, 8000UL, 8193UL, 100'001UL, MiB}) {
       EXPECT_EQ(bounce(client, size), RPC_SUCCESS)
-          << strategy->name << ' ' << size << ": " << keyhole_tirpc_error();
+          << strategy << ' ' << size << ": " << keyhole_tirpc_error();
     }
   }
 }
