@@ -113,12 +113,14 @@ constexpr std::array without_effect = std::to_array<std::string_view>({
 
 void ClientOptions::set(std::string_view name, std::optional<std::string_view> value) {
   const std::string wanted = io::lower_case(name);
-  std::vector<std::string_view> names = transport::RequesterOptions::names();
-  if (std::ranges::count(names, wanted) != 0) return rdma.set(wanted, value);
+  const std::vector<std::string_view> rdma_names = transport::RequesterOptions::names();
+  if (std::ranges::count(rdma_names, wanted) != 0) return rdma.set(wanted, value);
+  std::vector<std::string_view> names;
   for (const Option& option : options) {
     if (option.name == wanted) return option.apply(*this, Value(option.name, value));
     names.push_back(option.name);
   }
+  names.insert(names.end(), rdma_names.begin(), rdma_names.end());
   std::vector<std::string_view> rare_names;
   for (const Option& option : synonyms) {
     if (option.name == wanted) return option.apply(*this, Value(option.name, value));

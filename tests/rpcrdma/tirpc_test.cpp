@@ -202,9 +202,9 @@ TEST(Tirpc, ReportsEachRejectionAsLibtirpcDoes) {
   EXPECT_EQ(clnt_call(client.get(), twice, as_codec(xdr_void), nullptr, as_codec(xdr_u_int),
                       &number, long_enough),
             RPC_CANTDECODERES);
-  char* no_string = nullptr;
-  EXPECT_EQ(clnt_call(client.get(), echo, as_codec(xdr_wrapstring), static_cast<void*>(&no_string),
-                      as_codec(xdr_void), nullptr, long_enough),
+  const auto refuse = +[](XDR*, void*) -> bool_t { return FALSE; };
+  EXPECT_EQ(clnt_call(client.get(), echo, as_codec(refuse), nullptr, as_codec(xdr_void), nullptr,
+                      long_enough),
             RPC_CANTENCODEARGS);
 
   number = 9;
