@@ -14,7 +14,7 @@ function(keyhole_test_program name)
   # GoogleTest's own comparisons mix signs, and tests spend longer compiling than running.
   target_compile_options(${name} PRIVATE -Wno-sign-compare -Og)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
-  endfunction()
+endfunction()
 
 function(keyhole_test name)
   keyhole_test_program(${name} ${ARGN})
@@ -45,15 +45,17 @@ keyhole_test(unit-tests
   rpcrdma/transport_test.cpp)
 target_link_libraries(unit-tests PRIVATE rapidcheck)
 
+# Only for ThreadSanitizer, which need not wait for the rest of the suites that these are in.
+keyhole_test_program(thread-tests EXCLUDE_FROM_ALL client/api_test.cpp server/loops_test.cpp server/tap.cpp)
+
 if(KEYHOLE_TIRPC)
-  target_sources(unit-tests PRIVATE rpcrdma/tirpc_test.cpp)
-  target_link_libraries(unit-tests PRIVATE keyhole::tirpc)
+  foreach(suite unit-tests thread-tests)
+    target_sources(${suite} PRIVATE rpcrdma/tirpc_test.cpp)
+    target_link_libraries(${suite} PRIVATE keyhole::tirpc)
+  endforeach()
 endif()
 
 keyhole_test(simulation-tests simulation/schedule.cpp simulation/simulation_test.cpp)
-
-# Only for ThreadSanitizer, which need not wait for the rest of the suites that these are in.
-keyhole_test_program(thread-tests EXCLUDE_FROM_ALL client/api_test.cpp server/loops_test.cpp)
 
 # Apart from the others, because tap.cpp replaces functions of the C library.
 keyhole_test(server-tests
