@@ -58,7 +58,8 @@ class Examination {
       file_ = usable->file;
       path_ += "/" + usable->name;
     }
-    return fmt::format("{} has {} entries", url_.path, entries.size());
+    return fmt::format("{} has {} {}", url_.path, entries.size(),
+                       entries.size() == 1 ? "entry" : "entries");
   }
 
   // Large enough to go in a chunk, so that the server must use one of this client's keys.
