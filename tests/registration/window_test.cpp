@@ -46,7 +46,9 @@ class Windows : public testing::TestWithParam<Fabric> {
 TEST_P(Windows, AWideOneWorksFromEachBindToItsUnbind) {
   const RemoteSlice first = bind(WindowType::wide);
   EXPECT_TRUE(write_lands(first));
+  EXPECT_TRUE(window.is_open());
   window.invalidate(link.pair.owner());
+  EXPECT_FALSE(window.is_open());
   const RemoteSlice second = bind(WindowType::wide);
   EXPECT_NE(second.key, first.key);
   EXPECT_TRUE(write_lands(second));
