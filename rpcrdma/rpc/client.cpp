@@ -13,22 +13,32 @@ using namespace std::chrono_literals;
 constexpr Duration first_pause = 20ms;
 constexpr Duration longest_pause = 2s;
 constexpr Duration pause_worth_reporting = 1s;
-constexpr int most_stale_rejections = 3;
+constexpr int most_collisions = 3;
 
-// InfiniBand refuses a queue pair's number for a while after a connection that had it.
-bool is_stale(std::error_code reason) {
-  return reason == std::error_condition(ESTALE, std::generic_category());
+// Bad luck with a number, which the next attempt draws anew. InfiniBand refuses a queue pair's for
+// a while after a connection that had it, and siw can be handed a port that a TCP socket holds.
+bool is_collision(std::error_code reason) {
+  return reason == std::error_condition(ESTALE, std::generic_category()) ||
+         reason == std::errc::address_in_use;
+}
+
+// Kernels report a failure to connect in many ways: siw says EINVAL if the peer closes too early.
+// None can be the fault of a call, since none has been sent.
+bool is_from_the_system(std::error_code reason) {
+  return reason && reason.default_error_condition().category() == std::generic_category() &&
+         reason != std::errc::operation_canceled;
 }
 
 // Whether another connection might do better. A peer that breaks the rules would break them again.
-bool may_pass(std::error_code reason) {
+bool may_pass(std::error_code reason, bool was_connected) {
+  if (!was_connected && is_from_the_system(reason)) return true;
   using std::errc;
   constexpr std::array passing{errc::timed_out,        errc::connection_refused,
                                errc::connection_reset, errc::connection_aborted,
                                errc::host_unreachable, errc::network_unreachable,
                                errc::network_down,     errc::address_not_available};
   return reason == Errc::connection_lost || reason == Errc::handshake_failed ||
-         reason == Errc::no_device || is_stale(reason) ||
+         reason == Errc::no_device ||
          std::ranges::any_of(passing, [&](errc kind) { return reason == kind; });
 }
 
@@ -73,7 +83,7 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
   void on_connected() override {
     connect_deadline.cancel();
     connected = true;
-    stale_rejections = 0;
+    collisions = 0;
     on_changed();
     ++table.counters().connections;
   }
@@ -81,14 +91,15 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
   void on_closed(std::error_code reason) override {
     start.cancel();
     connect_deadline.cancel();
-    if (std::exchange(connected, false)) on_changed();
+    const bool was_connected = std::exchange(connected, false);
+    if (was_connected) on_changed();
     connection.reset();  // the fence
 
-    if (recovery ? may_pass(reason)
-                 : is_stale(reason) && ++stale_rejections <= most_stale_rejections) {
+    if (recovery ? may_pass(reason, was_connected)
+                 : is_collision(reason) && ++collisions <= most_collisions) {
       return recover(reason);
     }
-    stale_rejections = 0;
+    collisions = 0;
     // Calls that it never saw get a connection of their own, unless that would end the same way.
     const bool worked = table.taken() != taken_before || !reason;
     if (!worked || reason == std::errc::timed_out || reason == std::errc::operation_canceled) {
@@ -124,7 +135,7 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
   std::optional<Recovery> recovery;
   Duration pause{};
   bool trouble_reported = false;
-  int stale_rejections = 0;
+  int collisions = 0;
   Timer start;
   Timer connect_deadline;
 };

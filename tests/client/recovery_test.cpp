@@ -59,7 +59,8 @@ TEST_P(Recovery, HardWaitsForTheServerAndSpreadsItsCalls) {
   Started read(served.loop, session->read(file, 0, Extent(buffer)));
   EXPECT_FALSE(read.ends_within(100ms));
   served.restart();
-  EXPECT_FALSE(read.outcome());
+  const std::error_code outcome = read.outcome();
+  EXPECT_FALSE(outcome) << outcome.message();
   EXPECT_TRUE(same_bytes(buffer, data));
   EXPECT_EQ(served.server->statistics().loops[0].connections, 3);
 }
@@ -135,6 +136,24 @@ TEST(Resending, TriesAgainWhenAConnectionIsRejectedAsStaleAndPausesLongerEachTim
   EXPECT_EQ(Started(loop, client::call<nfs3::GetAttr>(client, {})).outcome().value(), ESTALE);
   ASSERT_EQ(attempts.size(), 4);
   EXPECT_GE(attempts[3] - attempts[2], 80ms);
+}
+
+TEST(Resending, OutlastsWhateverTheKernelSaysOfAFailedConnect) {
+  io::OwnedLoop loop;
+  Counters counters;
+  std::vector<std::error_code> failures{make_error(Errc::protocol_violation), errno_error(EINVAL),
+                                        errno_error(EADDRINUSE), errno_error(EMFILE),
+                                        errno_error(EPERM)};
+  const rpc::Connector failing = rpc::make_connector(
+      [&](rpc::ClientConnection::Owner&) -> std::unique_ptr<rpc::ClientConnection> {
+        const std::error_code failure = failures.back();
+        failures.pop_back();
+        throw std::system_error(failure);
+      });
+  rpc::Client client(loop.loop(), counters, failing, {});
+  client.set_recovery({});
+  EXPECT_EQ(Started(loop, client::call<nfs3::GetAttr>(client, {})).outcome(),
+            Errc::protocol_violation);
 }
 
 }  // namespace
