@@ -45,7 +45,14 @@ class VerbsListener final : public Listener {
 
 std::unique_ptr<Listener> listen(io::EventLoop& loop, const io::Address& address,
                                  std::optional<std::uint8_t> tos, Placement place) {
-  return std::make_unique<VerbsListener>(loop, address, tos, std::move(place));
+  // The port that is picked for siw may be one that a TCP socket holds.
+  for (int retries = address.port() == 0 ? 3 : 0;; --retries) {
+    try {
+      return std::make_unique<VerbsListener>(loop, address, tos, place);
+    } catch (const std::system_error& failure) {
+      if (retries == 0 || failure.code() != std::errc::address_in_use) throw;
+    }
+  }
 }
 
 }  // namespace keyhole::fabric::verbs
