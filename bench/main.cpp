@@ -6,6 +6,8 @@
 #include "keyhole/bench/commands.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/escape.hpp"
+#include "keyhole/rpcrdma/io/standard_descriptors.hpp"
+#include "keyhole/rpcrdma/transport/option_value.hpp"
 #include "keyhole/version.h"
 
 namespace keyhole::bench {
@@ -29,9 +31,7 @@ void add_choices(CLI::App& command, const char* name, std::vector<T>& values,
 
 void add_common_flags(CLI::App& command, CommonFlags& flags) {
   const auto set_fabric = [&flags](const std::string& name) {
-    for (const fabric::Kind kind : {fabric::Kind::verbs, fabric::Kind::iwarp, fabric::Kind::loop}) {
-      if (name == to_string(kind)) flags.fabric = kind;
-    }
+    flags.fabric = transport::OptionValue("--fabric", name).fabric();
   };
   command
       .add_option_function<std::string>("--fabric", set_fabric,
@@ -88,6 +88,7 @@ void add_modes_flags(CLI::App& command, ModesFlags& flags) {
 }
 
 int run(int argc, char** argv) {
+  io::reserve_standard_descriptors();
   CLI::App app("Shows what each registration strategy costs and what it exposes.", "keyhole-bench");
   app.set_version_flag("--version", "keyhole-bench " KEYHOLE_VERSION);
   app.require_subcommand(0, 1);

@@ -7,7 +7,6 @@ keyhole_library(client
   connections.cpp
   mounting.cpp
   options.cpp
-  process_mark.cpp
   session.cpp
   session_listing.cpp
   session_names.cpp

@@ -70,6 +70,7 @@ constexpr std::array options = std::to_array<Option>({
      }},
     {"uid", [](ClientOptions& o, const Value& v) { o.uid = v.number<std::uint32_t>(); }},
     {"gid", [](ClientOptions& o, const Value& v) { o.gid = v.number<std::uint32_t>(); }},
+    {"ro", [](ClientOptions& o, const Value& v) { o.read_only = v.flag(); }},
     {"pool", [](ClientOptions& o, const Value& v) { o.pool_size = v.size(64 * KiB, 65536 * MiB); }},
     {"hugepages", [](ClientOptions& o, const Value& v) {
        o.huge_pages = v.one_of<HugePages>(
@@ -83,6 +84,7 @@ constexpr std::array synonyms = std::to_array<Option>({
   {"tcp", [](ClientOptions& o, const Value& v) { o.protocol = v.flag() ? Protocol::tcp : Protocol::rdma; }},
   {"udp", [](ClientOptions& o, const Value&) { o.set("proto", "udp"); }},
   {"nfsport", [](ClientOptions& o, const Value& v) { o.port = port_of(v); }},
+  {"rw", [](ClientOptions& o, const Value& v) { o.read_only = !v.flag(); }},
   {"softerr", [](ClientOptions& o, const Value& v) { o.soft = v.flag(); }},
   {"vers", require_version_3},
   {"nfsvers", require_version_3},
@@ -96,8 +98,8 @@ constexpr std::array synonyms = std::to_array<Option>({
   }},
 });
 
-constexpr std::array mount_flags = std::to_array<std::string_view>({
-  "ro", "rw", "suid", "nosuid", "dev", "nodev", "exec", "noexec", "sync", "async", "dirsync", "noatime",
+constexpr std::array for_the_kernel = std::to_array<std::string_view>({
+  "suid", "nosuid", "dev", "nodev", "exec", "noexec", "sync", "async", "dirsync", "noatime",
   "allow_other", "allow_root", "auto_unmount"});
 
 // These are for mount(8) itself, or ask for what is done anyway, or for what makes no difference here.
@@ -109,31 +111,27 @@ constexpr std::array without_effect = std::to_array<std::string_view>({
   "clientaddr", "mountaddr", "mountproto"});
 // clang-format on
 
+[[noreturn]] void reject_unknown(std::string_view name) {
+  std::vector<std::string_view> names = names_in(options);
+  std::ranges::copy(transport::RequesterOptions::names(), std::back_inserter(names));
+  std::vector<std::string_view> rare_names = names_in(synonyms);
+  std::ranges::copy(for_the_kernel, std::back_inserter(rare_names));
+  std::ranges::copy(without_effect, std::back_inserter(rare_names));
+  transport::reject_unknown_option(name, names, std::move(rare_names));
+}
+
 }  // namespace
 
 void ClientOptions::set(std::string_view name, std::optional<std::string_view> value) {
   const std::string wanted = io::lower_case(name);
-  const std::vector<std::string_view> rdma_names = transport::RequesterOptions::names();
-  if (std::ranges::count(rdma_names, wanted) != 0) return rdma.set(wanted, value);
-  std::vector<std::string_view> names;
-  for (const Option& option : options) {
-    if (option.name == wanted) return option.apply(*this, Value(option.name, value));
-    names.push_back(option.name);
+  if (rdma.try_set(wanted, value) || apply_option(options, *this, wanted, value) ||
+      apply_option(synonyms, *this, wanted, value)) {
+    return;
   }
-  names.insert(names.end(), rdma_names.begin(), rdma_names.end());
-  std::vector<std::string_view> rare_names;
-  for (const Option& option : synonyms) {
-    if (option.name == wanted) return option.apply(*this, Value(option.name, value));
-    rare_names.push_back(option.name);
-  }
-  if (std::ranges::count(keyhole::mount_flags, wanted) != 0 && !value) {
-    if (wanted == "ro" || wanted == "rw") read_only = wanted == "ro";
+  if (std::ranges::count(for_the_kernel, wanted) != 0 && !value)
     return mount_flags.push_back(wanted);
-  }
-  if (std::ranges::count(without_effect, wanted) != 0 || wanted.starts_with("x-")) return;
-  rare_names.insert(rare_names.end(), keyhole::mount_flags.begin(), keyhole::mount_flags.end());
-  rare_names.insert(rare_names.end(), without_effect.begin(), without_effect.end());
-  transport::reject_unknown_option(name, names, std::move(rare_names));
+  if (std::ranges::count(without_effect, wanted) == 0 && !wanted.starts_with("x-"))
+    reject_unknown(name);
 }
 
 void ClientOptions::set_all(std::string_view list) {

@@ -61,7 +61,7 @@ struct ClientOptions {
   bool read_only = false;
 
   CacheOptions cache;
-  /// For the kernel, such as "ro" and "allow_other". Only a mount uses them.
+  /// For the kernel, such as "nosuid" and "allow_other". Only a mount uses them.
   std::vector<std::string> mount_flags;
 
   /// Sets one option from its text form, in any letter case. A flag needs no value.

@@ -65,8 +65,15 @@ Session::Session(io::EventLoop& loop, Url url)
 
 Session::~Session() { close(); }
 
+void Session::require_own_process() const {
+  if (is_inherited()) {
+    throw std::system_error(
+        errno_error(ECHILD),
+        "this client belongs to the parent process; make a new one after fork()");
+  }
+}
+
 bool Session::is_inherited() const noexcept { return state_->process.is_inherited(); }
-void Session::require_own_process() const { state_->process.require_own(); }
 io::EventLoop& Session::loop() const noexcept { return state_->loop; }
 const Url& Session::url() const noexcept { return state_->url; }
 BufferPool& Session::buffers() const noexcept { return state_->pool; }

@@ -2,10 +2,10 @@
 
 #include "keyhole/client/commons.hpp"
 #include "keyhole/client/connections.hpp"
-#include "keyhole/client/process_mark.hpp"
 #include "keyhole/client/remote_call.hpp"
 #include "keyhole/client/session.hpp"
 #include "keyhole/client/transfer.hpp"
+#include "keyhole/rpcrdma/io/process_mark.hpp"
 
 namespace keyhole::client {
 
@@ -19,7 +19,7 @@ struct Session::State {
   Connections& writable();
   Channel channel_to_change(const File& file) { return {writable().next_nfs(), file}; }
 
-  ProcessMark process;
+  io::ProcessMark process;
   io::EventLoop& loop;
   Url url;
   MemoryRegistry memory;

@@ -30,9 +30,9 @@ target_link_libraries(keyhole_shared PRIVATE
 set(packages keyhole)
 
 if(KEYHOLE_TIRPC)
-  # Beyond the API it needs only the parser of options, which has no state.
+  # Beyond the API it needs only these, which share no state with the other library's copies.
   keyhole_shared_library(keyhole_tirpc_shared keyhole-tirpc $<TARGET_OBJECTS:keyhole_tirpc>
-    "$<FILTER:$<TARGET_OBJECTS:keyhole_rpcrdma>,INCLUDE,/(option_value|text)\\.cpp>")
+    "$<FILTER:$<TARGET_OBJECTS:keyhole_rpcrdma>,INCLUDE,/(option_value|process_mark|text)\\.cpp>")
   target_link_libraries(keyhole_tirpc_shared PRIVATE keyhole_shared fmt::fmt PkgConfig::tirpc)
   list(APPEND packages keyhole-tirpc)
 endif()

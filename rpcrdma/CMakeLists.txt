@@ -24,8 +24,10 @@ keyhole_library(rpcrdma
   io/escape.cpp
   io/event_loop.cpp
   io/operation_id.cpp
+  io/process_mark.cpp
   io/send_batch.cpp
   io/socket.cpp
+  io/standard_descriptors.cpp
   io/text.cpp
   io/waiters.cpp
   nfs3/status.cpp

@@ -15,21 +15,21 @@ namespace {
 
 constexpr int requests_per_pass = 16;
 
-std::string mount_options(const std::string& source, const std::vector<std::string>& flags) {
+std::string mount_options(const std::string& source, const ClientOptions& options) {
   std::string text = "subtype=keyhole,fsname=";
   for (const char letter : source)
     text.append(letter == ',' || letter == '\\' ? "\\" : "").push_back(letter);
-  for (const std::string& flag : flags) text += "," + flag;
+  if (options.read_only) text += ",ro";
+  for (const std::string& flag : options.mount_flags) text += "," + flag;
   // Cached names would otherwise lead any user through any folder.
-  if (std::ranges::count(flags, "allow_other") != 0) text += ",default_permissions";
+  if (std::ranges::count(options.mount_flags, "allow_other") != 0) text += ",default_permissions";
   return text;
 }
 
 using SessionHandle = std::unique_ptr<fuse_session, void (*)(fuse_session*)>;
 
 SessionHandle mount(FileSystem& system, const Mount::Settings& settings) {
-  std::array<std::string, 3> words{"keyhole", "-o",
-                                   mount_options(settings.source, system.options.mount_flags)};
+  std::array<std::string, 3> words{"keyhole", "-o", mount_options(settings.source, system.options)};
   std::array pointers{words[0].data(), words[1].data(), words[2].data()};
   fuse_args arguments{pointers.size(), pointers.data(), 0};
   const fuse_lowlevel_ops operations = dispatch_table();

@@ -3,6 +3,7 @@
 #include "keyhole/client/tools/commands.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/standard_descriptors.hpp"
 #include "keyhole/version.h"
 
 namespace keyhole::tools {
@@ -133,6 +134,7 @@ int main(int argc, char** argv) {
   using namespace keyhole;
   using namespace keyhole::tools;
   try {
+    io::reserve_standard_descriptors();
     return CommandLine().run(argc, argv);
   } catch (const UsageError& failure) {
     print_error(failure.what());

@@ -168,10 +168,10 @@ void CallTable::check_in_flight(TimePoint now) {
     return owner_.on_overdue(make_error(
         Errc::connection_lost, "the connection was dropped to take back a cancelled call"));
   }
-  owner_.on_overdue(explain(
-      errno_error(ETIMEDOUT),
-      fmt::format("the server did not answer in {:g} s; check that it is running, or raise timeo",
-                  std::chrono::duration<double>(timeout_).count())));
+  owner_.on_overdue(explain(errno_error(ETIMEDOUT),
+                            fmt::format("the server did not answer in {:g} s; check that it is "
+                                        "running, or raise the timeout (timeo)",
+                                        std::chrono::duration<double>(timeout_).count())));
 }
 
 std::error_code CallTable::out_of_patience() const {

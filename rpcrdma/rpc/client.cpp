@@ -29,17 +29,21 @@ bool is_from_the_system(std::error_code reason) {
          reason != std::errc::operation_canceled;
 }
 
+// Once calls have been sent, an errno may be the fault of one, and then only these are worth
+// waiting out.
+bool is_from_the_network(std::error_code reason) {
+  using enum std::errc;
+  constexpr std::array kinds{timed_out,          connection_refused, connection_reset,
+                             connection_aborted, host_unreachable,   network_unreachable,
+                             network_down};
+  return std::ranges::any_of(kinds, [&](std::errc kind) { return reason == kind; });
+}
+
 // Whether another connection might do better. A peer that breaks the rules would break them again.
 bool may_pass(std::error_code reason, bool was_connected) {
-  if (!was_connected && is_from_the_system(reason)) return true;
-  using std::errc;
-  constexpr std::array passing{errc::timed_out,        errc::connection_refused,
-                               errc::connection_reset, errc::connection_aborted,
-                               errc::host_unreachable, errc::network_unreachable,
-                               errc::network_down,     errc::address_not_available};
   return reason == Errc::connection_lost || reason == Errc::handshake_failed ||
          reason == Errc::no_device ||
-         std::ranges::any_of(passing, [&](errc kind) { return reason == kind; });
+         (was_connected ? is_from_the_network(reason) : is_from_the_system(reason));
 }
 
 }  // namespace
@@ -53,7 +57,7 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
         connect_deadline(loop, [this] {
           connection->drop(explain(errno_error(ETIMEDOUT),
                                    "timed out while connecting; check the address, the port and "
-                                   "any firewall, or raise timeo"));
+                                   "any firewall, or raise the timeout (timeo)"));
         }) {}
 
   CallTable& calls() noexcept override { return table; }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/rpc/call.hpp"
 #include "keyhole/rpcrdma/tirpc/encoder.hpp"
@@ -36,7 +34,7 @@ class BlockingCall final : public rpc::Call {
     ended_ = true;
     outcome_ = {.re_status = status};
     if (status == RPC_CANTSEND || status == RPC_CANTRECV) outcome_.re_errno = errno_of(cause);
-    if (cause) note_failure(cause);
+    if (cause) note_failure(cause.message());
   }
 
   bool ended() const noexcept { return ended_; }
@@ -45,10 +43,9 @@ class BlockingCall final : public rpc::Call {
  private:
   bool encode_credential(AUTH& auth) {
     if (auth.ah_cred.oa_flavor != AUTH_NONE && auth.ah_cred.oa_flavor != AUTH_SYS) return false;
-    std::array<std::byte, 2 * (MAX_AUTH_BYTES + (2 * xdr::unit))> bytes;
-    XDR out = writer_of(bytes);
-    if (AUTH_MARSHALL(&auth, &out) == 0) return false;
-    credential_ = rpc::Credential(xdr::Bytes(bytes).first(XDR_GETPOS(&out)));
+    const auto marshal = +[](XDR* out, AUTH* given) -> bool_t { return AUTH_MARSHALL(given, out); };
+    if (!encode_into(encoded_credential_, as_codec(marshal), &auth)) return false;
+    credential_ = rpc::Credential(encoded_credential_);
     credential = &credential_;
     return true;
   }
@@ -88,6 +85,7 @@ class BlockingCall final : public rpc::Call {
     }
   }
 
+  std::vector<std::byte> encoded_credential_;
   rpc::Credential credential_;
   Coded results_;
   rpc_err outcome_{};

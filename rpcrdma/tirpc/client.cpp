@@ -2,9 +2,8 @@
 
 #include "keyhole/rpcrdma/rpc/client.hpp"
 
-#include <unistd.h>
-
 #include "keyhole/rpcrdma/io/asio_loop.hpp"
+#include "keyhole/rpcrdma/io/process_mark.hpp"
 #include "keyhole/rpcrdma/io/text.hpp"
 #include "keyhole/rpcrdma/tirpc/blocking_call.hpp"
 #include "keyhole/rpcrdma/transport/option_value.hpp"
@@ -65,10 +64,9 @@ class Handle : NonMovable {
  private:
   void set(std::string_view given, std::optional<std::string_view> value) {
     const std::string name = io::lower_case(given);
-    if (common_.set(name, value)) return;
-    const auto names = CommonOptions::names(transport::RequesterOptions::names());
-    if (std::ranges::count(names, name) == 0) transport::reject_unknown_option(given, names);
-    rdma_.set(name, value);
+    if (common_.try_set(name, value) || rdma_.try_set(name, value)) return;
+    transport::reject_unknown_option(given,
+                                     CommonOptions::names(transport::RequesterOptions::names()));
   }
 
   std::vector<io::Address> resolve(const std::string& host) {
@@ -86,8 +84,8 @@ class Handle : NonMovable {
 
   clnt_stat call(rpcproc_t procedure, Coded arguments, Coded results, timeval timeout) noexcept {
     if (is_inherited()) {
-      call_.end(RPC_CANTSEND,
-                explain(errno_error(ECHILD), "this CLIENT was made before a fork; make another"));
+      call_.end(RPC_CANTSEND, errno_error(ECHILD));
+      note_failure("this CLIENT was made before a fork; make another");
       return RPC_CANTSEND;
     }
     const std::scoped_lock lock(mutex_);
@@ -150,7 +148,7 @@ class Handle : NonMovable {
     return true;
   }
 
-  bool is_inherited() const noexcept { return ::getpid() != process_; }
+  bool is_inherited() const noexcept { return process_.is_inherited(); }
 
   // In a forked child, all that it holds is the parent's.
   static void destroy(CLIENT* client) noexcept {
@@ -160,7 +158,7 @@ class Handle : NonMovable {
   static CLIENT::clnt_ops operations;
 
   CLIENT client_{.cl_auth = authnone_create(), .cl_ops = &operations, .cl_private = this};
-  pid_t process_ = ::getpid();
+  io::ProcessMark process_;
   CommonOptions common_;
   transport::RequesterOptions rdma_;
   io::Address server_;
@@ -210,7 +208,7 @@ CLIENT* keyhole_clnt_create(const char* host, rpcprog_t program, rpcvers_t versi
     return handle->connect(host) ? handle.release()->client() : refuse(handle->outcome());
   } catch (...) {
     const std::error_code cause = current_error();
-    note_failure(cause);
+    note_failure(cause.message());
     rpc_err error{.re_status = cause == Errc::unknown_host ? RPC_UNKNOWNHOST : RPC_SYSTEMERROR};
     error.re_errno = errno_of(cause);
     return refuse(error);

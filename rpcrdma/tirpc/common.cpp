@@ -16,7 +16,7 @@ XDR stream_of(Extent bytes, xdr_op operation) noexcept {
 
 }  // namespace
 
-bool CommonOptions::set(const std::string& name, std::optional<std::string_view> value) {
+bool CommonOptions::try_set(const std::string& name, std::optional<std::string_view> value) {
   const transport::OptionValue parsed(name, value);
   if (name == "port") {
     port = parsed.number<std::uint16_t>();
@@ -34,7 +34,6 @@ std::vector<std::string_view> CommonOptions::names(std::vector<std::string_view>
 }
 
 XDR reader_of(xdr::Bytes bytes) noexcept { return stream_of(as_source(bytes), XDR_DECODE); }
-XDR writer_of(Extent bytes) noexcept { return stream_of(bytes, XDR_ENCODE); }
 
 bool free_decoded(xdrproc_t codec, void* object) noexcept {
   XDR stream = stream_of({}, XDR_FREE);
@@ -50,7 +49,7 @@ char* netid_of(const io::Address& address) noexcept {
   return const_cast<char*>(address.family() == AF_INET ? "rdma" : "rdma6");  // NOLINT(*-const-cast)
 }
 
-void note_failure(std::error_code error) noexcept { last_failure = error.message(); }
+void note_failure(std::string message) noexcept { last_failure = std::move(message); }
 
 }  // namespace keyhole::tirpc
 

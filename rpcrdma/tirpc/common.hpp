@@ -13,7 +13,7 @@ namespace keyhole::tirpc {
 
 struct CommonOptions {
   /// Returns false if the option is not one of these.
-  bool set(const std::string& name, std::optional<std::string_view> value);
+  bool try_set(const std::string& name, std::optional<std::string_view> value);
   /// Those of these, and `others`.
   static std::vector<std::string_view> names(std::vector<std::string_view> others);
 
@@ -23,7 +23,6 @@ struct CommonOptions {
 
 /// A stream of libtirpc's over memory of ours. There is nothing to destroy.
 XDR reader_of(xdr::Bytes bytes) noexcept;
-XDR writer_of(Extent bytes) noexcept;
 
 /// libtirpc passes every codec around as this one type.
 template <class Function>
@@ -39,6 +38,6 @@ netbuf netbuf_of(const io::Address& address) noexcept;
 char* netid_of(const io::Address& address) noexcept;
 
 /// For keyhole_tirpc_error().
-void note_failure(std::error_code error) noexcept;
+void note_failure(std::string message) noexcept;
 
 }  // namespace keyhole::tirpc

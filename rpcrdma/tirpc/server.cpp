@@ -1,13 +1,12 @@
 // A libtirpc SVCXPRT on the responder. svc_run() can wait only for descriptors, and a dispatch
 // function may block, so the responder has a thread of its own.
 
-#include <unistd.h>
-
 #include <csignal>
 #include <future>
 #include <thread>
 
 #include "keyhole/rpcrdma/io/asio_loop.hpp"
+#include "keyhole/rpcrdma/io/process_mark.hpp"
 #include "keyhole/rpcrdma/io/text.hpp"
 #include "keyhole/rpcrdma/rpc/quota.hpp"
 #include "keyhole/rpcrdma/tirpc/call_queue.hpp"
@@ -39,7 +38,7 @@ struct Options {
       rdma.pinning = value.pinning();
     } else if (name == "poll") {
       server.poll = value.polling_time();
-    } else if (!common.set(name, text)) {
+    } else if (!common.try_set(name, text)) {
       transport::reject_unknown_option(given, CommonOptions::names({"fabric", "pinning", "poll"}));
     }
   }
@@ -95,7 +94,7 @@ class Handle : NonMovable {
 
  private:
   static Handle& of(SVCXPRT* xprt) noexcept { return *static_cast<Handle*>(xprt->xp_p1); }
-  bool is_inherited() const noexcept { return ::getpid() != process_; }
+  bool is_inherited() const noexcept { return process_.is_inherited(); }
 
   bool receive(rpc_msg& message) noexcept {
     if (is_inherited()) return false;
@@ -155,7 +154,7 @@ class Handle : NonMovable {
         return FALSE;
       }};
 
-  pid_t process_ = ::getpid();
+  io::ProcessMark process_;
   CallQueue queue_;
   SVCXPRT_EXT extension_{};
   SVCXPRT xprt_{.xp_fd = queue_.descriptor(),
@@ -211,7 +210,7 @@ SVCXPRT* keyhole_svc_create(const char* address, const char* options) {
         ->xprt();
   } catch (...) {
     const std::error_code cause = current_error();
-    note_failure(cause);
+    note_failure(cause.message());
     errno = errno_of(cause);
     return nullptr;
   }

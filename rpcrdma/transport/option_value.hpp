@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <functional>
 #include <limits>
 #include <optional>
@@ -75,5 +77,22 @@ struct Option {
   std::string_view name;
   void (*apply)(Target&, const OptionValue&);
 };
+
+/// Returns false if the table has no line for `name`, which is in lower case.
+template <class Target, std::size_t lines>
+bool apply_option(const std::array<Option<Target>, lines>& table, Target& target,
+                  std::string_view name, std::optional<std::string_view> value) {
+  const auto line = std::ranges::find(table, name, &Option<Target>::name);
+  if (line == table.end()) return false;
+  line->apply(target, OptionValue(line->name, value));
+  return true;
+}
+
+template <class Target, std::size_t lines>
+std::vector<std::string_view> names_in(const std::array<Option<Target>, lines>& table) {
+  std::vector<std::string_view> names(lines);
+  std::ranges::transform(table, names.begin(), &Option<Target>::name);
+  return names;
+}
 
 }  // namespace keyhole::transport

@@ -39,17 +39,13 @@ constexpr std::array options = std::to_array<Option<Options>>({
 }  // namespace
 
 void RequesterOptions::set(std::string_view name, std::optional<std::string_view> value) {
-  const std::string wanted = io::lower_case(name);
-  for (const auto& option : options) {
-    if (option.name == wanted) return option.apply(*this, Value(option.name, value));
-  }
-  reject_unknown_option(name, names());
+  if (!try_set(name, value)) reject_unknown_option(name, names());
 }
 
-std::vector<std::string_view> RequesterOptions::names() {
-  std::vector<std::string_view> all(options.size());
-  std::ranges::transform(options, all.begin(), &Option<Options>::name);
-  return all;
+bool RequesterOptions::try_set(std::string_view name, std::optional<std::string_view> value) {
+  return apply_option(options, *this, io::lower_case(name), value);
 }
+
+std::vector<std::string_view> RequesterOptions::names() { return names_in(options); }
 
 }  // namespace keyhole::transport

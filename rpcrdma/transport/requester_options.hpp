@@ -32,6 +32,8 @@ struct RequesterOptions {
   /// Sets one option from its text form, in any letter case. A flag needs no value.
   /// Throws std::system_error with Errc::invalid_option.
   void set(std::string_view name, std::optional<std::string_view> value);
+  /// The same, but returns false for a name that it does not know, which may be the caller's own.
+  [[nodiscard]] bool try_set(std::string_view name, std::optional<std::string_view> value);
   /// Those that set() takes.
   static std::vector<std::string_view> names();
 };

@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/transport/option_value.hpp"
 #include "keyhole/server/exports_file.hpp"
 #include "keyhole/server/state_folder.hpp"
 #include "keyhole/version.h"
@@ -23,9 +24,9 @@ struct Arguments {
   std::vector<std::string> allowed;
   std::string listen = "127.0.0.1";
   std::string fabric = "auto";
-  std::string pinning;
   std::string state_folder;
-  unsigned poll = defaults::poll.count();
+  std::optional<std::string> pinning;
+  std::string poll = std::to_string(defaults::poll.count());
 };
 
 void declare(CLI::App& app, Arguments& given, ServerConfig& config) {
@@ -69,9 +70,9 @@ void declare(CLI::App& app, Arguments& given, ServerConfig& config) {
       ->transform(CLI::AsSizeValue(false))
       ->check(CLI::Range(8 * MiB, SIZE_MAX));
   app.add_option("--pinning", given.pinning, "By default pinned on verbs, and on demand on iwarp")
-      ->check(CLI::IsMember({"pinned", "on-demand"}));
+      ->type_name("pinned|on-demand");
   app.add_option("--poll", given.poll, "Microseconds to poll a connection before sleeping")
-      ->check(CLI::Range(0U, 1'000'000U))
+      ->type_name("UINT")
       ->capture_default_str();
 }
 
@@ -157,11 +158,10 @@ std::optional<ServerConfig> parse_command_line(int argc, char** argv,
   warn_if_unreachable(config);
   config.state_folder =
       given.state_folder.empty() ? default_state_folder(config) : given.state_folder;
-  if (given.fabric != "auto")
-    config.fabric = given.fabric == "verbs" ? fabric::Kind::verbs : fabric::Kind::iwarp;
-  if (!given.pinning.empty())
-    config.rdma.pinning = given.pinning == "pinned" ? Pinning::pinned : Pinning::on_demand;
-  config.poll = std::chrono::microseconds(given.poll);
+  using transport::OptionValue;
+  config.fabric = OptionValue("--fabric", given.fabric).fabric();
+  if (given.pinning) config.rdma.pinning = OptionValue("--pinning", *given.pinning).pinning();
+  config.poll = OptionValue("--poll", given.poll).polling_time();
   return config;
 }
 

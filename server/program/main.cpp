@@ -9,6 +9,7 @@
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/asio_loop.hpp"
 #include "keyhole/rpcrdma/io/escape.hpp"
+#include "keyhole/rpcrdma/io/standard_descriptors.hpp"
 #include "keyhole/server/program/command_line.hpp"
 #include "keyhole/server/program/process.hpp"
 #include "keyhole/server/program/reports.hpp"
@@ -61,6 +62,7 @@ class Daemon : NonMovable {
 int main(int argc, char** argv) {
   using namespace keyhole;
   try {
+    io::reserve_standard_descriptors();
     const auto log = [logger =
                           spdlog::stderr_logger_mt("keyhole-server")](const std::string& message) {
       logger->warn("{}", io::printable(message));

@@ -58,6 +58,14 @@ teardown() { stop_server TERM; }
   done
 }
 
+@test "a closed standard stream is an error, and is never taken for another descriptor" {
+  echo text >"$EXPORT/file"
+  run -1 bash -c 'keyhole cat "$0/file" >&-' "$URL"
+  [[ $output == *"Bad file descriptor"* ]]
+  run -1 bash -c 'keyhole cp /dev/stdin "$0/file" <&-' "$URL"
+  [[ $output == *"Bad file descriptor"* && $(<"$EXPORT/file") == text ]]
+}
+
 @test "ping names the server and the transport, and times as many calls as asked" {
   run -0 keyhole ping -c 3 "$URL?registration=mw"
   [[ ${lines[0]} == "127.0.0.1:$RDMA_PORT answers NFSv3 over iwarp, registration=mw "* ]]

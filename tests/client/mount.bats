@@ -282,6 +282,7 @@ has_grown() { [[ -n $(find "$EXPORT" -type f -size "+$1M") ]]; }
 @test "mount.keyhole takes what mount(8) passes, and a failure is one line and a status" {
   mount.keyhole "127.0.0.1:$EXPORT" mnt -n -o "ro,nosuid,_netdev,vers=3,rdma,intr,nolock,port=$RDMA_PORT" 3>&-
   [[ $(findmnt -no FSTYPE,SOURCE mnt | xargs) == "fuse.keyhole 127.0.0.1:$EXPORT" ]]
+  [[ $(findmnt -no VFS-OPTIONS mnt) == ro,nosuid* ]]
   run -1 touch mnt/file
   [[ $output == *"Read-only file system"* ]]
   run -1 keyhole mount "$URL/gone" .

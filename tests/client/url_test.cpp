@@ -73,7 +73,8 @@ TEST(Options, AreReadInAnyCase) {
 TEST(Options, MayBePastedFromFstab) {
   ClientOptions options;
   options.set_all(
-      "defaults,RO,relatime,vers=3,rsize=1048576,wsize=1M,namlen=255,soft,nolock,intr,proto=tcp,"
+      "defaults,RO,nosuid,relatime,vers=3,rsize=1048576,wsize=1M,namlen=255,soft,nolock,intr,proto="
+      "tcp,"
       "rdma,port=0, timeo=600,"
       "retrans=5,sec=sys,mountvers=3,mountproto=udp,local_lock=all,addr=192.0.2.1,_netdev,x-"
       "systemd.automount,"
@@ -83,7 +84,10 @@ TEST(Options, MayBePastedFromFstab) {
   EXPECT_EQ(std::tuple(options.retransmissions, options.connections), std::tuple(5U, 4U));
   EXPECT_EQ(std::tuple(options.cache.files.most, options.cache.directories.most),
             std::tuple(7s, 9s));
-  EXPECT_THAT(options.mount_flags, testing::ElementsAre("ro"));
+  EXPECT_THAT(options.mount_flags, testing::ElementsAre("nosuid"));
+  EXPECT_TRUE(options.read_only);
+  options.set_all("rw");
+  EXPECT_FALSE(options.read_only);
 }
 
 TEST(Options, SayWhatWouldDo) {

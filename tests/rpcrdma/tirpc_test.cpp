@@ -330,7 +330,8 @@ TEST(TirpcFork, RefusesTheChildAndLeavesTheParentItsConnection) {
   Handle client = connect(server.where());
   const pid_t child = ::fork();
   if (child == 0) {
-    const bool refused = call(client, who) == RPC_CANTSEND && error_of(client).re_errno == ECHILD;
+    const bool refused = call(client, who) == RPC_CANTSEND && error_of(client).re_errno == ECHILD &&
+                         std::string_view(keyhole_tirpc_error()).ends_with("fork; make another");
     client.reset();
     ::_exit(refused ? 0 : 1);
   }

@@ -78,6 +78,9 @@ END
   refuses 2 DIR "${FREE_PORTS[@]}"
   refuses 2 --frobnicate . "${FREE_PORTS[@]}" --frobnicate
   refuses 2 --fabric . "${FREE_PORTS[@]}" --fabric smoke
+  refuses 2 --fabric . "${FREE_PORTS[@]}" --fabric loop
+  refuses 2 "one of: pinned, on-demand" . "${FREE_PORTS[@]}" --pinning firmly
+  refuses 2 "--poll=soon is not valid" . "${FREE_PORTS[@]}" --poll soon
   refuses 2 --tcp-port . --rdma-port 0 --tcp-port 65536
   refuses 2 "not an IP address" . "${FREE_PORTS[@]}" --listen 127.0.0.1:1
   refuses 2 "not an address or a network" . "${FREE_PORTS[@]}" --allow 127.0.0.0/33

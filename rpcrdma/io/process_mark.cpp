@@ -1,10 +1,10 @@
-#include "keyhole/client/process_mark.hpp"
+#include "keyhole/rpcrdma/io/process_mark.hpp"
 
 #include <pthread.h>
 
 #include "keyhole/registration/error.hpp"
 
-namespace keyhole::client {
+namespace keyhole::io {
 namespace {
 
 // Cheaper than getpid(), and changed only while the process has one thread.
@@ -19,12 +19,4 @@ ProcessMark::ProcessMark() : generation_(forks) {
 
 bool ProcessMark::is_inherited() const noexcept { return generation_ != forks; }
 
-void ProcessMark::require_own() const {
-  // Not through explain(), whose lock another thread may have held at the fork.
-  if (is_inherited())
-    throw std::system_error(
-        errno_error(ECHILD),
-        "this client belongs to the parent process; make a new one after fork()");
-}
-
-}  // namespace keyhole::client
+}  // namespace keyhole::io

@@ -2,21 +2,19 @@
 
 #include <cstdint>
 
-namespace keyhole::client {
+namespace keyhole::io {
 
-/// Tells whether this is still the process that made it. A forked child shares a client's sockets,
+/// Tells whether this is still the process that made it. A forked child shares a loop's sockets,
 /// its reactor and its device with the parent, and has none of its threads, so it may not even
-/// close them.
+/// close them. Nor may it call explain(), whose lock another thread may have held at the fork.
 class ProcessMark {
  public:
   ProcessMark();
 
   bool is_inherited() const noexcept;
-  /// Throws std::system_error with ECHILD if it is.
-  void require_own() const;
 
  private:
   std::uint64_t generation_;
 };
 
-}  // namespace keyhole::client
+}  // namespace keyhole::io
