@@ -56,7 +56,7 @@ serve_badly() {
     keyhole $command "$URL" >>shown 2>&1 || true
   done
   keyhole stat "$URL/link" >>shown
-  keyhole ls --json "$URL" | tee -a shown | jq -e '.entries[0].name | startswith("\u001b[2J\n<script>")'
+  keyhole ls --json "$URL" | tee -a shown | json_holds '.entries[0].name | startswith("\u001b[2J\n<script>")'
   keyhole-bench modes "$URL" --strategy frwr --size 4K --depth 1 --repeat 1 --time 1 --csv --html page.html >>shown 2>&1
   grep -qF '\x1b[2J\x0a<script>' shown
   plain shown "$SERVER_LOG" page.html

@@ -44,7 +44,7 @@ teardown() { stop_server TERM; }
 
 @test "ls --json is valid whatever the names" {
   touch "$EXPORT/z"$'"\n\xff'
-  keyhole ls --json "$URL" | jq -e '.entries | map(.type) == ["file", "directory", "symlink", "file"]
+  keyhole ls --json "$URL" | json_holds '.entries | map(.type) == ["file", "directory", "symlink", "file"]
     and (.[0] | [.name, .mode, .size, .mtime]) == ["file", "0644", 6, 1000000000]
     and .[2].target == "file" and .[3].name == "z\"\n\ufffd"'
 }
@@ -58,19 +58,23 @@ teardown() { stop_server TERM; }
   done
 }
 
-@test "a closed standard stream is an error, and is never taken for another descriptor" {
-  echo text >"$EXPORT/file"
+@test "a closed standard output is an error, and no other descriptor gets the data" {
   run -1 bash -c 'keyhole cat "$0/file" >&-' "$URL"
   [[ $output == *"Bad file descriptor"* ]]
-  run -1 bash -c 'keyhole cp /dev/stdin "$0/file" <&-' "$URL"
-  [[ $output == *"Bad file descriptor"* && $(<"$EXPORT/file") == text ]]
+}
+
+@test "rm spares the export" {
+  stop_server
+  start_server --rw --no-root-squash
+  run -1 keyhole rm -r "$URL"
+  [[ $output == *"the export itself"* && -e $EXPORT/file ]]
 }
 
 @test "ping names the server and the transport, and times as many calls as asked" {
   run -0 keyhole ping -c 3 "$URL?registration=mw"
   [[ ${lines[0]} == "127.0.0.1:$RDMA_PORT answers NFSv3 over iwarp, registration=mw "* ]]
   [[ ${lines[1]} =~ ^3\ round\ trips:\ min\ [0-9.]+\ us,\ median\ [0-9.]+\ us,\ max ]]
-  keyhole ping --json "nfs://127.0.0.1:$TCP_PORT/?proto=tcp" | jq -e '.proto == "tcp"
+  keyhole ping --json "nfs://127.0.0.1:$TCP_PORT/?proto=tcp" | json_holds '.proto == "tcp"
     and .count == 10 and 0 < .min_us and .min_us <= .median_us and .median_us <= .max_us'
 }
 
@@ -79,7 +83,7 @@ teardown() { stop_server TERM; }
   [[ -z $output ]]
   mkfifo "$EXPORT/fifo"
   run -1 --separate-stderr keyhole cp -r --json "$URL" second
-  jq -e 'del(.seconds) == {files: 1, directories: 2, links: 1, bytes: 6, failures: 1}' <<<"$output"
+  json_holds 'del(.seconds) == {files: 1, directories: 2, links: 1, bytes: 6, failures: 1}' <<<"$output"
 }
 
 @test "--stats goes to standard error, as text or as JSON" {
@@ -87,14 +91,14 @@ teardown() { stop_server TERM; }
   grep -Ex 'fabric +iwarp' stats
   grep -Ex 'calls +[1-9][0-9]*' stats
   [[ $(keyhole cat --stats --json "$URL/file" 2>stats) == hello ]]
-  jq -e '.fabric == "iwarp" and .counters.connections == 1 and .counters.calls > 0' stats
+  json_holds '.fabric == "iwarp" and .counters.connections == 1 and .counters.calls > 0' stats
 }
 
 @test "-o may be repeated, on either side of the command, and overrides the URL" {
   keyhole -o registration=bounce ping --json -o inline=8K "$URL?registration=mw&tos=32" |
-    jq -e '.registration == "bounce" and .tos == 32'
+    json_holds '.registration == "bounce" and .tos == 32'
   keyhole -o rsize=8K cat --stats --json -o wsize=16K "$URL/file" 2>stats
-  jq -e '.rsize == 8192 and .wsize == 16384' stats
+  json_holds '.rsize == 8192 and .wsize == 16384' stats
 }
 
 @test "help and the version give status 0" {

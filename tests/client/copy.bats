@@ -20,8 +20,6 @@ teardown() {
 
 draft_has_data() { [[ -n $(find "$BATS_TEST_TMPDIR" -name '.keyhole-*' -size +0) ]]; }
 no_draft() { [[ -z $(find "$BATS_TEST_TMPDIR" -name '.keyhole-*') ]]; }
-holds() { [[ $(<"$1") == "$2" ]]; }
-is_empty() { [[ -z $(ls -A "$1") ]]; }
 
 same_tree() {
   diff -r --no-dereference "$1" "$2"
@@ -252,7 +250,7 @@ start_endless_download() {
   echo data >"$EXPORT/file"
   { echo before && keyhole cp "$URL/file" /dev/stdout && echo after; } >log
   holds log $'before\ndata\nafter'
-  keyhole cp --json "$URL/file" /dev/null | jq -e '.bytes == 5'
+  keyhole cp --json "$URL/file" /dev/null | json_holds '.bytes == 5'
   [[ -c /dev/null ]]
   fails "/dev/full: No space left*" keyhole cp "$URL/file" /dev/full
   keyhole cp /dev/null "$URL/file"
@@ -470,4 +468,16 @@ start_endless_download() {
   touch tree/{1..100}
   fails "$THERE/*: the export is read-only; *--rw*" keyhole cp -r tree/. "$URL"
   is_empty "$EXPORT"
+}
+
+@test "a terminal shows a progress bar" {
+  run -0 script -qec "(echo data; sleep 0.6) | keyhole cp /dev/stdin '$URL/file'" /dev/null
+  [[ $output == *"%  "*"/s"* ]]
+}
+
+@test "a closed standard input is an error, and not an empty file" {
+  echo old >"$EXPORT/file"
+  run -1 bash -c 'keyhole cp /dev/stdin "$0/file" <&-' "$URL"
+  [[ $output == *"Bad file descriptor"* ]]
+  holds "$EXPORT/file" old
 }

@@ -146,7 +146,7 @@ job_through_restart() {
   for file in "$ROOT"/docs/examples/fio/*.fio; do
     sed 's/^runtime=.*/runtime=100ms/' "$file" >../job.fio
     run -0 env ENGINE="$ENGINE" URL="$URL" fio --output-format=json ../job.fio
-    jq -e 'all(.jobs[]; .error == 0 and .read.io_bytes + .write.io_bytes > 0)' <<<"$output"
+    json_holds 'all(.jobs[]; .error == 0 and .read.io_bytes + .write.io_bytes > 0)' <<<"$output"
   done
   [[ -z $(ls -A "$EXPORT") ]]
 }

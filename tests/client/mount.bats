@@ -27,8 +27,6 @@ mount_it() {
 }
 
 counter() { getfattr --only-values -n user.keyhole.stats mnt | jq ".counters.$1"; }
-holds() { [[ $(<"$1") == "$2" ]]; }
-is_empty() { [[ -z $(ls -A "$1") ]]; }
 has_grown() { [[ -n $(find "$EXPORT" -type f -size "+$1M") ]]; }
 
 @test "every file command works" {
@@ -291,11 +289,4 @@ has_grown() { [[ -n $(find "$EXPORT" -type f -size "+$1M") ]]; }
   [[ $output == "keyhole: cannot mount on gone: No such file or directory" ]]
   run -2 keyhole mount -o vers=4.2 "$URL" .
   [[ $output == *"only NFSv3"* ]]
-}
-
-@test "cp shows a progress bar on a terminal, and rm spares the export" {
-  run -0 script -qec "(echo data; sleep 0.6) | keyhole cp /dev/stdin '$URL/file'" /dev/null
-  [[ $output == *"%  "*"/s"* ]]
-  run -1 keyhole rm -r "$URL"
-  [[ $output == *"the export itself"* && -e $EXPORT/file ]]
 }

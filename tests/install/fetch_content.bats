@@ -15,7 +15,8 @@ setup_file() {
   export BUILD=$BATS_FILE_TMPDIR/build
   cmake -S "$ROOT/docs/examples" -B "$BUILD" -G Ninja -DKEYHOLE_GIT="file://$origin" \
     -DCMAKE_CXX_COMPILER_LAUNCHER="env;CCACHE_BASEDIR=$BUILD;ccache" \
-    -DKEYHOLE_PROGRAMS=ON -DKEYHOLE_VERBS=OFF -DKEYHOLE_FUSE=OFF -DKEYHOLE_TIRPC=OFF -DKEYHOLE_FIO=OFF >&2
+    -DKEYHOLE_PROGRAMS=ON -DKEYHOLE_VERBS=OFF -DKEYHOLE_FUSE=OFF -DKEYHOLE_TIRPC=OFF \
+    -DKEYHOLE_FIO=OFF -DKEYHOLE_FIO_SOURCE=/nonexistent >&2
   ninja -C "$BUILD" -j "$(nproc)" read-file-c keyhole >&2
 }
 

@@ -38,13 +38,22 @@ setup_file() {
   [[ -f $PREFIX/lib/systemd/system/keyhole-server.service ]]
 }
 
+# flags_of PROGRAM: its own, and those of its commands.
+flags_of() {
+  local command
+  for command in "" $("$1" --help | sed -n '/^Subcommands:/,/^$/s/^  \([a-z]\+\) .*/\1/p'); do
+    "$1" ${command:+"$command"} --help
+  done | grep -oE -- '--[a-z-]+' | grep -vE 'help|version' | sort -u
+}
+
 @test "each program has a man page that formats cleanly and has all of its flags" {
   local program flag
   for program in keyhole keyhole-server keyhole-bench mount.keyhole; do
     run -0 --separate-stderr env MANWIDTH=1000 LC_ALL=C man --warnings -M "$PREFIX/share/man" $program
     [[ -z $stderr && $output == *NAME*"$program - "* ]]
-    for flag in $("$PREFIX/bin/${program/mount./}" --help | grep -oE -- '--[a-z-]+' | grep -vE 'help|version|options'); do
-      [[ $program == mount.keyhole || $output == *"$flag"* ]] || {
+    [[ $program != mount.keyhole ]] || continue # only mount(8) passes it flags
+    for flag in $(flags_of "$PREFIX/bin/$program"); do
+      [[ $output == *"$flag"* ]] || {
         echo "$program's page lacks $flag"
         return 1
       }

@@ -28,11 +28,16 @@ share_mount_inputs() {
   in_guest "[[ -e $INPUTS ]] || { mkdir $INPUTS; cp -r $VM_SHARE/inputs/{headers.*,tree} $INPUTS; chmod -R a+rX $INPUTS; }"
 }
 
-# guest_unit_tests ADDRESS FILTER [NAME=VALUE...]
+# guest_googletest COMMAND...: some test must pass, and none may skip but for the reasons that match $MAY_SKIP.
 # shellcheck disable=SC2154  # run sets status and output
-guest_unit_tests() {
-  run in_guest "KEYHOLE_TEST_VERBS=$1 KEYHOLE_TEST_FULL=${KEYHOLE_TEST_FULL:-} TEST_TMPDIR=/dev/shm" \
-    "${*:3} $ROOT/build/tests/unit-tests --gtest_brief=1 --gtest_filter='$2'"
+guest_googletest() {
+  run in_guest "export KEYHOLE_TEST_FULL=${KEYHOLE_TEST_FULL:-} TEST_TMPDIR=/dev/shm; $* --gtest_brief=1"
   ((status == 0))
   [[ $output =~ PASSED\ +\]\ [1-9] ]]
+  [[ -z $(sed -n '/: Skipped$/{n;p}' <<<"$output" | grep -vE "${MAY_SKIP:-^$}") ]]
+}
+
+# guest_unit_tests ADDRESS FILTER [NAME=VALUE...]
+guest_unit_tests() {
+  guest_googletest "KEYHOLE_TEST_VERBS=$1 ${*:3} $ROOT/build/tests/unit-tests --gtest_filter='$2'"
 }

@@ -36,7 +36,7 @@ counters() {
   serve "$RXE_IP"
   mount_as_announced rdma
   work_as_a_user
-  counters | jq -e '.rdma.shared_receives == .rdma.calls and .rdma.calls > 1000'
+  counters | json_holds '.rdma.shared_receives == .rdma.calls and .rdma.calls > 1000'
 }
 
 @test "tar, git and fio work over siw" {
@@ -44,7 +44,7 @@ counters() {
   [[ $ANNOUNCEMENT == *"verbs on"* ]]
   mount_as_announced rdma
   work_as_a_user
-  counters | jq -e '.rdma.shared_receives == .rdma.calls and .rdma.calls > 1000'
+  counters | json_holds '.rdma.shared_receives == .rdma.calls and .rdma.calls > 1000'
 }
 
 @test "tar, git and fio work from siw to our iwarp, outside the guest" {

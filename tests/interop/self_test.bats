@@ -38,12 +38,12 @@ END
 @test "the benchmark measures what a window really opens on rxe, and auto stays exact" {
   run -0 in_guest "keyhole-bench modes --address $RXE_IP --strategy frwr,auto --buffers one" \
     "--depth 4 --repeat 1 --json 2>/dev/null"
-  jq -e '.device == "rxe0" and .rows[0].excess_bytes > 0 and .rows[1].excess_bytes == 0' <<<"$output"
+  json_holds '.device == "rxe0" and .rows[0].excess_bytes > 0 and .rows[1].excess_bytes == 0' <<<"$output"
 }
 
 @test "the doctor tells the two devices apart" {
   run -0 in_guest "keyhole doctor --json"
-  jq -e '.devices | map({(.device): .}) | add |
+  json_holds '.devices | map({(.device): .}) | add |
     def level(name): .strategies[] | select(.name == name).safety;
     (.rxe0 | .ports[0].state == "active" and (.window_bounds | not) and level("frwr") == "none" and
       level("physical") == "strict" and (.routes | all(.safety == "strict"))) and

@@ -12,14 +12,13 @@ teardown() { guest "umount /mnt; rm -rf /dev/shm/disk" || true; }
 
 server_tests_pass_on_mnt() {
   for user in "" "$AS_NOBODY"; do
-    in_guest "chmod 1777 /mnt; cd /; TEST_TMPDIR=/mnt $user /run/bin/server-tests --gtest_brief=1" \
-      "--gtest_filter='$1'"
+    guest_googletest "chmod 1777 /mnt; cd /; TEST_TMPDIR=/mnt $user /run/bin/server-tests --gtest_filter='$1'"
   done
 }
 
 @test "random operations get the answers that Linux's server gives, and leave the same tree" {
   in_guest "echo 0 >/proc/sys/fs/protected_hardlinks"
-  in_guest "KEYHOLE_TEST_FULL=${KEYHOLE_TEST_FULL:-} TEST_TMPDIR=/dev/shm $ROOT/build/tests/differential-test --gtest_brief=1"
+  guest_googletest "$ROOT/build/tests/differential-test"
 }
 
 @test "as root and as a user, the server's suites pass on ext4" {
@@ -61,6 +60,6 @@ server_tests_pass_on_mnt() {
 
 @test "several loops share receives on rxe and on siw" {
   for address in "$RXE_IP" "$GUEST_IP"; do
-    in_guest "KEYHOLE_TEST_VERBS=$address TEST_TMPDIR=/dev/shm /run/bin/server-tests --gtest_brief=1 --gtest_filter='All/*'"
+    guest_googletest "KEYHOLE_TEST_VERBS=$address /run/bin/server-tests --gtest_filter='All/*'"
   done
 }

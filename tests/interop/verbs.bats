@@ -17,12 +17,12 @@ serve() {
 }
 
 @test "the fabric, strategy and transport suites pass on siw" {
-  guest_unit_tests "$GUEST_IP" 'All/*'
+  MAY_SKIP='has no windows|pins for each Read' guest_unit_tests "$GUEST_IP" 'All/*'
 }
 
 @test "on verbs a READ allocates nothing, and an idle connection does not wake" {
-  in_guest "KEYHOLE_TEST_VERBS=$RXE_IP TEST_TMPDIR=/dev/shm $ROOT/build/tests/steady-state-tests" \
-    "--gtest_filter='All/Idle*:*_frwr'"
+  guest_googletest "KEYHOLE_TEST_VERBS=$RXE_IP $ROOT/build/tests/steady-state-tests" \
+    "--gtest_filter='All/Idle*:*_frwr:*_auto'"
 }
 
 @test "cp works on rxe under every strategy" {

@@ -139,7 +139,7 @@ END
   keyhole cp file "$URL"
   kill -USR1 "$SERVER"
   await grep -q '^{' "$SERVER_LOG"
-  grep '^{' "$SERVER_LOG" | jq -e '.calls.WRITE == 1 and .bytes_written == 6 and .rdma.calls > 1 and
+  grep '^{' "$SERVER_LOG" | json_holds '.calls.WRITE == 1 and .bytes_written == 6 and .rdma.calls > 1 and
     (.connections_by_loop | length) == 2'
 }
 

@@ -20,6 +20,12 @@ await() {
   return 1
 }
 
+holds() { [[ $(<"$1") == "$2" ]]; }
+is_empty() { [[ -z $(ls -A "$1") ]]; }
+
+# json_holds JQ-ARGUMENT...: unlike `jq -e`, it fails if there is no input.
+json_holds() { [[ $(jq "$@") == true ]]; }
+
 # start_server [FLAG...]: exports $EXPORT on free loopback ports.
 # Sets SERVER (its process), SERVER_LOG, URL, RDMA_PORT and TCP_PORT.
 start_server() {
