@@ -1,9 +1,19 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
+#include <utility>
 
+#include "keyhole/client/file.hpp"
 #include "keyhole/client/launch.hpp"
+#include "keyhole/client/statistics.hpp"
+#include "keyhole/client/url.hpp"
+#include "keyhole/registration/buffer_pool.hpp"
+#include "keyhole/registration/error.hpp"
+#include "keyhole/registration/memory_registry.hpp"
 
 #pragma GCC visibility push(default)
 
@@ -13,7 +23,9 @@ namespace keyhole {
 /// std::system_error. It is the default. Any thread may use it but the one that runs the client.
 struct Blocking {};
 
-/// An NFSv3 client for one export. All its functions may be called from any thread.
+/// An NFSv3 client for one export. All its functions may be called from any thread. statistics()
+/// and registering memory wait for its thread, so two clients' handlers must not use them on each
+/// other.
 ///
 /// Every operation ends in a completion token. With one of Asio's, it completes with
 /// `(boost::system::error_code)` or `(boost::system::error_code, Result)`, and honours terminal

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -84,7 +86,7 @@ class Session : NonMovable {
   io::Task<std::size_t> write(File file, std::uint64_t offset, Extents memory,
                               Durability durability);
   io::Task<> sync(File file);
-  /// Throws LocalError for the descriptor's failures.
+  /// The descriptor's failures are thrown as a type of their own, for the tools to tell apart.
   io::Task<std::uint64_t> receive(File file, int descriptor, Progress on_progress);
 
  private:

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "keyhole/client/links.hpp"
 #include "keyhole/client/mounting.hpp"
 #include "keyhole/client/remote_call.hpp"
 #include "keyhole/client/session_state.hpp"
@@ -10,8 +11,6 @@
 
 namespace keyhole::client {
 namespace {
-
-constexpr int max_links_followed = 40;
 
 // `name` must outlive the result.
 nfs3::DirectoryAndName name_in(const File& directory, const std::string& name) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 #include "keyhole/registration/counters.hpp"
 #include "keyhole/rpcrdma/rpc/connection_info.hpp"
 

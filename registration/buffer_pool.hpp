@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <mutex>
 #include <utility>
@@ -63,10 +64,11 @@ class BufferPool : NonMovable {
   friend class Buffer;
   void release(Extent bytes) noexcept;
 
-  std::unique_lock<std::mutex> lock() const;
-  std::size_t pages_for(std::size_t size) const noexcept;
-  std::size_t find_page(bool lent, std::size_t from, std::size_t end) const noexcept;
-  void flip(std::size_t first, std::size_t count) noexcept;
+  [[gnu::visibility("hidden")]] std::unique_lock<std::mutex> lock() const;
+  [[gnu::visibility("hidden")]] std::size_t pages_for(std::size_t size) const noexcept;
+  [[gnu::visibility("hidden")]] std::size_t find_page(bool lent, std::size_t from,
+                                                      std::size_t end) const noexcept;
+  [[gnu::visibility("hidden")]] void flip(std::size_t first, std::size_t count) noexcept;
 
   Pages pages_;
   Sharing sharing_;

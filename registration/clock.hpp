@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "keyhole/registration/non_movable.hpp"
 
@@ -13,6 +15,13 @@ namespace keyhole {
 
 using Duration = std::chrono::steady_clock::duration;
 using TimePoint = std::chrono::steady_clock::time_point;
+
+/// When `delay` after `start` will be. Duration::max() means never, and does not overflow.
+constexpr TimePoint deadline_after(TimePoint start, Duration delay) noexcept {
+  return start.time_since_epoch() > Duration::max() - std::max(delay, Duration::zero())
+             ? TimePoint::max()
+             : start + delay;
+}
 
 class Timer;
 
@@ -49,7 +58,7 @@ class Timer : NonMovable {
 
   /// Replaces any earlier deadline.
   void expire_at(TimePoint deadline);
-  void expire_after(Duration delay) { expire_at(clock_.now() + delay); }
+  void expire_after(Duration delay) { expire_at(deadline_after(clock_.now(), delay)); }
   void cancel();
 
   bool running() const noexcept { return position_.has_value(); }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <system_error>
+#include <utility>
 
 #include "keyhole/registration/capabilities.hpp"
 #include "keyhole/registration/counters.hpp"

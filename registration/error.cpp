@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "keyhole/registration/immortal.hpp"
+
 namespace keyhole {
 namespace {
 
@@ -86,10 +88,7 @@ class ExplainedCategory final : public std::error_category {
 
 }  // namespace
 
-const std::error_category& error_category() noexcept {
-  static const KindCategory category;
-  return category;
-}
+const std::error_category& error_category() noexcept { return immortal<KindCategory>(); }
 
 std::error_condition make_error_condition(Errc kind) noexcept {
   return {static_cast<int>(kind), error_category()};
@@ -106,9 +105,7 @@ std::error_code make_error(Errc kind, const std::string& message) {
 std::error_code errno_error(int number) noexcept { return {number, std::generic_category()}; }
 
 std::error_code explain(std::error_code cause, const std::string& message) {
-  // Never destroyed: codes held by static objects and other threads outlive any destructor.
-  static auto* const category = new ExplainedCategory;
-  return category->intern(cause, message);
+  return immortal<ExplainedCategory>().intern(cause, message);
 }
 
 std::error_code in_context(const std::string& context, std::error_code cause) {
@@ -124,6 +121,8 @@ std::error_code current_error() noexcept {
     return errno_error(ENOMEM);
   } catch (const std::exception& failure) {
     return explain(errno_error(EINVAL), failure.what());
+  } catch (...) {
+    return explain(errno_error(EINVAL), "an exception that is not a std::exception");
   }
 }
 

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
-#include <vector>
 
 #pragma GCC visibility push(default)
 

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -43,9 +42,9 @@ class MemoryRegistry : NonMovable {
 
  private:
   friend class RegisteredMemory;
-  void add(Extent range);
-  void forget(Extent range);
-  void guarded(const std::function<void()>& change) const;
+  [[gnu::visibility("hidden")]] void add(Extent range);
+  [[gnu::visibility("hidden")]] void forget(Extent range);
+  [[gnu::visibility("hidden")]] void guarded(const std::function<void()>& change) const;
 
   Guard guard_;
   std::map<std::uintptr_t, Extent> ranges_;  // by the address just past each

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <system_error>
 
 #include "keyhole/registration/domain.hpp"
@@ -48,7 +50,8 @@ class Region {
   }
 
  private:
-  std::error_code try_register(ProtectionDomain& domain, Extents extents, Access access);
+  [[gnu::visibility("hidden")]] std::error_code try_register(ProtectionDomain& domain,
+                                                             Extents extents, Access access);
   void swap(Region& other) noexcept;
 
   ProtectionDomain* domain_ = nullptr;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -70,8 +72,9 @@ class Strategy : NonMovable {
  public:
   virtual ~Strategy() = default;
 
-  /// Returns null, having posted nothing, on failure. The transport recovers from Errc::pin_limit
-  /// and Errc::busy by waiting, and from Errc::too_many_segments and Errc::unpinnable by copying.
+  /// `error` is clear on entry. On failure it sets that and returns null, having posted nothing.
+  /// The transport recovers from Errc::pin_limit and Errc::busy by waiting, and from
+  /// Errc::too_many_segments and Errc::unpinnable by copying.
   virtual Mapping* map(const MapRequest& request, std::error_code& error) = 0;
   /// For one that chooses among others: what it chooses, and why.
   virtual std::vector<Route> routes() const { return {}; }
@@ -106,7 +109,7 @@ struct StrategyProfile {
 struct StrategyType {
   std::string name;
   std::vector<std::string> aliases;
-  /// Whether naming it is not enough, and it must be asked for with safety=none as well.
+  /// Whether naming it is not enough, and a `safety` that it meets must be given as well.
   bool needs_consent = false;
   /// Returns nothing if the device cannot run it.
   std::function<std::optional<StrategyProfile>(const Capabilities&, const StrategyTuning&)> profile;

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/immortal.hpp"
 #include "keyhole/registration/strategies/auto/plan.hpp"
 #include "keyhole/registration/strategies/builtin.hpp"
 
@@ -28,10 +29,7 @@ struct Registry {
   }
 };
 
-Registry& registry() {
-  static Registry instance;
-  return instance;
-}
+Registry& registry() { return immortal<Registry>(); }
 
 std::string usable_names(const StrategyRequest& request, const Capabilities& device, Safety floor) {
   std::vector<std::string_view> names;

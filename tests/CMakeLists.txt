@@ -37,11 +37,14 @@ keyhole_test(unit-tests
   registration/strategy_test.cpp
   registration/window_test.cpp
   rpcrdma/fabric_test.cpp
+  rpcrdma/faults_test.cpp
   rpcrdma/fence_test.cpp
   rpcrdma/foreign_peer_test.cpp
   rpcrdma/iwarp_test.cpp
   rpcrdma/property_test.cpp
   rpcrdma/protocol_test.cpp
+  rpcrdma/tcp_test.cpp
+  rpcrdma/timer_test.cpp
   rpcrdma/transport_test.cpp)
 target_link_libraries(unit-tests PRIVATE rapidcheck)
 

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "keyhole/client/links.hpp"
 #include "keyhole/client/tools/copy_context.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/remote.hpp"
@@ -14,8 +15,6 @@ namespace keyhole::tools {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int max_links_followed = 40;
 
 [[noreturn]] void fail(const std::string& path, int number) {
   throw std::system_error(in_context(path, errno_error(number)));

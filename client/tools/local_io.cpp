@@ -7,12 +7,11 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "keyhole/client/links.hpp"
 #include "keyhole/registration/error.hpp"
 
 namespace keyhole::tools {
 namespace {
-
-constexpr int max_links_followed = 40;
 
 // An interrupted call has moved nothing.
 std::size_t moved(ssize_t result) {

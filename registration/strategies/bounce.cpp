@@ -4,6 +4,7 @@
 // Exposure: never the caller's memory. The peer can read and write the connection's staging memory,
 //           other calls' data included, until the connection ends.
 
+#include "keyhole/registration/counted_copy.hpp"
 #include "keyhole/registration/recycler.hpp"
 #include "keyhole/registration/staging.hpp"
 #include "keyhole/registration/strategies/builtin.hpp"
@@ -35,15 +36,11 @@ class Bounce final : public Strategy {
       runs_ = request.runs;
       segments_.assign(1, block.region->remote(block.buffer.bytes()));
       buffer_ = std::move(block.buffer);
-      if (request.direction == Direction::peer_reads) {
-        gather(runs_, buffer_.data());
-        owner_.counters_.bytes_copied += buffer_.size();
-      }
+      copy_for_peer(runs_, request.direction, buffer_.bytes(), owner_.counters_);
     }
 
     Fence unmap(const Outcome& outcome, Completer& /*fenced*/) override {
-      scatter(buffer_.bytes().first(outcome.bytes_written), runs_);
-      owner_.counters_.bytes_copied += outcome.bytes_written;
+      copy_from_peer(buffer_.bytes().first(outcome.bytes_written), runs_, owner_.counters_);
       buffer_ = {};
       owner_.copies_.give_back(*this);
       return Fence::passed;

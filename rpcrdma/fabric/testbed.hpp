@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstddef>
+#include <memory>
+#include <span>
+
 #include "keyhole/registration/key_queue.hpp"
 #include "keyhole/rpcrdma/fabric/kind.hpp"
 #include "keyhole/rpcrdma/io/address.hpp"

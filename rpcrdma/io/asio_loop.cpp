@@ -275,8 +275,7 @@ bool OwnedLoop::run_until(const std::function<bool()>& done, Duration limit) {
   const AsioLoop::Goal goal(loop, done);
   loop.run_ahead(AsioLoop::When::within_slice);
   if (done()) return true;
-  const TimePoint now = steady_clock::now();
-  const TimePoint end = limit < TimePoint::max() - now ? now + limit : TimePoint::max();
+  const TimePoint end = deadline_after(steady_clock::now(), limit);
   context_->get_executor().on_work_started();
   const std::unique_ptr<asio::io_context, void (*)(asio::io_context*)> work(
       context_.get(), [](asio::io_context* context) {

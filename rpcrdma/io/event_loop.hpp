@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -60,7 +61,8 @@ class EventLoop : public Clock {
   /// On the loop. Takes back a job that may have been posted, and has not run.
   void withdraw(Job& job) noexcept;
 
-  /// From any thread, whether or not the loop is running: calls `work` between two passes.
+  /// From any thread, whether or not the loop is running: calls `work` between two passes. A loop
+  /// that calls it for another waits, so two loops must never do so for each other.
   void exclusively(const std::function<void()>& work);
   bool running_in_this_thread() const noexcept;
 
@@ -113,10 +115,10 @@ class EventLoop : public Clock {
  private:
   friend class Poller;
 
-  void enqueue(Job& job) noexcept;
-  void collect_inbox() noexcept;
-  Job& dequeue() noexcept;
-  bool flush_pollers(TimePoint time);
+  [[gnu::visibility("hidden")]] void enqueue(Job& job) noexcept;
+  [[gnu::visibility("hidden")]] void collect_inbox() noexcept;
+  [[gnu::visibility("hidden")]] Job& dequeue() noexcept;
+  [[gnu::visibility("hidden")]] bool flush_pollers(TimePoint time);
 
   std::vector<Poller*> awake_;  // null where one was destroyed or fell asleep in this pass
   TimePoint polling_resumes_;

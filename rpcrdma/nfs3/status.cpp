@@ -1,6 +1,7 @@
 #include <cerrno>
 #include <string>
 
+#include "keyhole/registration/immortal.hpp"
 #include "keyhole/rpcrdma/nfs3/types.hpp"
 
 namespace keyhole::nfs3 {
@@ -71,10 +72,7 @@ class StatusCategory final : public std::error_category {
   }
 };
 
-const std::error_category& status_category() noexcept {
-  static const StatusCategory category;
-  return category;
-}
+const std::error_category& status_category() noexcept { return immortal<StatusCategory>(); }
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <system_error>
@@ -44,7 +45,7 @@ class Reply {
 /// payloads alone until exactly one of its two functions is called. After that it may be reused.
 ///
 /// A payload is the bytes of a variable-length opaque that is eligible for direct placement.
-class Call : NonMovable, public boost::intrusive::list_base_hook<> {
+class Call : NonMovable {
  public:
   Procedure procedure;
   /// In place of the client's own. It must stay, like the payloads.
@@ -89,6 +90,7 @@ class Call : NonMovable, public boost::intrusive::list_base_hook<> {
  private:
   friend class CallTable;
 
+  boost::intrusive::list_member_hook<> link_;
   Xid xid_{};
   RejectionDetail rejection_detail_;
   TimePoint deadline_;  // for its reply, or the end of its delay

@@ -37,7 +37,7 @@ void CallTable::add(Call& call, std::optional<Duration> patience) {
   call.xid_ = Xid{next_xid_++};
   call.cancelled_ = call.resent_ = false;
   call.delay_ = {};
-  call.give_up_at_ = patience ? clock_.now() + *patience : TimePoint::max();
+  call.give_up_at_ = patience ? deadline_after(clock_.now(), *patience) : TimePoint::max();
   watch(call.give_up_at_);
   waiting_.push_back(call);
 }
@@ -97,7 +97,7 @@ Call& CallTable::take(std::size_t slot) {
   in_flight_.push_back(call);
   call.next_in_bucket_ = std::exchange(buckets_[bucket_of(call.xid_)], &call);
   call.slot_ = slot;
-  call.deadline_ = std::min(clock_.now() + timeout_, call.give_up_at_);
+  call.deadline_ = std::min(deadline_after(clock_.now(), timeout_), call.give_up_at_);
   watch(call.deadline_);
   ++taken_;
   ++counters_.calls;

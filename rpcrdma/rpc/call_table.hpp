@@ -60,7 +60,8 @@ class CallTable : NonMovable {
   void fail(Call& call, std::error_code error);
 
  private:
-  using List = boost::intrusive::list<Call, boost::intrusive::constant_time_size<false>>;
+  using Link = boost::intrusive::member_hook<Call, decltype(Call::link_), &Call::link_>;
+  using List = boost::intrusive::list<Call, Link, boost::intrusive::constant_time_size<false>>;
 
   static constexpr std::size_t bucket_count = 256;
   static std::size_t bucket_of(Xid xid) noexcept {

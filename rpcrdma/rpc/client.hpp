@@ -1,8 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <system_error>
 
+#include "keyhole/registration/counters.hpp"
 #include "keyhole/rpcrdma/io/event_loop.hpp"
 #include "keyhole/rpcrdma/rpc/call.hpp"
 #include "keyhole/rpcrdma/rpc/connection_info.hpp"
@@ -15,12 +19,13 @@ struct ConnectionFactory;
 
 namespace keyhole::rpc {
 
-/// How a client reaches its server: from tcp_connector() or transport::rdma_connector().
-using Connector = std::shared_ptr<const ConnectionFactory>;
+/// How one client reaches its server: from tcp_connector() or transport::rdma_connector(), for the
+/// client's own loop. It cannot be copied, because it remembers a switch of strategy.
+using Connector = std::unique_ptr<const ConnectionFactory, void (*)(const ConnectionFactory*)>;
 
 struct ClientOptions {
   Credential credential;
-  /// For connecting, and for each reply.
+  /// For connecting, and for each reply. Duration::max() waits for ever.
   Duration timeout = std::chrono::seconds(60);
 };
 
@@ -51,10 +56,13 @@ class Client : NonMovable {
   /// From within on_reply(), for a server that is busy: makes the call again after a pause, which
   /// grows each time. Its age goes on counting.
   void submit_again_later(Call& call);
-  /// The operation's calls fail with ECANCELED, each as soon as its memory is safe.
+  /// The operation's calls fail with ECANCELED: those not yet sent before this returns, and the
+  /// others at their reply. If that takes more than half a second, the connection is dropped, and
+  /// so is lost to the other calls too.
   void cancel(io::OperationId operation);
 
-  /// Starts to drop the connection. Unlike close(), it may be called from within a call's ending.
+  /// Starts to drop the connection, and so to fail every call, even with a Recovery. Unlike
+  /// close(), it may be called from within a call's ending.
   void hang_up();
   /// Drops the connection at once, and fails every call with ECANCELED.
   void close();

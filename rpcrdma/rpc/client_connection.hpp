@@ -38,7 +38,8 @@ struct ConnectionFactory {
 };
 
 inline Connector make_connector(decltype(ConnectionFactory::start) start) {
-  return std::make_shared<const ConnectionFactory>(ConnectionFactory{std::move(start)});
+  return {new ConnectionFactory{std::move(start)},
+          [](const ConnectionFactory* factory) { delete factory; }};
 }
 
 }  // namespace keyhole::rpc

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <type_traits>
 #include <vector>
@@ -17,6 +20,7 @@
 ///   bool, 32- and 64-bit integers, enums   themselves
 ///   std::string_view                       string<> or opaque<>; decoding points into the message
 ///   std::array<std::byte, N>               opaque[N]
+///   std::vector<std::byte>                 opaque<>
 ///   std::optional<T>                       a boolean, then the value if there is one
 ///   std::vector<T>                         T<>
 ///   a specialisation of Codec              whatever that does
@@ -69,6 +73,9 @@ void encode_into(std::vector<std::byte>& bytes, const T&... values) {
 template <class T>
 struct Codec {
   static_assert(std::is_enum_v<T> || std::is_integral_v<T> || std::is_aggregate_v<T>);
+  static_assert(std::is_class_v<T> || std::is_same_v<T, bool> ||
+                    sizeof(T) == sizeof(std::uint32_t) || sizeof(T) == sizeof(std::uint64_t),
+                "XDR's numbers have 32 or 64 bits");
 
   template <class Out>
   static void encode(Out& out, const T& value) {
@@ -89,7 +96,6 @@ struct Codec {
     } else if constexpr (sizeof(T) == sizeof(std::uint64_t)) {
       value = static_cast<T>(in.u64());
     } else {
-      static_assert(sizeof(T) == sizeof(std::uint32_t), "a narrower type would drop bits");
       value = static_cast<T>(in.u32());
     }
   }
@@ -115,6 +121,18 @@ struct Codec<std::array<std::byte, size>> {
   }
   static void decode(Reader& in, std::array<std::byte, size>& bytes) {
     copy_bytes(in.fixed_opaque(size), bytes.data());
+  }
+};
+
+template <>
+struct Codec<std::vector<std::byte>> {
+  template <class Out>
+  static void encode(Out& out, const std::vector<std::byte>& bytes) {
+    out.opaque(bytes);
+  }
+  static void decode(Reader& in, std::vector<std::byte>& bytes) {
+    const Bytes found = in.opaque();
+    bytes.assign(found.begin(), found.end());
   }
 };
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "keyhole/registration/strategy.hpp"
 #include "keyhole/rpcrdma/fabric/kind.hpp"
@@ -22,6 +24,7 @@ struct ConnectionInfo {
     std::string strategy;
     StrategyProfile profile;
     std::string warning;  ///< if the strategy exposes more here than its name suggests
+    /// The server was told that it may. Whether it does shows only in the counters.
     bool remote_invalidation = false;
     std::uint32_t call_inline = 0;  ///< the inline thresholds
     std::uint32_t reply_inline = 0;

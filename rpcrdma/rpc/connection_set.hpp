@@ -29,9 +29,17 @@ class ConnectionSet : NonMovable {
  public:
   explicit ConnectionSet(io::EventLoop& loop) : sweep_(loop, [this] { sweep(); }) {}
 
-  void add(std::unique_ptr<ServerConnection> connection) {
-    connection->number_ = ++added_;
-    live_.emplace(added_, std::move(connection));
+  /// Adds the connection that `make` returns, unless `options` refuse the peer or making it fails.
+  template <class Make>
+  void admit(const io::Address& peer, const ServerOptions& options, const Make& make) {
+    if (options.admit && !options.admit(peer)) return;
+    try {
+      std::unique_ptr<ServerConnection> connection = make();
+      connection->number_ = ++added_;
+      live_.emplace(added_, std::move(connection));
+    } catch (const std::system_error& failure) {
+      if (options.on_closed) options.on_closed(peer, failure.code());
+    }
   }
 
   /// Destroys the connection, once its code is no longer running.

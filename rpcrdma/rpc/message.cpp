@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/immortal.hpp"
 #include "keyhole/rpcrdma/rpc/codec.hpp"
 #include "keyhole/rpcrdma/rpc/message_codec.hpp"
 
@@ -46,10 +47,7 @@ class RejectionCategory final : public std::error_category {
   }
 };
 
-const std::error_category& rejection_category() noexcept {
-  static const RejectionCategory category;
-  return category;
-}
+const std::error_category& rejection_category() noexcept { return immortal<RejectionCategory>(); }
 
 std::error_code error_for(Rejection rejection) noexcept {
   return {static_cast<int>(rejection), rejection_category()};

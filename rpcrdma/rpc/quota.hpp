@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <atomic>
+#include <cstddef>
+#include <cstdint>
 #include <map>
-#include <memory>
 #include <mutex>
 
 #include "keyhole/registration/non_movable.hpp"

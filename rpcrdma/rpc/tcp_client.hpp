@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
 #include "keyhole/rpcrdma/defaults.hpp"
 #include "keyhole/rpcrdma/rpc/client.hpp"
 

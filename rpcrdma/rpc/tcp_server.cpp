@@ -221,12 +221,8 @@ void TcpServer::drain(std::function<void()> on_done) {
 std::size_t TcpServer::connection_count() const noexcept { return state_->connections.size(); }
 
 void TcpServer::State::accept(io::FileDescriptor socket, const io::Address& peer) {
-  if (options.admit && !options.admit(peer)) return;
-  try {
-    connections.add(std::make_unique<Connection>(*this, std::move(socket), peer));
-  } catch (const std::system_error& failure) {
-    if (options.on_closed) options.on_closed(peer, failure.code());
-  }
+  connections.admit(peer, options,
+                    [&] { return std::make_unique<Connection>(*this, std::move(socket), peer); });
 }
 
 }  // namespace keyhole::rpc

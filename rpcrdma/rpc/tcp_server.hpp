@@ -1,4 +1,9 @@
 #pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
 #include "keyhole/rpcrdma/io/event_loop.hpp"
 #include "keyhole/rpcrdma/rpc/server_options.hpp"
 #include "keyhole/rpcrdma/rpc/service.hpp"
@@ -11,7 +16,8 @@ namespace keyhole::rpc {
 /// service may still be working on one of its calls.
 class TcpServer : NonMovable {
  public:
-  /// Gives the server that is to have the next connection, which may be on another loop.
+  /// Gives the server that is to have the next connection, which may be on another loop. That loop
+  /// is waited for, so it must not place connections on this one.
   using Placement = std::function<TcpServer&()>;
 
   TcpServer(io::EventLoop& loop, const Dispatcher& dispatcher, ServerOptions options = {});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -19,6 +20,10 @@ inline constexpr std::size_t unit = 4;
 
 constexpr std::size_t padded(std::size_t size) noexcept { return round_up(size, unit); }
 constexpr std::size_t padding(std::size_t size) noexcept { return padded(size) - size; }
+/// Whether `size` bytes and their padding fit in `room`. Unlike padded(), it cannot overflow.
+constexpr bool fits(std::size_t size, std::size_t room) noexcept {
+  return size <= room - (room % unit);
+}
 
 /// After a failure it returns zeros and empty spans.
 class Reader {
@@ -45,7 +50,7 @@ class Reader {
 
   /// Skips the padding too.
   Bytes fixed_opaque(std::size_t size) noexcept {
-    if (padded(size) > rest_.size()) {
+    if (!fits(size, rest_.size())) {
       fail();
       return {};
     }
@@ -90,7 +95,7 @@ class Writer {
 
   /// Adds the padding, and returns the `size` bytes before it for the caller to fill.
   Extent reserve(std::size_t size) noexcept {
-    if (padded(size) > buffer_.size() - size_) {
+    if (!fits(size, buffer_.size() - size_)) {
       fail();
       return {};
     }

@@ -14,8 +14,7 @@ namespace {
 
 // As rpcgen's stubs have it.
 constexpr timeval usual_timeout{.tv_sec = 25};
-// The caller's timeouts apply, and never the transport's own.
-constexpr Duration never = std::chrono::years(10);
+constexpr std::chrono::seconds longest_timeout = std::chrono::years(10);
 
 bool is_valid(timeval time) {
   return time.tv_sec >= 0 && time.tv_usec >= 0 && time.tv_usec < 1'000'000;
@@ -26,8 +25,7 @@ bool is_zero(timeval time) { return time.tv_sec == 0 && time.tv_usec == 0; }
 Duration duration_of(timeval time) {
   using namespace std::chrono;
   if (!is_valid(time)) return duration_of(usual_timeout);
-  return std::min<seconds>(seconds(time.tv_sec), floor<seconds>(never)) +
-         microseconds(time.tv_usec);
+  return std::min(seconds(time.tv_sec), longest_timeout) + microseconds(time.tv_usec);
 }
 
 class Handle : NonMovable {
@@ -39,7 +37,6 @@ class Handle : NonMovable {
     rdma_.scratch_size = std::min(2 * common_.max_message, 4 * MiB) + (8 * KiB);
     auto& staging_limit = rdma_.strategy.tuning.staging_limit;
     staging_limit = std::max(staging_limit, 4 * common_.max_message);
-    rdma_.credits = 2;  // it makes one call at a time
   }
 
   static Handle& of(CLIENT* client) noexcept { return *static_cast<Handle*>(client->cl_private); }
@@ -53,7 +50,7 @@ class Handle : NonMovable {
       client_.cl_netid = netid_of(server_);
       rpc_.emplace(loop_.loop(), counters_,
                    transport::rdma_connector(loop_.loop(), server_, memory_, rdma_),
-                   rpc::ClientOptions{.timeout = never});
+                   rpc::ClientOptions{.timeout = Duration::max()});  // the caller's timeouts apply
       const clnt_stat status = call(NULLPROC, {}, {as_codec(xdr_void)}, usual_timeout);
       if (status == RPC_PROGUNAVAIL || status == RPC_PROGVERSMISMATCH) return false;
       if (status != RPC_CANTRECV && status != RPC_TIMEDOUT) return true;
@@ -160,7 +157,7 @@ class Handle : NonMovable {
   CLIENT client_{.cl_auth = authnone_create(), .cl_ops = &operations, .cl_private = this};
   io::ProcessMark process_;
   CommonOptions common_;
-  transport::RequesterOptions rdma_;
+  transport::RequesterOptions rdma_{.credits = 2};  // it makes one call at a time
   io::Address server_;
   std::optional<timeval> fixed_timeout_;
   std::mutex mutex_;  // libtirpc's handles may be shared between threads

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "keyhole/registration/counted_copy.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/transport/chunk_plan.hpp"
 
@@ -19,10 +20,7 @@ std::error_code ExposedChunk::open(Strategy& strategy, ScratchPool& scratch, Cou
     }
     copy_ = scratch.allocate(total_size(runs_));
     copy_run_ = copy_.bytes();
-    if (direction_ == Direction::peer_reads) {
-      gather(runs_, copy_run_.data());
-      counters.bytes_copied += copy_run_.size();
-    }
+    copy_for_peer(runs_, direction_, copy_run_, counters);
   }
   mapping_ = strategy.map({Extents(&copy_run_, 1), direction_, max_segments}, error);
   return error;
@@ -58,8 +56,7 @@ Mapping::Fence ExposedChunk::close(std::optional<RemoteKey> invalidated, Complet
 
 void ExposedChunk::finish(Counters& counters) {
   if (!copy_run_.empty()) {
-    scatter(copy_run_.first(written_), runs_);
-    counters.bytes_copied += written_;
+    copy_from_peer(copy_run_.first(written_), runs_, counters);
     copy_ = {};
     copy_run_ = {};
   }

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include "keyhole/registration/strategy_registry.hpp"
 #include "keyhole/rpcrdma/defaults.hpp"

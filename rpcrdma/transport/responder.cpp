@@ -221,12 +221,8 @@ RdmaServer::~RdmaServer() = default;
 
 void RdmaServer::State::accept(std::unique_ptr<fabric::Endpoint> endpoint) {
   const io::Address peer = endpoint->peer();
-  if (options.admit && !options.admit(peer)) return;
-  try {
-    connections.add(std::make_unique<Responder>(*this, std::move(endpoint)));
-  } catch (const std::system_error& failure) {
-    if (options.on_closed) options.on_closed(peer, failure.code());
-  }
+  connections.admit(peer, options,
+                    [&] { return std::make_unique<Responder>(*this, std::move(endpoint)); });
 }
 
 io::Address RdmaServer::listen(fabric::Kind kind, const io::Address& address, Placement place) {

@@ -1,5 +1,11 @@
 #pragma once
 
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <system_error>
+#include <vector>
+
 #include "keyhole/rpcrdma/fabric/kind.hpp"
 #include "keyhole/rpcrdma/io/event_loop.hpp"
 #include "keyhole/rpcrdma/rpc/server_options.hpp"
@@ -14,7 +20,8 @@ namespace keyhole::transport {
 /// destroyed, no service may still be working on one of its calls.
 class RdmaServer : NonMovable {
  public:
-  /// Gives the server that is to have the next connection, which may be on another loop.
+  /// Gives the server that is to have the next connection, which may be on another loop. That loop
+  /// is waited for, so it must not place connections on this one.
   using Placement = std::function<RdmaServer&()>;
 
   struct Listening {

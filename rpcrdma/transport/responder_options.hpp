@@ -1,10 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
 #include "keyhole/registration/capabilities.hpp"
-#include "keyhole/registration/clock.hpp"
 #include "keyhole/registration/memory.hpp"
 
 #pragma GCC visibility push(default)
@@ -17,7 +17,8 @@ struct ResponderOptions {
   /// The largest inline message in each direction, if the client agrees.
   std::uint32_t inline_size = 8 * KiB;
   std::uint32_t credits = 64;
-  /// The most memory that one connection's chunks may hold. Calls beyond it wait their turn.
+  /// The most memory that one connection's chunks may hold. Calls beyond it wait their turn, and
+  /// one that needs more alone gets ERR_CHUNK, so keep it well above ServerOptions::max_message.
   std::size_t staging_limit = 16 * MiB;
 
   /// Whether to ask for CRCs on `iwarp`. They are used anyway if the client asks.

@@ -146,6 +146,19 @@ TEST_F(BlockingClient, ReceivesToADescriptor) {
             std::errc::bad_file_descriptor);
 }
 
+TEST_F(BlockingClient, TurnsAnyExceptionFromProgressIntoAnErrorForAHandler) {
+  struct Stop {};
+  write_file(served.folder() / "file", pattern(100));
+  const io::FileDescriptor target(::open("/dev/null", O_WRONLY | O_CLOEXEC));
+  std::promise<bool> failed;
+  client.receive(
+      client.open("file"), target.get(), [](std::size_t /*more*/) { throw Stop{}; },
+      [&](boost::system::error_code error, std::uint64_t /*size*/) {
+        failed.set_value(error.failed());
+      });
+  EXPECT_TRUE(failed.get_future().get());
+}
+
 TEST_F(BlockingClient, ServesManyThreadsAtOnce) {
   const File file = client.create(root, "file", 0644);
   constexpr std::size_t size = 100'000;

@@ -29,7 +29,7 @@ std::ostream& operator<<(std::ostream& out, const Case& test) {
 std::vector<Case> cases() {
   const bool full = environment("KEYHOLE_TEST_FULL").has_value();
   std::vector<Case> all;
-  for (const FabricAndStrategy& pair : fabrics_and_strategies()) {
+  for (const FabricAndStrategy& pair : fabrics_and_strategies_with_auto()) {
     for (const Memory memory : {Memory::pool, Memory::registered, Memory::plain}) {
       for (const bool pinned : {true, false}) {
         if (!pinned && pair.fabric.kind == fabric::Kind::verbs) continue;

@@ -9,33 +9,12 @@
 #include "keyhole/rpcrdma/rpc/tcp_server.hpp"
 #include "support/echo_rig.hpp"
 #include "support/served.hpp"
+#include "support/started.hpp"
 
 namespace keyhole::test {
 namespace {
 
 using namespace std::chrono_literals;
-
-// A task that has been started, and that the test can leave running.
-template <class T>
-struct Started {
-  Started(io::OwnedLoop& owned, io::Task<T> work) : loop(owned), task(std::move(work)) {
-    loop.loop().exclusively([&] {
-      task.start(operation, [](void* flag) noexcept { *static_cast<bool*>(flag) = true; }, &ended);
-    });
-  }
-
-  bool ends_within(Duration limit) {
-    return loop.run_until([&] { return ended; }, limit);
-  }
-  std::error_code outcome() {
-    return ends_within(patience) ? error_of([&] { task.result(); }) : errno_error(EINPROGRESS);
-  }
-
-  io::OwnedLoop& loop;
-  io::Task<T> task;
-  io::OperationId operation = io::new_operation_id();
-  bool ended = false;
-};
 
 class Recovery : public testing::TestWithParam<Fabric> {
  protected:
@@ -127,12 +106,12 @@ TEST(Resending, TriesAgainWhenAConnectionIsRejectedAsStaleAndPausesLongerEachTim
   io::OwnedLoop loop;
   Counters counters;
   std::vector<TimePoint> attempts;
-  const rpc::Connector rejected = rpc::make_connector(
+  rpc::Connector rejected = rpc::make_connector(
       [&](rpc::ClientConnection::Owner&) -> std::unique_ptr<rpc::ClientConnection> {
         attempts.push_back(loop.loop().now());
         throw std::system_error(errno_error(ESTALE));
       });
-  rpc::Client client(loop.loop(), counters, rejected, {});
+  rpc::Client client(loop.loop(), counters, std::move(rejected), {});
   EXPECT_EQ(Started(loop, client::call<nfs3::GetAttr>(client, {})).outcome().value(), ESTALE);
   ASSERT_EQ(attempts.size(), 4);
   EXPECT_GE(attempts[3] - attempts[2], 80ms);
@@ -144,13 +123,13 @@ TEST(Resending, OutlastsWhateverTheKernelSaysOfAFailedConnect) {
   std::vector<std::error_code> failures{make_error(Errc::protocol_violation), errno_error(EINVAL),
                                         errno_error(EADDRINUSE), errno_error(EMFILE),
                                         errno_error(EPERM)};
-  const rpc::Connector failing = rpc::make_connector(
+  rpc::Connector failing = rpc::make_connector(
       [&](rpc::ClientConnection::Owner&) -> std::unique_ptr<rpc::ClientConnection> {
         const std::error_code failure = failures.back();
         failures.pop_back();
         throw std::system_error(failure);
       });
-  rpc::Client client(loop.loop(), counters, failing, {});
+  rpc::Client client(loop.loop(), counters, std::move(failing), {});
   client.set_recovery({});
   EXPECT_EQ(Started(loop, client::call<nfs3::GetAttr>(client, {})).outcome(),
             Errc::protocol_violation);

@@ -119,7 +119,7 @@ TEST_P(SteadyState, AllocatesNothing) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(All, SteadyState, testing::ValuesIn(fabrics_and_strategies()),
+INSTANTIATE_TEST_SUITE_P(All, SteadyState, testing::ValuesIn(fabrics_and_strategies_with_auto()),
                          by_parameter);
 
 class Idle : public testing::TestWithParam<Fabric> {};

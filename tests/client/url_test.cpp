@@ -53,7 +53,8 @@ TEST(Options, AreReadInAnyCase) {
   const ClientOptions options =
       Url::parse(
           "nfs://s/a?Registration=FRMR&safety=Lazy&rsize=64K&inline=8k&crc=off&tos=0x68&timeo=15"
-          "&poll=0&fabric=iwarp&pinning=on-demand&uid=7&remote-invalidate=no&pool=1MiB")
+          "&poll=0&fabric=iwarp&pinning=on-demand&uid=7&remote-invalidate=no&pool=1MiB&hugepages="
+          "on")
           .options;
   EXPECT_EQ(options.rdma.strategy.name, "frwr");
   EXPECT_EQ(options.rdma.strategy.safety, Safety::lazy);
@@ -68,6 +69,7 @@ TEST(Options, AreReadInAnyCase) {
   EXPECT_EQ(options.uid, 7);
   EXPECT_FALSE(options.rdma.strategy.remote_invalidation);
   EXPECT_EQ(options.pool_size, MiB);
+  EXPECT_EQ(options.huge_pages, HugePages::preferred);
 }
 
 TEST(Options, MayBePastedFromFstab) {

@@ -79,10 +79,9 @@ TEST_P(Fence, NewContentsAreNeitherReadNorOverwritten) {
 }
 
 std::vector<FabricAndStrategy> on_real_fabrics() {
-  std::vector<FabricAndStrategy> all = fabrics_and_strategies();
+  std::vector<FabricAndStrategy> all = fabrics_and_strategies_with_auto();
   std::erase_if(
       all, [](const FabricAndStrategy& pair) { return pair.fabric.kind == fabric::Kind::loop; });
-  all.push_back({all.front().fabric, "auto"});
   return all;
 }
 

@@ -4,27 +4,12 @@
 
 #include <gmock/gmock.h>
 
-#include "keyhole/rpcrdma/fabric/loop/faults.hpp"
-#include "keyhole/rpcrdma/rpc/tcp_client.hpp"
-#include "keyhole/rpcrdma/rpc/tcp_server.hpp"
 #include "support/echo_rig.hpp"
 
 namespace keyhole::test {
 namespace {
 
 using namespace std::chrono_literals;
-
-testing::AssertionResult echo_together(ClientRig& rig, std::size_t count, std::size_t size) {
-  std::deque<EchoCall> calls;
-  for (std::size_t index = 0; index < count; ++index)
-    rig.client->submit(calls.emplace_back(size + index));
-  if (!rig.await([&] { return std::ranges::all_of(calls, &EchoCall::endings); }))
-    rig.client->close();
-  for (const EchoCall& call : calls) {
-    if (!call.echoed()) return call.echoed();
-  }
-  return testing::AssertionSuccess();
-}
 
 class Transport : public testing::TestWithParam<FabricAndStrategy> {
  protected:
@@ -292,6 +277,13 @@ TEST_P(Connection, CallsThatALostConnectionNeverSawGoOnTheNext) {
 
 INSTANTIATE_TEST_SUITE_P(All, Connection, testing::ValuesIn(fabrics()), by_parameter);
 
+TEST(Timeouts, TheLongestWaitsForEver) {
+  EchoRig rig(iwarp_fabric(), options_for(iwarp_fabric()), {}, Duration::max());
+  rig.client->set_recovery({.patience = Duration::max()});
+  EXPECT_TRUE(rig.echo(9000));
+  EXPECT_EQ(rig.counters.connections, 1);
+}
+
 TEST(PinBudget, ACallWaitsForAsLongAsAnotherConnectionsCallHoldsIt) {
   if (!loop_fabric().can_pin()) GTEST_SKIP() << "this system cannot pin through io_uring";
   auto options = options_for(loop_fabric(), "physical");
@@ -311,104 +303,6 @@ TEST(PinBudget, ACallWaitsForAsLongAsAnotherConnectionsCallHoldsIt) {
   holder.service.answer_all();
   ASSERT_TRUE(holder.await(held) && waiter.await(waiting));
   EXPECT_TRUE(waiting.echoed());
-}
-
-TEST(Timers, OneThatRestartsItselfAtOnceLetsOtherWorkRun) {
-  io::OwnedLoop loop;
-  bool other_ran = false;
-  int rings = 0;
-  Timer timer(loop.loop(), [&] {
-    if (++rings == 1) loop.loop().post([&] { other_ran = true; });
-    if (!other_ran && rings < 1000) timer.expire_after(Duration::zero());
-  });
-  timer.expire_after(Duration::zero());
-  ASSERT_TRUE(loop.run_until([&] { return other_ran; }, patience));
-  EXPECT_LT(rings, 1000);
-}
-
-class Faults : public testing::TestWithParam<FabricAndStrategy> {};
-
-// Fails the first work request of a chunked call, then the second, and so on until none is left.
-TEST_P(Faults, AtAnyStepEndTheCallOnceAndLeaveNothingBehind) {
-  using fabric::loop::Fault;
-  for (const auto outcome : {Fault::Outcome::error_completion, Fault::Outcome::disconnect}) {
-    int step = 0;
-    for (bool injected = true; injected; ++step) {
-      EchoRig rig(GetParam());
-      int seen = 0;
-      fabric::loop::inject_faults(rig.loop.loop(), [&](const fabric::loop::Event& /*event*/) {
-        return seen++ == step ? Fault{1ms, outcome} : Fault{};
-      });
-      EchoCall call(9000, 9000);
-      const bool echoed = rig.echo(call);
-      fabric::loop::inject_faults(rig.loop.loop(), {});
-      injected = seen > step;
-      EXPECT_EQ(call.endings, 1);
-      EXPECT_TRUE(echoed || (injected && call.error == Errc::connection_lost)) << step;
-      rig.client->close();
-      EXPECT_EQ(rig.counters.deregistrations, rig.counters.registrations) << step;
-      EXPECT_TRUE(rig.echo(9000, 9000)) << step;
-    }
-    EXPECT_GT(step, 5);
-  }
-}
-
-TEST_P(Faults, ADelayedInvalidationHoldsTheCallUnlessTheStrategySaysOtherwise) {
-  const Pages memory(20'000);
-  EchoRig rig(GetParam().fabric, [] {
-    auto options = options_for(GetParam().fabric, GetParam().strategy);
-    options.strategy.remote_invalidation = false;
-    return options;
-  }());
-  const RegisteredMemory known(rig.memory, memory.bytes());
-  bool held = false;
-  fabric::loop::inject_faults(rig.loop.loop(), [&](const fabric::loop::Event& event) {
-    held = event.key_request != nullptr &&
-           event.key_request->operation == KeyRequest::Operation::invalidate;
-    return fabric::loop::Fault{held ? 1h : 0h};
-  });
-  EchoCall call({memory.bytes().first(9000)}, {memory.bytes().last(9000)});
-  rig.client->submit(call);
-  ASSERT_TRUE(rig.await([&] { return held || call.endings > 0; }));
-  const std::string& name = GetParam().strategy;
-  EXPECT_EQ(call.endings, name == "mw" || name == "frwr" ? 0 : 1);
-  rig.client->close();
-}
-
-std::vector<FabricAndStrategy> strategies_on_loop() {
-  std::vector<FabricAndStrategy> all;
-  for (const StrategyType* type : strategy_types()) all.push_back({loop_fabric(), type->name});
-  return all;
-}
-
-INSTANTIATE_TEST_SUITE_P(Software, Faults, testing::ValuesIn(strategies_on_loop()), by_parameter);
-
-TEST(Tcp, CarriesCallsOfAnySizeWithTheirCredential) {
-  ClientRig rig;
-  EchoService service;
-  rpc::Dispatcher dispatcher;
-  dispatcher.add(echo_procedure.program, echo_procedure.version, service);
-  rpc::TcpServer server(rig.loop.loop(), dispatcher, {});
-  const rpc::Identity identity{1000, 100, 2, {4, 27}};
-  rig.client = std::make_unique<rpc::Client>(
-      rig.loop.loop(), rig.counters,
-      rpc::tcp_connector(rig.loop.loop(), server.listen(iwarp_fabric().address), {.tos = 0x68}),
-      rpc::ClientOptions{.credential = {identity, "host"}});
-
-  for (const std::size_t size : {0U, 1U, 16383U, 1048575U}) EXPECT_TRUE(rig.echo(size, 3)) << size;
-  EXPECT_TRUE(echo_together(rig, 200, 100'000));
-  Bytes memory = pattern(MiB);
-  for (const std::size_t count : {256U, 2000U}) {
-    EchoCall scattered(pieces_of(memory, count, 99, 200),
-                       pieces_of(Extent(memory).last(MiB / 2), count, 99, 100));
-    EXPECT_TRUE(rig.echo(scattered));
-  }
-  EXPECT_EQ(service.last_header.identity, identity);
-  EXPECT_EQ(rig.client->info().value_or(rpc::ConnectionInfo{}).tos, 0x68);
-
-  EchoCall too_large(2 * MiB);
-  EXPECT_FALSE(rig.echo(too_large));
-  EXPECT_EQ(too_large.error, Errc::connection_lost);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "keyhole/rpcrdma/io/task_group.hpp"
 #include "server/fixture.hpp"
 #include "server/tap.hpp"
+#include "support/started.hpp"
 
 namespace keyhole::test {
 namespace {
@@ -72,22 +73,17 @@ TEST_P(Loops, AnswerACallThatIsInFlightWhenTheyDrain) {
   const File root = served.run(session.open("", FollowLink::yes));
   Tap syncs(Tap::Function::fsync);
   syncs.hold();
-  io::Task<> removal = session.remove(root, "1");
-  bool ended = false;
-  served.loop.loop().exclusively([&] {
-    removal.start(
-        io::new_operation_id(), [](void* flag) noexcept { *static_cast<bool*>(flag) = true; },
-        &ended);
-  });
+  Started removal(served.loop, session.remove(root, "1"));
   ASSERT_TRUE(syncs.await(served.loop, 1));
 
   bool drained = false;
   served.server->drain([&] { drained = true; });
-  EXPECT_FALSE(
-      served.loop.run_until([&] { return ended || drained; }, std::chrono::milliseconds(50)));
+  EXPECT_FALSE(served.loop.run_until([&] { return removal.ended || drained; },
+                                     std::chrono::milliseconds(50)));
   syncs.release();
-  ASSERT_TRUE(served.loop.run_until([&] { return ended && drained; }, std::chrono::seconds(30)));
-  EXPECT_FALSE(error_of([&] { removal.result(); }));
+  ASSERT_TRUE(
+      served.loop.run_until([&] { return removal.ended && drained; }, std::chrono::seconds(30)));
+  EXPECT_FALSE(removal.outcome());
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Loops, testing::ValuesIn(fabrics()), by_parameter);

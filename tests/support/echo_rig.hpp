@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/transport/requester.hpp"
 #include "keyhole/rpcrdma/transport/responder.hpp"
@@ -73,6 +75,19 @@ struct EchoRig : ClientRig {
   transport::RdmaServer server;
   io::Address address;
 };
+
+/// Has `count` calls in flight at once.
+inline testing::AssertionResult echo_together(ClientRig& rig, std::size_t count, std::size_t size) {
+  std::deque<EchoCall> calls;
+  for (std::size_t index = 0; index < count; ++index)
+    rig.client->submit(calls.emplace_back(size + index));
+  if (!rig.await([&] { return std::ranges::all_of(calls, &EchoCall::endings); }))
+    rig.client->close();
+  for (const EchoCall& call : calls) {
+    if (!call.echoed()) return call.echoed();
+  }
+  return testing::AssertionSuccess();
+}
 
 /// `count` pieces of `size` bytes, each `stride` after the last.
 inline std::vector<Extent> pieces_of(Extent memory, std::size_t count, std::size_t size,

@@ -65,6 +65,12 @@ std::vector<FabricAndStrategy> fabrics_and_strategies() {
   return all;
 }
 
+std::vector<FabricAndStrategy> fabrics_and_strategies_with_auto() {
+  std::vector<FabricAndStrategy> all = fabrics_and_strategies();
+  for (const Fabric& fabric : fabrics()) all.push_back({fabric, "auto"});
+  return all;
+}
+
 std::ostream& operator<<(std::ostream& out, const Fabric& fabric) {
   return out << to_string(fabric.kind);
 }

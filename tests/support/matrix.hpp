@@ -40,6 +40,8 @@ Fabric iwarp_fabric();
 std::vector<Fabric> fabrics();
 /// Each fabric with each strategy that it supports.
 std::vector<FabricAndStrategy> fabrics_and_strategies();
+/// The same, and each with `auto`.
+std::vector<FabricAndStrategy> fabrics_and_strategies_with_auto();
 
 std::ostream& operator<<(std::ostream& out, const Fabric& fabric);
 std::ostream& operator<<(std::ostream& out, const FabricAndStrategy& pair);

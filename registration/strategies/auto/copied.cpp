@@ -1,6 +1,7 @@
 #include "keyhole/registration/strategies/auto/copied.hpp"
 
 #include "keyhole/registration/buffer_pool.hpp"
+#include "keyhole/registration/counted_copy.hpp"
 #include "keyhole/registration/recycler.hpp"
 
 namespace keyhole::strategies {
@@ -33,17 +34,13 @@ class Copied final : public Strategy {
       runs_ = request.runs;
       buffer_ = std::move(buffer);
       run_ = buffer_.bytes();
-      if (request.direction == Direction::peer_reads) {
-        gather(runs_, run_.data());
-        owner_.counters_.bytes_copied += run_.size();
-      }
+      copy_for_peer(runs_, request.direction, run_, owner_.counters_);
       inner_ = owner_.inner_->map({Extents(&run_, 1), request.direction, 1}, error);
       if (!error) segments_.assign(inner_->segments().begin(), inner_->segments().end());
     }
 
     Fence unmap(const Outcome& outcome, Completer& fenced) override {
-      scatter(run_.first(outcome.bytes_written), runs_);
-      owner_.counters_.bytes_copied += outcome.bytes_written;
+      copy_from_peer(run_.first(outcome.bytes_written), runs_, owner_.counters_);
       fenced_ = &fenced;
       const Fence fence = inner_->unmap(outcome, *this);
       if (fence == Fence::passed) release();

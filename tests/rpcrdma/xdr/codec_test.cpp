@@ -204,6 +204,27 @@ AGREES(PathConf, PATHCONF, plain_call, pathconf_reply)
 AGREES(Commit, COMMIT, range_call, commit_reply)
 AGREES(Mount, MOUNT, mount_call, mount_reply)
 
+TEST(Codec, TakesAVectorOfBytesAsAnOpaque) {
+  const std::vector<std::byte> value{std::byte{1}, std::byte{2}, std::byte{3}};
+  std::vector<std::byte> bytes;
+  xdr::encode_into(bytes, value);
+  xdr::Reader raw(bytes);
+  EXPECT_EQ(raw.u64(), 0x00000003'01020300);
+  EXPECT_TRUE(raw.rest().empty());
+  xdr::Reader in(bytes);
+  EXPECT_EQ(xdr::decode<std::vector<std::byte>>(in), value);
+}
+
+TEST(Cursors, FailForASizeWhosePaddingDoesNotFitOrOverflows) {
+  std::array<std::byte, 7> bytes{};
+  for (const std::size_t size : {std::size_t{5}, SIZE_MAX - 2, SIZE_MAX}) {
+    xdr::Reader in(bytes);
+    EXPECT_TRUE(in.fixed_opaque(size).empty() && !in.ok()) << size;
+    xdr::Writer out(bytes);
+    EXPECT_TRUE(out.reserve(size).empty() && !out.ok()) << size;
+  }
+}
+
 TEST(Codec, TakesSignedIntegersAsTwosComplement) {
   std::vector<std::byte> bytes;
   xdr::encode_into(bytes, std::int32_t{-2}, std::int64_t{-3});
