@@ -59,7 +59,7 @@ teardown() { stop_server TERM; }
 }
 
 @test "a closed standard output is an error, and no other descriptor gets the data" {
-  run -1 bash -c 'keyhole cat "$0/file" >&-' "$URL"
+  run -1 bash -c "keyhole cat '$URL/file' >&-"
   [[ $output == *"Bad file descriptor"* ]]
 }
 

@@ -477,7 +477,7 @@ start_endless_download() {
 
 @test "a closed standard input is an error, and not an empty file" {
   echo old >"$EXPORT/file"
-  run -1 bash -c 'keyhole cp /dev/stdin "$0/file" <&-' "$URL"
+  run -1 bash -c "keyhole cp /dev/stdin '$URL/file' <&-"
   [[ $output == *"Bad file descriptor"* ]]
   holds "$EXPORT/file" old
 }

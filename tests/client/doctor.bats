@@ -9,6 +9,7 @@ teardown() { stop_server TERM; }
 # fails_at STEP TEXT URL: the steps before it pass, and those after it are skipped.
 fails_at() {
   run -1 --separate-stderr keyhole doctor --json "$3"
+  # shellcheck disable=SC2016  # the variables are jq's
   json_holds --arg step "$1" --arg text "$2" '.steps | (map(.step) | index($step)) as $at |
     (.[:$at] | all(.result == "ok")) and (.[$at + 1:] | all(.result == "skipped")) and
     (.[$at] | .result == "failed" and (.detail | contains($text) and contains("; ")))' <<<"$output"

@@ -34,7 +34,7 @@ guest_googletest() {
   run in_guest "export KEYHOLE_TEST_FULL=${KEYHOLE_TEST_FULL:-} TEST_TMPDIR=/dev/shm; $* --gtest_brief=1"
   ((status == 0))
   [[ $output =~ PASSED\ +\]\ [1-9] ]]
-  [[ -z $(sed -n '/: Skipped$/{n;p}' <<<"$output" | grep -vE "${MAY_SKIP:-^$}") ]]
+  (($(sed -n '/: Skipped$/{n;p}' <<<"$output" | grep -cvE "${MAY_SKIP:-^$}") == 0))
 }
 
 # guest_unit_tests ADDRESS FILTER [NAME=VALUE...]
