@@ -12,7 +12,7 @@ inline void copy_for_peer(Extents runs, Direction direction, Extent copy, Counte
   counters.bytes_copied += copy.size();
 }
 
-inline void copy_from_peer(Extent written, Extents runs, Counters& counters) {
+inline void copy_from_peer(std::span<const std::byte> written, Extents runs, Counters& counters) {
   scatter(written, runs);
   counters.bytes_copied += written.size();
 }

@@ -14,6 +14,7 @@
 #include <string>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/immortal.hpp"
 #include "keyhole/registration/memory.hpp"
 
 namespace keyhole {
@@ -45,11 +46,7 @@ struct Budget {
   std::vector<IdlePins::Listener*> listeners;
 };
 
-Budget& budget() noexcept {
-  // Never destroyed, since a static event loop may outlive it.
-  static auto* const instance = new Budget;  // NOLINT(*-unhandled-exception-at-new)
-  return *instance;
-}
+Budget& budget() noexcept { return immortal<Budget>(); }
 
 }  // namespace
 

@@ -1,5 +1,7 @@
 #include "keyhole/rpcrdma/rpc/call.hpp"
 
+#include "keyhole/registration/counted_copy.hpp"
+
 namespace keyhole::rpc {
 
 std::size_t Reply::take_payload() noexcept {
@@ -8,8 +10,7 @@ std::size_t Reply::take_payload() noexcept {
     return results_.ok() ? *placed_ : 0;
   }
   const xdr::Bytes bytes = results_.opaque(total_size(payload_));
-  scatter(bytes, payload_);
-  counters_.bytes_copied += bytes.size();
+  copy_from_peer(bytes, payload_, counters_);
   return bytes.size();
 }
 
