@@ -28,6 +28,7 @@ keyhole_library(rpcrdma
   io/send_batch.cpp
   io/socket.cpp
   io/standard_descriptors.cpp
+  io/standby.cpp
   io/text.cpp
   io/waiters.cpp
   nfs3/status.cpp
@@ -39,6 +40,7 @@ keyhole_library(rpcrdma
   rpc/record_reader.cpp
   rpc/record_stream.cpp
   rpc/service.cpp
+  rpc/source_port.cpp
   rpc/tcp_client.cpp
   rpc/tcp_server.cpp
   rpc/tenancy.cpp

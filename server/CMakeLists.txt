@@ -15,6 +15,7 @@ keyhole_library(server
   files/hashing.cpp
   files/listing.cpp
   files/node.cpp
+  files/open_descriptors.cpp
   files/open_file.cpp
   files/open_files.cpp
   files/rescanner.cpp
@@ -25,6 +26,7 @@ keyhole_library(server
   nfs/batch.cpp
   nfs/creating_procedures.cpp
   nfs/data_procedures.cpp
+  nfs/deferred.cpp
   nfs/listing_procedures.cpp
   nfs/mount_service.cpp
   nfs/name_procedures.cpp
@@ -33,6 +35,7 @@ keyhole_library(server
   nfs/reply_cache.cpp
   nfs/request.cpp
   nfs/workers.cpp
+  nfs/write_batch.cpp
   server.cpp
   shard.cpp
   state_folder.cpp)

@@ -101,8 +101,14 @@ struct ServerConfig {
   /// For remembering where files are. Those that it forgets take a search to find again.
   std::size_t index_memory = 256 * MiB;
 
-  /// Told of clients that are refused, and of connections that fail. Called on any of the loops.
+  /// Told of clients that are refused, connections that fail, and faults of the server's own.
+  /// Called on any of the loops.
   std::function<void(const std::string&)> log;
+
+  /// Lets a thread of the server's run the caller's context while the caller's thread is blocked in
+  /// a write. Without that, a server of several exports passes each write for a disk to a worker,
+  /// which is slower, so that one stuck export cannot stop the others.
+  bool may_run_context = false;
 };
 
 }  // namespace keyhole

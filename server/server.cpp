@@ -17,9 +17,11 @@ class Server::Parts : keyhole::NonMovable {
   Parts(io::EventLoop& first_loop, ServerConfig config)
       : loop(first_loop), shared(std::move(config)) {
     if (shared.config.threads < 1) throw_error(Errc::invalid_option, "a server needs a thread");
-    shards.push_back(std::make_unique<Shard>(loop, shared));
+    using enum Shard::Thread;
+    shards.push_back(
+        std::make_unique<Shard>(loop, shared.config.may_run_context ? replaceable : fixed, shared));
     while (shards.size() < shared.config.threads) {
-      shards.push_back(std::make_unique<Shard>(loops_.emplace_back().loop(), shared));
+      shards.push_back(std::make_unique<Shard>(loops_.emplace_back().loop(), replaceable, shared));
     }
     listen();
     for (io::OwnedLoop& other : loops_) threads_.emplace_back(other);

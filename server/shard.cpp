@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/socket.hpp"
 #include "keyhole/rpcrdma/nfs3/mount.hpp"
 #include "keyhole/server/state_folder.hpp"
 
@@ -30,7 +31,7 @@ rpc::ServerOptions rpc_options(SharedState& shared) {
     return admitted;
   };
   const auto on_closed = [&shared](const io::Address& peer, std::error_code reason) {
-    if (reason == Errc::connection_lost || reason == std::errc::operation_canceled) return;
+    if (reason == io::closed_by_peer() || reason == std::errc::operation_canceled) return;
     shared.log(peer.to_string() + ": " + reason.message());
   };
   return {.poll = shared.config.poll,
@@ -51,16 +52,28 @@ SharedState::SharedState(ServerConfig settings)
       connections(std::min(config.max_connections, descriptor_limit() / 2)),
       memory(config.max_memory) {}
 
-Shard::Shard(io::EventLoop& event_loop, SharedState& shared)
+Shard::Shard(io::EventLoop& event_loop, Thread thread, SharedState& shared)
     : loop(event_loop),
       workers_(loop),
-      nfs_(loop, shared.exports, shared.replies, shared.recent_writes, workers_,
-           open_files_per_loop(shared.config.threads)),
+      standby_(thread == Thread::replaceable ? std::make_unique<io::Standby>(loop) : nullptr),
+      nfs_({.loop = loop,
+            .exports = shared.exports,
+            .replies = shared.replies,
+            .recent_writes = shared.recent_writes,
+            .workers = workers_,
+            .standby = standby_.get(),
+            .most_open_files = open_files_per_loop(shared.config.threads),
+            .log = std::bind_front(&SharedState::log, &shared)}),
       mount_(loop, shared.exports, shared.mounts, workers_),
       tcp(loop, dispatcher_, rpc_options(shared)),
       rdma(loop, dispatcher_, rpc_options(shared), shared.config.rdma) {
   dispatcher_.add(nfs3::program, nfs3::version, nfs_);
   dispatcher_.add(nfs3::mount::program, nfs3::mount::version, mount_);
+}
+
+void Shard::stop_workers() noexcept {
+  if (standby_) standby_->stop();
+  workers_.stop();
 }
 
 ServerStatistics::Loop Shard::statistics() const {

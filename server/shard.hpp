@@ -29,7 +29,10 @@ struct SharedState : NonMovable {
 /// All that belongs to one event loop: its connections, its open files and its worker threads.
 class Shard : NonMovable {
  public:
-  Shard(io::EventLoop& event_loop, SharedState& shared);
+  /// Whether another thread may stand in for the one that runs the loop.
+  enum class Thread : std::uint8_t { fixed, replaceable };
+
+  Shard(io::EventLoop& event_loop, Thread thread, SharedState& shared);
   ~Shard() { stop_workers(); }
 
   std::size_t connection_count() const noexcept {
@@ -38,12 +41,13 @@ class Shard : NonMovable {
   ServerStatistics::Loop statistics() const;
   void drain(std::function<void()> on_done);
   /// Waits for the procedures that are running, and starts no more.
-  void stop_workers() noexcept { workers_.stop(); }
+  void stop_workers() noexcept;
 
   io::EventLoop& loop;
 
  private:
-  Workers workers_;
+  ExportWorkers workers_;
+  std::unique_ptr<io::Standby> standby_;
   NfsService nfs_;
   MountService mount_;
   rpc::Dispatcher dispatcher_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -65,6 +66,9 @@ struct EndpointOptions {
   std::uint32_t shared_receive_size = 0;
   bool crc = true;                ///< `iwarp`: it is used if either side asks
   std::uint8_t mpa_revision = 2;  ///< `iwarp`: the one to try first
+  /// `iwarp`: whether this memory awaits the peer's data, and counts for nothing if the connection
+  /// is lost. Only such memory is written before a frame's CRC is checked. By default, all is.
+  std::function<bool(RemoteSlice)> awaits_write;
 
   /// Joins the domain of another endpoint on the same device, instead of making a new one.
   std::shared_ptr<ProtectionDomain> domain;
@@ -99,6 +103,8 @@ class Endpoint : public QueuePair {
   bool failed() const noexcept { return state_ >= State::draining; }
   /// The first thing that went wrong.
   std::error_code failure() const noexcept { return failure_; }
+  /// Whether that was the peer's complaint about what it received.
+  virtual bool terminated_by_peer() const noexcept { return false; }
 
   /// Null while preparing.
   const std::shared_ptr<ProtectionDomain>& domain() const noexcept { return domain_; }

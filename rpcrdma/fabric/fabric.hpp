@@ -26,12 +26,13 @@ struct Home {
   /// Calls `make(loop, options)` on that loop, and passes its endpoint on. If it throws
   /// std::system_error, as for want of descriptors, the connection is refused.
   template <class Make>
-  void adopt(const Make& make) const {
+  void adopt(const io::Address& peer, const Make& make) const {
     loop.exclusively([&] {
       std::unique_ptr<Endpoint> endpoint;
       try {
         endpoint = make(loop, options);
-      } catch (const std::system_error&) {
+      } catch (const std::system_error& failure) {
+        if (on_refused) on_refused(peer, failure.code());
         return;
       }
       on_endpoint(std::move(endpoint));
@@ -41,6 +42,7 @@ struct Home {
   io::EventLoop& loop;
   EndpointOptions options;
   Listener::OnEndpoint on_endpoint;
+  std::function<void(const io::Address& peer, std::error_code cause)> on_refused;
 };
 
 /// Asked for each connection. The `loop` fabric asks once, and cannot use another event loop.

@@ -12,6 +12,7 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/block_cache.hpp"
+#include "keyhole/rpcrdma/io/outside_loop.hpp"
 
 namespace keyhole::io {
 namespace {
@@ -94,6 +95,14 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
     if (scheduled_.load()) run_passes(steady_clock::now(), when);
     return true;
   }
+
+  void post_outside(std::shared_ptr<void> argument, void (*work)(void*)) {
+    slice_end_ = {};
+    asio::post(context_,
+               recycled([argument = std::move(argument), work] { work(argument.get()); }));
+  }
+
+  bool run_one_handler() { return context_.run_one() != 0; }
 
   std::atomic<bool> serves_asio = false;
 
@@ -197,7 +206,7 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
       pass_time_ = time;
       const Need need = run_pass();
       if (need == Need::nothing) return false;
-      if (has_visitors() || (goal_ != nullptr && (*goal_)())) break;
+      if (time >= slice_end_ || has_visitors() || (goal_ != nullptr && (*goal_)())) break;
       time = need == Need::polling ? give_way(time) : steady_clock::now();
     }
     return true;
@@ -246,6 +255,12 @@ EventLoop& event_loop(asio::io_context& context) {
   loop.serves_asio = true;
   return loop;
 }
+
+void post_outside(EventLoop& loop, std::shared_ptr<void> argument, void (*work)(void*)) {
+  static_cast<AsioLoop&>(loop).post_outside(std::move(argument), work);
+}
+
+bool run_one_handler(EventLoop& loop) { return static_cast<AsioLoop&>(loop).run_one_handler(); }
 
 OwnedLoop::OwnedLoop()
     : context_(std::make_unique<asio::io_context>(1)),

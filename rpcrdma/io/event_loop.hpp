@@ -76,6 +76,9 @@ class EventLoop : public Clock {
   /// How many have begun. A connection is read at most once in each.
   std::uint64_t passes() const noexcept { return passes_; }
 
+  /// On the loop: whether any has been posted, and has not started.
+  bool has_jobs() const noexcept { return job_count_ > 0 || has_posted_jobs(); }
+
   IdlePins& idle_pins() noexcept { return idle_pins_; }
 
   /// This loop's one instance of T.

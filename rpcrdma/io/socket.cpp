@@ -8,7 +8,6 @@
 #include <cerrno>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/random.hpp"
 
 namespace keyhole::io {
 namespace {
@@ -43,30 +42,15 @@ void stop_pacing_if_local(int socket, const Address& peer) noexcept {
     ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, plain.data(), plain.size());
 }
 
-Address local_address(int descriptor) {
-  sockaddr_storage storage{};
-  socklen_t size = sizeof storage;
-  auto* address = reinterpret_cast<sockaddr*>(&storage);
-  return ::getsockname(descriptor, address, &size) == 0 ? Address(*address) : Address();
-}
-
-// From the range that Linux's client uses, which spares the ports of well-known services.
-void try_binding_reserved_port(int socket, int family) {
-  constexpr unsigned first = 665;
-  constexpr unsigned count = IPPORT_RESERVED - first;
-  const Address any = Address::parse(family == AF_INET6 ? "::" : "0.0.0.0").value();
-  const unsigned start = random_value<std::uint16_t>();
-  for (unsigned tried = 0; tried < count; ++tried) {
-    const Address local =
-        any.with_port(static_cast<std::uint16_t>(first + ((start + tried) % count)));
-    if (::bind(socket, local.data(), local.size()) == 0 || errno != EADDRINUSE) return;
-  }
+bool begin_connect(int socket, const Address& peer) noexcept {
+  stop_pacing_if_local(socket, peer);
+  return ::connect(socket, peer.data(), peer.size()) == 0 || errno == EINPROGRESS;
 }
 
 std::size_t transferred(ssize_t result, std::error_code& error) {
   if (result > 0) return static_cast<std::size_t>(result);
   if (result == 0) {
-    error = make_error(Errc::connection_lost, "the peer closed the connection");
+    error = closed_by_peer();
   } else if (errno != EAGAIN && errno != EINTR) {
     error = make_error(Errc::connection_lost,
                        "the connection was lost: " + errno_error(errno).message());
@@ -76,15 +60,24 @@ std::size_t transferred(ssize_t result, std::error_code& error) {
 
 }  // namespace
 
-FileDescriptor Socket::start_connecting(const Address& peer, std::optional<std::uint8_t> tos,
-                                        SourcePort source) {
+FileDescriptor Socket::start_connecting(const Address& peer, std::optional<std::uint8_t> tos) {
   FileDescriptor socket = open_socket(peer.family(), tos);
-  stop_pacing_if_local(socket.get(), peer);
-  if (source == SourcePort::reserved) try_binding_reserved_port(socket.get(), peer.family());
-  if (::connect(socket.get(), peer.data(), peer.size()) != 0 && errno != EINPROGRESS) {
-    throw_if(connect_error(peer, errno_error(errno)));
-  }
+  if (!begin_connect(socket.get(), peer)) throw_if(connect_error(peer, errno_error(errno)));
   return socket;
+}
+
+FileDescriptor Socket::start_connecting(const Address& peer, std::optional<std::uint8_t> tos,
+                                        std::uint16_t source) {
+  FileDescriptor socket = open_socket(peer.family(), tos);
+  // So that a port in TIME_WAIT will do. connect() still refuses one that is in use for this peer.
+  set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  const Address local =
+      Address::parse(peer.family() == AF_INET6 ? "::" : "0.0.0.0", source).value();
+  const bool bound = ::bind(socket.get(), local.data(), local.size()) == 0;
+  if (bound && begin_connect(socket.get(), peer)) return socket;
+  if (source == 0 || (bound && errno != EADDRNOTAVAIL))
+    throw_if(connect_error(peer, errno_error(errno)));
+  return {};
 }
 
 Socket::Socket(EventLoop& loop, FileDescriptor descriptor, std::function<void()> on_ready)
@@ -118,6 +111,11 @@ bool Socket::delivered() const noexcept {
   // After a reset there is nothing left to wait for.
   return ::poll(&state, 1, 0) > 0 || ::ioctl(descriptor_.get(), SIOCOUTQ, &unacknowledged) != 0 ||
          unacknowledged == 0;
+}
+
+void Socket::reset_on_close() noexcept {
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  ::setsockopt(descriptor_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
 }
 
 std::optional<std::uint8_t> Socket::tos() const {
@@ -173,6 +171,19 @@ void Acceptor::accept_waiting() {
     }
   }
   watch_->await_readable();
+}
+
+Address local_address(int socket) {
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  return ::getsockname(socket, address, &size) == 0 ? Address(*address) : Address();
+}
+
+std::error_code closed_by_peer() {
+  static const std::error_code error =
+      make_error(Errc::connection_lost, "the peer closed the connection");
+  return error;
 }
 
 std::error_code connect_error(const Address& peer, std::error_code cause) {

@@ -17,14 +17,12 @@ namespace keyhole::io {
 /// A TCP socket that never blocks. Transfers are plain system calls; the loop is used only to wait.
 class Socket : NonMovable {
  public:
-  enum class SourcePort : std::uint8_t {
-    any,
-    reserved,  ///< below 1024, as many NFS servers demand, if this process may have one
-  };
-
   /// Starts to connect. Throws std::system_error if that fails at once.
+  static FileDescriptor start_connecting(const Address& peer, std::optional<std::uint8_t> tos);
+  /// The same from the port `source`, or from any if that is 0. The socket is empty if the port is
+  /// in use for `peer`, or is not this process's to take; errno then says which.
   static FileDescriptor start_connecting(const Address& peer, std::optional<std::uint8_t> tos,
-                                         SourcePort source = SourcePort::any);
+                                         std::uint16_t source);
 
   Socket(EventLoop& loop, FileDescriptor descriptor, std::function<void()> on_ready);
 
@@ -41,6 +39,9 @@ class Socket : NonMovable {
 
   /// Whether the peer has acknowledged all that was sent, so that closing can lose none of it.
   bool delivered() const noexcept;
+
+  /// Has closing send a reset, which leaves nothing behind that could keep its port from reuse.
+  void reset_on_close() noexcept;
 
   std::optional<std::uint8_t> tos() const;
   /// The payload of one TCP segment on this path.
@@ -73,6 +74,10 @@ class Acceptor : NonMovable {
   Timer retry_;
 };
 
+Address local_address(int socket);
+
+/// How a connection ends when the peer is merely done with it, on any fabric.
+std::error_code closed_by_peer();
 /// Why connecting to `peer` failed, and what to try.
 std::error_code connect_error(const Address& peer, std::error_code cause);
 /// Why listening on `address` failed, and what to try.

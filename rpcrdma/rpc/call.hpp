@@ -42,7 +42,7 @@ class Reply {
 };
 
 /// One remote procedure call. Its owner fills it in, submits it, and must then leave it and its
-/// payloads alone until exactly one of its two functions is called. After that it may be reused.
+/// payloads alone until exactly one of its functions is called. After that it may be reused.
 ///
 /// A payload is the bytes of a variable-length opaque that is eligible for direct placement.
 class Call : NonMovable {
@@ -67,8 +67,13 @@ class Call : NonMovable {
   /// What Client::cancel() knows it by.
   io::OperationId operation{};
 
+  /// For a call that can do harm if it runs twice. Where a Recovery would send it again, it ends in
+  /// on_lost() instead, and its owner may then pass it to Client::resubmit().
+  bool resent_by_owner = false;
+
   virtual void on_reply(Reply& reply) = 0;
   virtual void on_failure(std::error_code error) = 0;
+  virtual void on_lost(std::error_code reason) { on_failure(reason); }
 
   Xid xid() const noexcept { return xid_; }
   /// Whether a connection was lost under it. If the server restarted too, it may have run twice.

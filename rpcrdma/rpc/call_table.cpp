@@ -45,6 +45,10 @@ void CallTable::add(Call& call, std::optional<Duration> patience) {
 void CallTable::add_again_later(Call& call) {
   call.xid_ =
       Xid{next_xid_++};  // or the server's duplicate request cache would give the same answer
+  add_after_pause(call);
+}
+
+void CallTable::add_after_pause(Call& call) {
   call.delay_ = std::clamp(2 * call.delay_, first_delay, longest_delay);
   call.deadline_ = std::min(clock_.now() + call.delay_, call.give_up_at_);
   watch(call.deadline_);
@@ -87,8 +91,11 @@ void CallTable::take_back_in_flight(std::error_code reason) {
     call.resent_ = true;
     watch(call.give_up_at_);
   }
+  List lost;
+  move_if(again, lost, [](const Call& call) { return call.resent_by_owner; });
   waiting_.splice(waiting_.begin(), again);
   fail_in_flight(reason);
+  lost.clear_and_dispose([reason](Call* call) { call->on_lost(reason); });
 }
 
 Call& CallTable::take(std::size_t slot) {

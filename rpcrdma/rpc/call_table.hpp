@@ -32,13 +32,16 @@ class CallTable : NonMovable {
 
   /// With `patience`, the call fails once it is that old.
   void add(Call& call, std::optional<Duration> patience);
+  /// These two are for one that has been made before. The first gives it a new XID.
   void add_again_later(Call& call);
+  void add_after_pause(Call& call);
   /// Waiting calls fail at once. Those in flight fail at their reply, which is now due soon.
   void cancel(io::OperationId operation);
   /// For these the connection must be gone.
   void fail_in_flight(std::error_code error);
   void fail_all(std::error_code error);
-  /// They go ahead of those that are waiting, under the same XIDs, unless they were cancelled.
+  /// They go ahead of those that are waiting, under the same XIDs, unless they were cancelled
+  /// or are resent by their owners.
   void take_back_in_flight(std::error_code reason);
   /// How many calls connections have taken, and have had answered, so far.
   std::uint64_t taken() const noexcept { return taken_; }

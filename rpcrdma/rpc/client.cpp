@@ -14,6 +14,7 @@ constexpr Duration first_pause = 20ms;
 constexpr Duration longest_pause = 2s;
 constexpr Duration pause_worth_reporting = 1s;
 constexpr int most_collisions = 3;
+constexpr int most_terminations = 2;
 
 // Bad luck with a number, which the next attempt draws anew. InfiniBand refuses a queue pair's for
 // a while after a connection that had it, and siw can be handed a port that a TCP socket holds.
@@ -97,13 +98,18 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
     connect_deadline.cancel();
     const bool was_connected = std::exchange(connected, false);
     if (was_connected) on_changed();
+    // A peer may judge a frame's header before its CRC, as siw does, and so take damage for a
+    // violation. Only one that keeps complaining is believed.
+    if (table.answered() != answered_before) terminations = 0;
+    const bool may_be_damage =
+        connection && connection->terminated_by_peer() && ++terminations <= most_terminations;
     connection.reset();  // the fence
 
-    if (recovery ? may_pass(reason, was_connected)
+    if (recovery ? may_pass(reason, was_connected) || may_be_damage
                  : is_collision(reason) && ++collisions <= most_collisions) {
       return recover(reason);
     }
-    collisions = 0;
+    collisions = terminations = 0;
     // Calls that it never saw get a connection of their own, unless that would end the same way.
     const bool worked = table.taken() != taken_before || !reason;
     if (!worked || reason == std::errc::timed_out || reason == std::errc::operation_canceled) {
@@ -140,6 +146,7 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
   Duration pause{};
   bool trouble_reported = false;
   int collisions = 0;
+  int terminations = 0;  // since the last answer
   Timer start;
   Timer connect_deadline;
 };
@@ -157,6 +164,8 @@ void Client::submit(Call& call) {
 }
 
 void Client::submit_again_later(Call& call) { state_->table.add_again_later(call); }
+
+void Client::resubmit(Call& call) { state_->table.add_after_pause(call); }
 
 void Client::cancel(io::OperationId operation) { state_->table.cancel(operation); }
 

@@ -56,6 +56,8 @@ class Client : NonMovable {
   /// From within on_reply(), for a server that is busy: makes the call again after a pause, which
   /// grows each time. Its age goes on counting.
   void submit_again_later(Call& call);
+  /// After on_lost(): the same, but under the XID that it had, so that a server can know it.
+  void resubmit(Call& call);
   /// The operation's calls fail with ECANCELED: those not yet sent before this returns, and the
   /// others at their reply. If that takes more than half a second, the connection is dropped, and
   /// so is lost to the other calls too.

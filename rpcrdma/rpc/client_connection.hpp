@@ -30,6 +30,8 @@ class ClientConnection : NonMovable {
   virtual void on_calls_waiting() = 0;
   /// Leads to on_closed(), but not before it returns.
   virtual void drop(std::error_code reason) = 0;
+  /// Whether the peer ended it over something that it received.
+  virtual bool terminated_by_peer() const noexcept { return false; }
 };
 
 struct ConnectionFactory {

@@ -36,7 +36,8 @@ struct ConnectionInfo {
   std::optional<std::uint8_t> tos;
   /// The most runs of scattered memory that one payload can have without being copied.
   std::size_t max_runs = 1;
-  std::optional<Rdma> rdma;  ///< nothing on plain TCP
+  std::optional<Rdma> rdma;                  ///< nothing on plain TCP
+  std::optional<std::uint16_t> source_port;  ///< only on plain TCP
 };
 
 }  // namespace keyhole::rpc

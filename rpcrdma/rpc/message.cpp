@@ -77,7 +77,8 @@ std::error_code decode_denial(xdr::Reader& in, RejectionDetail& detail) {
   detail.auth_status = in.u32();
   if (detail.auth_status != auth_too_weak) return error_for(Rejection::bad_credential);
   return explain(error_for(Rejection::bad_credential),
-                 "the server wants stronger authentication; allow sec=sys in its export");
+                 "the server finds the call's authentication too weak (AUTH_TOOWEAK); it wants a "
+                 "source port below 1024, or another flavour of credential");
 }
 
 }  // namespace

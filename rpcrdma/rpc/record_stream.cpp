@@ -61,6 +61,7 @@ void RecordStream::arm(bool wants_records) {
 void RecordStream::fail(std::error_code reason) {
   if (failure_) return;
   failure_ = reason;
+  if (resets_ && reason != std::errc::operation_canceled) socket_->reset_on_close();
   socket_.reset();
   waker_.wake();
 }

@@ -43,6 +43,9 @@ class RecordStream : NonMovable {
 
   /// Closes the socket, after which no memory is touched.
   void fail(std::error_code reason);
+  /// Has fail() reset the connection unless it was cancelled, so that another can have its port at
+  /// once.
+  void reset_on_failure() noexcept { resets_ = true; }
   std::error_code failure() const noexcept { return failure_; }
 
   /// Only until it fails.
@@ -55,6 +58,7 @@ class RecordStream : NonMovable {
   std::uint64_t received_ = 0;
   io::SendBatch batch_;
   std::error_code failure_;
+  bool resets_ = false;
 };
 
 }  // namespace keyhole::rpc

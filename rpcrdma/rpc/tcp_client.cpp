@@ -4,6 +4,7 @@
 #include "keyhole/rpcrdma/rpc/client_connection.hpp"
 #include "keyhole/rpcrdma/rpc/outgoing_message.hpp"
 #include "keyhole/rpcrdma/rpc/record_stream.hpp"
+#include "keyhole/rpcrdma/rpc/source_port.hpp"
 
 namespace keyhole::rpc {
 namespace {
@@ -14,21 +15,21 @@ constexpr std::size_t max_runs = 256;
 class TcpConnection final : public ClientConnection, io::Poller {
  public:
   TcpConnection(io::EventLoop& loop, const io::Address& server, const TcpOptions& options,
-                Owner& owner)
+                SourcePort& source, Owner& owner)
       : Poller(loop, options.poll),
         server_(server),
+        source_(source),
         owner_(owner),
         calls_(owner.calls()),
         slots_(max_in_flight),
-        stream_(loop,
-                io::Socket::start_connecting(server, options.tos, io::Socket::SourcePort::reserved),
-                options.max_message, *this) {
+        stream_(loop, source.start_connecting(server, options.tos), options.max_message, *this) {
     for (std::size_t index = max_in_flight; index > 0; --index) free_slots_.push_back(index - 1);
+    stream_.reset_on_failure();
     wake();
   }
 
   ConnectionInfo info() const override {
-    return {.peer = server_, .tos = tos_, .max_runs = max_runs};
+    return {.peer = server_, .tos = tos_, .max_runs = max_runs, .source_port = source_.number()};
   }
   void on_calls_waiting() override { wake(); }
   void drop(std::error_code reason) override { stream_.fail(reason); }
@@ -107,6 +108,7 @@ class TcpConnection final : public ClientConnection, io::Poller {
   }
 
   io::Address server_;
+  const SourcePort& source_;
   Owner& owner_;
   CallTable& calls_;
   std::vector<Slot> slots_;
@@ -120,9 +122,11 @@ class TcpConnection final : public ClientConnection, io::Poller {
 }  // namespace
 
 Connector tcp_connector(io::EventLoop& loop, const io::Address& server, const TcpOptions& options) {
-  return make_connector([&loop, server, options](ClientConnection::Owner& owner) {
-    return std::make_unique<TcpConnection>(loop, server, options, owner);
-  });
+  return make_connector(
+      [&loop, server, options, source = std::make_shared<SourcePort>(options.reserved_port)](
+          ClientConnection::Owner& owner) {
+        return std::make_unique<TcpConnection>(loop, server, options, *source, owner);
+      });
 }
 
 }  // namespace keyhole::rpc

@@ -17,9 +17,11 @@ struct TcpOptions {
   Duration poll = defaults::poll;
   /// The longest reply, with its payload.
   std::size_t max_message = defaults::max_message;
+  /// Connect from a port below 1024, if this process may.
+  bool reserved_port = true;
 };
 
-/// ONC RPC over TCP.
+/// ONC RPC over TCP. A new connection comes from the port of the last, if that is free.
 Connector tcp_connector(io::EventLoop& loop, const io::Address& server,
                         const TcpOptions& options = {});
 

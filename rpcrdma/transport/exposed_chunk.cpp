@@ -30,6 +30,13 @@ bool ExposedChunk::has_key(RemoteKey key) const noexcept {
   return std::ranges::count(segments(), key, &RemoteSlice::key) != 0;
 }
 
+bool ExposedChunk::covers(RemoteSlice slice) const noexcept {
+  return std::ranges::any_of(segments(), [&](const RemoteSlice& segment) {
+    return segment.key == slice.key && slice.length <= segment.length &&
+           slice.address - segment.address <= segment.length - slice.length;
+  });
+}
+
 bool ExposedChunk::accept_echo(const Chunk* echo) noexcept {
   written_ = 0;
   // RFC 8166 has an unused chunk come back with zero lengths, and RFC 8267 with no segments.

@@ -28,6 +28,8 @@ class ExposedChunk : NonMovable {
     return mapping_ != nullptr ? mapping_->segments() : std::span<const RemoteSlice>();
   }
   bool has_key(RemoteKey key) const noexcept;
+  /// Whether all of `slice` lies in one of its segments.
+  bool covers(RemoteSlice slice) const noexcept;
 
   /// Checks the peer's copy of the chunk, and notes how much it says that it wrote. Null stands for
   /// a chunk that it left out.

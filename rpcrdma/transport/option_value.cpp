@@ -7,6 +7,19 @@
 #include "keyhole/rpcrdma/io/text.hpp"
 
 namespace keyhole::transport {
+namespace {
+
+std::string_view first_item(std::string_view list) {
+  bool quoted = false;
+  for (std::size_t index = 0; index < list.size(); ++index) {
+    if (list[index] == ',' && !quoted) return list.substr(0, index);
+    quoted = quoted != (list[index] == '"');
+  }
+  if (quoted) throw_error(Errc::invalid_option, fmt::format("a quote is not closed in {}", list));
+  return list;
+}
+
+}  // namespace
 
 OptionValue::OptionValue(std::string_view name, std::optional<std::string_view> text)
     : name_(name), given_(text.has_value()), text_(io::lower_case(text.value_or(""))) {}
@@ -15,6 +28,10 @@ bool OptionValue::flag() const {
   if (!given_ || text_ == "on" || text_ == "yes" || text_ == "true" || text_ == "1") return true;
   if (text_ == "off" || text_ == "no" || text_ == "false" || text_ == "0") return false;
   reject("on or off");
+}
+
+bool OptionValue::lists(std::string_view word) const {
+  return std::ranges::count(io::split(text_, ':'), word) != 0;
 }
 
 std::size_t OptionValue::size(std::size_t least, std::size_t most) const {
@@ -76,7 +93,9 @@ void OptionValue::reject(const std::string& wanted) const {
 void for_each_option(
     std::string_view list,
     const std::function<void(std::string_view, std::optional<std::string_view>)>& visit) {
-  for (const std::string_view item : io::split(list, ',')) {
+  while (!list.empty()) {
+    const std::string_view item = first_item(list);
+    list.remove_prefix(std::min(item.size() + 1, list.size()));
     const std::size_t equals = item.find('=');
     const std::string_view name = io::trimmed(item.substr(0, equals));
     if (equals != std::string_view::npos) {

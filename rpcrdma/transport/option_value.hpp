@@ -42,7 +42,14 @@ class OptionValue {
     return static_cast<T>(*value);
   }
 
+  /// Any number will do, and the nearest within these bounds is taken.
+  std::uint32_t clamped(std::uint32_t least, std::uint32_t most) const {
+    return std::clamp(number<std::uint32_t>(), least, most);
+  }
+
   bool flag() const;
+  /// Whether it is `word`, or a list with colons that has it.
+  bool lists(std::string_view word) const;
   std::size_t size(std::size_t least, std::size_t most) const;
   std::string strategy() const;
   /// Nothing means "auto".
@@ -61,7 +68,8 @@ class OptionValue {
   std::string text_;
 };
 
-/// Takes a list as `mount -o` does: "name=value,flag".
+/// Takes a list as `mount -o` does: "name=value,flag". A comma between double quotes is part of
+/// its value, and so are the quotes.
 void for_each_option(
     std::string_view list,
     const std::function<void(std::string_view, std::optional<std::string_view>)>& visit);

@@ -34,6 +34,9 @@ class OutgoingCall : NonMovable {
   void encode(const RequesterResources& resources, Header& header, xdr::Writer& out) const;
 
   bool has_key(RemoteKey key) const noexcept;
+  bool invites_write(RemoteSlice slice) const noexcept {
+    return write_.covers(slice) || reply_.covers(slice);
+  }
   /// Whether the reply's chunks agree with what was offered. `body` must stay until end().
   bool accept_reply(const Header& header, xdr::Bytes body);
   /// Has the call end with `error` instead of a reply.

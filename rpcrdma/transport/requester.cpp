@@ -82,6 +82,10 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
 
   void on_calls_waiting() override { driver_->wake(); }
 
+  bool terminated_by_peer() const noexcept override {
+    return driver_ && endpoint().terminated_by_peer();
+  }
+
   void drop(std::error_code reason) override {
     may_fall_back_ = false;
     endpoint().disconnect(reason);
@@ -110,16 +114,25 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
   void open(fabric::Kind kind) {
     kind_ = kind;
     driver_.reset();
-    auto endpoint = fabric::connect(kind, loop_, server_,
-                                    {.counters = &calls_.counters(),
-                                     .pinning = options_.pinning,
-                                     .tos = options_.tos,
-                                     .max_receives = options_.credits + spare_receives,
-                                     .max_transfers = options_.credits * requests_per_call,
-                                     .outbound_reads = 0,
-                                     .crc = options_.crc});
+    auto endpoint =
+        fabric::connect(kind, loop_, server_,
+                        {.counters = &calls_.counters(),
+                         .pinning = options_.pinning,
+                         .tos = options_.tos,
+                         .max_receives = options_.credits + spare_receives,
+                         .max_transfers = options_.credits * requests_per_call,
+                         .outbound_reads = 0,
+                         .crc = options_.crc,
+                         .awaits_write = std::bind_front(&Requester::awaits_write, this)});
     driver_ = std::make_unique<fabric::Driver>(loop_, std::move(endpoint), options_.poll,
                                                static_cast<fabric::Driver::Owner&>(*this));
+  }
+
+  // A key may open more than its call's chunks, and a damaged header may name any of that.
+  bool awaits_write(RemoteSlice slice) const noexcept {
+    return std::ranges::any_of(slots_, [&](const Slot& slot) {
+      return slot.awaits_reply && slot.call.invites_write(slice);
+    });
   }
 
   void on_ready() override {

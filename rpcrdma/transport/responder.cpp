@@ -215,6 +215,7 @@ RdmaServer::RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher,
                           .shared_receive_size = responder_options.inline_size,
                           .crc = responder_options.crc};
   state_->home.on_endpoint = std::bind_front(&State::accept, state_.get());
+  state_->home.on_refused = state_->options.on_closed;
 }
 
 RdmaServer::~RdmaServer() = default;

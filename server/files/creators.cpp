@@ -43,10 +43,10 @@ void Creators::add(FileId file, std::uint32_t uid) {
     const std::string line = fmt::format("\n{} {} {} .", file.inode, file.generation, uid);
     std::unique_lock lock(journal_mutex_);
     const io::FileDescriptor journal = open_journal();
-    require(check(::write(journal.get(), line.data(), line.size())) == std::ssize(line),
-            nfs3::Status::no_space);
+    errno = ENOSPC;  // for a short write
+    require_journal(::write(journal.get(), line.data(), line.size()) == std::ssize(line));
     lock.unlock();
-    check(::fdatasync(journal.get()));
+    require_journal(::fdatasync(journal.get()) == 0);
   }
   const std::scoped_lock lock(mutex_);
   uids_.put(file, uid);
@@ -64,11 +64,18 @@ void Creators::load(const fs::path& path) {
   }
 }
 
+void Creators::require_journal(bool succeeded) const {
+  const int number = errno;
+  if (!succeeded)
+    throw Refusal(number, "files cannot be made, for want of writing to " + journal_->string());
+}
+
 io::FileDescriptor Creators::open_journal() const {
   io::FileDescriptor journal(
-      check(::open(journal_->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)));
+      ::open(journal_->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  require_journal(static_cast<bool>(journal));
   if (::lseek(journal.get(), 0, SEEK_END) < most_bytes) return journal;
-  check(std::rename(journal_->c_str(), older(*journal_).c_str()));
+  require_journal(std::rename(journal_->c_str(), older(*journal_).c_str()) == 0);
   return open_journal();
 }
 

@@ -23,6 +23,7 @@ class Creators {
 
  private:
   void load(const std::filesystem::path& path);
+  void require_journal(bool succeeded) const;
   io::FileDescriptor open_journal() const;
 
   std::optional<std::filesystem::path> journal_;

@@ -23,6 +23,7 @@ class ExportTable : NonMovable {
   /// Whether any export has a rule for the client.
   bool admits(const io::Address& client) const noexcept;
 
+  std::size_t size() const noexcept { return exports_.size(); }
   auto begin() noexcept { return exports_.begin(); }
   auto end() noexcept { return exports_.end(); }
 

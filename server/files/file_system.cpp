@@ -14,6 +14,9 @@
 namespace keyhole::server {
 namespace {
 
+constexpr std::uint32_t bcachefs_magic = 0xCA451A4E;
+constexpr std::uint32_t zfs_magic = 0x2FC12FC1;
+
 // The root of a mount is not enough: a bind mount shows only part of its file system.
 bool is_file_system_root(int directory) {
   struct statx status{};
@@ -54,8 +57,13 @@ FileSystem FileSystem::of(int directory) {
               .exported_whole = is_file_system_root(directory)};
     case RAMFS_MAGIC: return {.in_memory = true, .stable_offsets = false};
     case FUSE_SUPER_MAGIC:
-      return {.lasting_handles = false, .plain_inodes = false, .stable_offsets = false};
-    default: return {.plain_inodes = false, .stable_offsets = false};  // overlayfs is such
+      return {
+          .local = false, .lasting_handles = false, .plain_inodes = false, .stable_offsets = false};
+    case OVERLAYFS_SUPER_MAGIC:
+    case F2FS_SUPER_MAGIC:
+    case bcachefs_magic:
+    case zfs_magic: return {.plain_inodes = false, .stable_offsets = false};
+    default: return {.local = false, .plain_inodes = false, .stable_offsets = false};
   }
 }
 

@@ -7,6 +7,10 @@
 namespace keyhole::server {
 namespace {
 
+// The longest that a file can be served after something on the server has moved it out of the
+// export.
+constexpr Duration location_lifetime = std::chrono::milliseconds(10);
+
 // An unprivileged server is bound by the mode of its own files, so it lifts that for a moment.
 io::FileDescriptor open_despite_mode(Export& exported, const Node& node, int flags) {
   const std::scoped_lock lock(exported.attribute_mutex(node.id()));
@@ -64,8 +68,15 @@ OpenFile::~OpenFile() {
   }
 }
 
+bool OpenFile::is_in_place(TimePoint now) const noexcept {
+  if (now - located_.load(std::memory_order_relaxed) < location_lifetime) return true;
+  if (now >= expiry || !exported.tree.is_cached_at(path, status)) return false;
+  located_.store(now, std::memory_order_relaxed);
+  return true;
+}
+
 bool OpenFile::allowed_with(const struct stat& current) const noexcept {
-  if (current.st_nlink == 0) return false;
+  if (current.st_nlink == 0 || is_removed()) return false;
   return purpose == OpenFor::attributes ||
          (current.st_mode == status.st_mode && current.st_uid == status.st_uid &&
           current.st_gid == status.st_gid);

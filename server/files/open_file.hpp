@@ -28,6 +28,10 @@ struct OpenFile : NonMovable {
   bool still_allowed(struct stat& current) const noexcept {
     return ::fstat(descriptor.get(), &current) == 0 && allowed_with(current);
   }
+  /// Whether it was still inside the export a moment ago, and its permission has not expired.
+  bool is_in_place(TimePoint now) const noexcept;
+  /// To be asked after the descriptor was used, which may then have been another file's.
+  bool is_removed() const noexcept { return registration_.is_revoked(); }
 
   Export& exported;
   FileId id;
@@ -37,6 +41,12 @@ struct OpenFile : NonMovable {
   struct stat status;  ///< when it was opened
   io::FileDescriptor descriptor;
   std::string path;
+
+ private:
+  OpenDescriptors::Registration registration_{exported.tree.open_descriptors(), id,
+                                              descriptor.get()};
+  // Its path is checked at its first use, since the request that opened it may have been slow.
+  mutable std::atomic<TimePoint> located_{};
 };
 
 }  // namespace keyhole::server

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <list>
 #include <memory>
 #include <unordered_map>
@@ -16,10 +15,10 @@ class OpenFiles : NonMovable {
  public:
   using File = std::shared_ptr<const OpenFile>;
 
-  /// `close` takes each file that is let go. A last close can take long, so it is not for the loop.
-  OpenFiles(Clock& clock, std::size_t capacity, std::function<void(File)> close);
+  OpenFiles(Clock& clock, std::size_t capacity);
 
-  /// Null if it is not open, or may have left the export.
+  /// Null if it is not open, or may have left the export. Unless the file system is local, finding
+  /// that out is left to the caller, since it may block.
   const File& find(const Export& exported, FileId id, const Caller& caller, OpenFor purpose);
   void add(File file);
   std::size_t size() const noexcept { return entries_.size(); }
@@ -41,7 +40,6 @@ class OpenFiles : NonMovable {
 
   struct Entry {
     File file;
-    TimePoint located;  // when its path was last seen to lead to it
     TimePoint used;
   };
   using Entries = std::list<Entry>;
@@ -54,7 +52,6 @@ class OpenFiles : NonMovable {
 
   Clock& clock_;
   std::size_t capacity_;
-  std::function<void(File)> close_;
   Entries entries_;  // the longest unused first
   std::unordered_map<Key, Entries::iterator, Key::Hash> by_key_;
   Timer sweep_;

@@ -2,6 +2,8 @@
 
 #include <cerrno>
 #include <exception>
+#include <memory>
+#include <string>
 
 #include "keyhole/rpcrdma/nfs3/types.hpp"
 
@@ -11,12 +13,19 @@ namespace keyhole::server {
 class Refusal : public std::exception {
  public:
   explicit Refusal(nfs3::Status status) noexcept : status_(status) {}
+  /// For a fault of the server's, which its administrator must hear of. `number` is an errno.
+  Refusal(int number, const std::string& context)
+      : status_(nfs3::status_from_errno(number)),
+        complaint_(std::make_shared<const std::string>(context + ": " +
+                                                       std::generic_category().message(number))) {}
 
   nfs3::Status status() const noexcept { return status_; }
+  std::string complaint() const { return complaint_ ? *complaint_ : ""; }
   const char* what() const noexcept override { return "an NFS procedure failed"; }
 
  private:
   nfs3::Status status_;
+  std::shared_ptr<const std::string> complaint_;
 };
 
 /// Passes on what a system call returned, unless that means failure.

@@ -43,7 +43,7 @@ void Syncer::Watch::sync(int descriptor, nfs3::Stability stability) {
   };
   syncer_.sync_ended_.wait(lock,
                            [&] { return std::ranges::none_of(syncer_.watches_, overlapped); });
-  if (failure_ != 0) throw Refusal(nfs3::status_from_errno(failure_));
+  if (failure_ != 0) throw Refusal(failure_, "a sync failed");
 }
 
 Syncer::Syncer(int root) : root_(root), first_verifier_(io::random_value<std::uint64_t>()) {}
@@ -53,7 +53,8 @@ void Syncer::sync(const Node& node) {
     const io::FileDescriptor opened(::open(node.self().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     if (opened) return Watch(*this, node.id()).sync(opened.get(), nfs3::Stability::file_sync);
   }
-  check(::syncfs(root_));  // the only way, for what cannot be opened
+  // The only way, for what cannot be opened.
+  if (::syncfs(root_) != 0) throw Refusal(errno, "a sync failed");
 }
 
 nfs3::Verifier Syncer::write_verifier() const noexcept {

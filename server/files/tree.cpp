@@ -192,7 +192,9 @@ void Tree::remember(const Node& node, const Node& directory, const Name& name) {
 
 void Tree::note_unlinked(Node& node, const Node& directory, const Name& name) {
   index_.forget({slot_of(node), slot_of(directory), name.text()});
-  if (node.refresh() && node.status.st_nlink == 0) rescanner_.note_deleted(node.id());
+  if (!node.refresh() || node.status.st_nlink != 0) return;
+  rescanner_.note_deleted(node.id());
+  open_descriptors_.revoke(node.id(), root_descriptor());
 }
 
 }  // namespace keyhole::server

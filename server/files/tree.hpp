@@ -5,6 +5,7 @@
 
 #include "keyhole/server/files/beneath.hpp"
 #include "keyhole/server/files/creators.hpp"
+#include "keyhole/server/files/open_descriptors.hpp"
 #include "keyhole/server/files/rescanner.hpp"
 #include "keyhole/server/files/storage.hpp"
 
@@ -19,6 +20,7 @@ class Tree : NonMovable {
 
   const FileSystem& file_system() const noexcept { return system_; }
   int root_descriptor() const noexcept { return root_.descriptor.get(); }
+  OpenDescriptors& open_descriptors() noexcept { return open_descriptors_; }
 
   /// These three need the server's own rights.
   Node root() { return find(root_.key); }
@@ -34,7 +36,7 @@ class Tree : NonMovable {
   /// Whether `path` still leads to `file`, as far as can be told without waiting for a disk.
   bool is_cached_at(const std::string& path, const struct stat& file) const noexcept;
 
-  /// These keep the index in step with the change.
+  /// These keep the index in step with the change, and let go of a file that it deletes.
   void remove(const Node& directory, const Name& name, Node& victim, int flags);
   void rename(const Node& from_directory, const Name& from, const Node& to_directory,
               const Name& to);
@@ -61,6 +63,7 @@ class Tree : NonMovable {
   FileIndex index_;
   std::mutex rename_mutex_;
   Creators& creators_;
+  OpenDescriptors open_descriptors_;
   struct stat hidden_{};
   Rescanner rescanner_{root_, system_, index_};
 };

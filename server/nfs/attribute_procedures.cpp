@@ -31,6 +31,9 @@ class AttributeChange {
     if (wanted_.size) {
       to_truncate_ = open_as(caller_, request.exported, node, OpenFor::writing);
       require(*wanted_.size <= INT64_MAX, Status::file_too_large);
+      // The data must not be gone by the time that the rest is refused.
+      if (wanted_.mode || sets(NewTime::How::client_time))
+        require(caller_.is_root() || caller_.owns(node), Status::not_owner);
     }
     if (sets(NewTime::How::server_time) && !sets(NewTime::How::client_time) &&
         !caller_.owns(node)) {
@@ -42,8 +45,8 @@ class AttributeChange {
   void apply() const {
     {
       const Caller::Impersonation as_caller(caller_);
-      if (wanted_.size) check(::ftruncate(to_truncate_.get(), static_cast<off_t>(*wanted_.size)));
       if (wanted_.uid || wanted_.gid) set_owner();
+      if (wanted_.size) check(::ftruncate(to_truncate_.get(), static_cast<off_t>(*wanted_.size)));
       if (wanted_.mode)
         set_mode(*wanted_.mode);  // after the owner, whose change clears set-ID bits
       if (sets(NewTime::How::client_time)) {
@@ -102,9 +105,7 @@ void apply_attributes(Request& request, const Node& node, const nfs3::NewAttribu
 
 void get_attributes(Request& request, const nfs3::OnFile& /*arguments*/,
                     nfs3::Nothing& /*failure*/) {
-  request.file = std::make_shared<OpenFile>(request.exported, request.find_subject(),
-                                            request.caller, OpenFor::attributes);
-  request.opened = true;
+  request.open_subject(OpenFor::attributes);
   request.succeed(request.exported.attributes_of(request.file->status));
 }
 

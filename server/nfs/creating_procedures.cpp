@@ -5,6 +5,7 @@
 #include "keyhole/rpcrdma/io/endian.hpp"
 #include "keyhole/server/files/coarse_time.hpp"
 #include "keyhole/server/nfs/procedures.hpp"
+#include "keyhole/server/nfs/provisional_entry.hpp"
 
 namespace keyhole::server {
 namespace {
@@ -53,6 +54,7 @@ class Creation {
         opened ? request_.exported.tree.child_of(parent_, name_, std::move(opened)) : existing();
     // Something older may have been renamed onto it meanwhile.
     const bool ours = surely_ours || (!node.is_regular() && start.may_precede(node.status.st_mtim));
+    if (ours) entry_.emplace(request_.exported, parent_, name_, node.id(), record_);
     if (ours && !Caller::server_is_privileged() && !caller.owns(node)) {
       request_.exported.creators.add(node.id(), node.creator.emplace(caller.uid()));
     }
@@ -73,6 +75,7 @@ class Creation {
     // Whatever cannot be opened is made durable with its directory.
     if (node->is_regular() || node->is_directory()) request_.exported.syncer.sync(*node);
     request_.exported.syncer.sync(parent_);
+    if (entry_) entry_->keep();
     node->refresh();
     request_.succeed(
         nfs3::Created{request_.exported.handle_of(*node), request_.attributes_of(*node), record_});
@@ -94,6 +97,7 @@ class Creation {
   nfs3::NewAttributes attributes_;
   Node parent_;
   nfs3::Change& record_;
+  std::optional<ProvisionalEntry> entry_;
 };
 
 // An exclusive CREATE keeps its verifier in the file's times, until the client sets those. The top
@@ -104,6 +108,18 @@ nfs3::NewAttributes times_holding(const nfs3::Verifier& verifier) {
                          {io::load_big<std::uint32_t>(&verifier[offset]) & INT32_MAX, 0}};
   };
   return {.accessed = half(4), .modified = half(0)};
+}
+
+// The file gets its name only once it holds the verifier, so that a server which dies halfway still
+// knows the call when it comes again. As open(2).
+int create_marked(int directory, const char* name, mode_t mode, const nfs3::NewAttributes& marks) {
+  io::FileDescriptor file(::openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+  const std::array<timespec, 2> times{
+      {{marks.accessed.time.seconds, 0}, {marks.modified.time.seconds, 0}}};
+  const bool made = file && ::futimens(file.get(), times.data()) == 0 &&
+                    ::linkat(AT_FDCWD, path_through_proc(file.get()).c_str(), directory, name,
+                             AT_SYMLINK_FOLLOW) == 0;
+  return made ? file.release() : -1;
 }
 
 Node reuse(Request& request, Node node, const nfs3::Create::How& how) {
@@ -138,8 +154,13 @@ void create(Request& request, const nfs3::Create::Arguments& arguments, nfs3::Ch
                     how.mode == Mode::exclusive ? times_holding(how.verifier) : how.attributes,
                     record);
   const auto make_file = [&](int directory, const char* name) {
-    return ::openat(directory, name, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                    creation.mode_or(0600));
+    const mode_t mode = creation.mode_or(0600);
+    // Not every file system has files without names.
+    const int marked = how.mode == Mode::exclusive
+                           ? create_marked(directory, name, mode, times_holding(how.verifier))
+                           : -1;
+    return marked >= 0 ? marked
+                       : ::openat(directory, name, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   };
   // Opening a file that exists needs no right to write to its directory.
   std::optional<Node> node = creation.name_is_taken() ? std::nullopt : creation.make(make_file);

@@ -13,10 +13,9 @@ using nfs3::Status;
 // The file that the loop had open, if that will still do.
 const OpenFile& open_subject(Request& request, OpenFor purpose) {
   struct stat status{};
-  if (!request.file || !request.file->still_allowed(status)) {
-    request.file = std::make_shared<OpenFile>(request.exported, request.find_subject(),
-                                              request.caller, purpose);
-    request.opened = true;
+  if (!request.file || !request.file->is_in_place(std::chrono::steady_clock::now()) ||
+      !request.file->still_allowed(status)) {
+    request.open_subject(purpose);
   }
   return *request.file;
 }
@@ -112,25 +111,22 @@ void read(Request& request, const nfs3::Read::Arguments& arguments,
   reply.finish(status, size);
 }
 
-bool try_write(Request& request, const OpenFile& file, Batch& batch) {
+std::optional<std::uint32_t> try_write(Request& request, const OpenFile& file,
+                                       const struct stat& status) noexcept {
   xdr::Reader in = request.call.arguments();
   const auto arguments = xdr::decode<nfs3::Write::Arguments>(in);
   const xdr::Bytes data = in.opaque();
-  if (!in.ok() || !request.options.writable || arguments.stability != nfs3::Stability::unstable ||
-      data.size() != arguments.count) {
-    return false;
+  if (!in.ok() || !request.options.writable || data.size() != arguments.count ||
+      !file.allowed_with(status) || has_set_id_bits(status)) {
+    return std::nullopt;
   }
-  const nfs3::Verifier verifier = request.exported.syncer.write_verifier();
-  const struct stat& before = batch.begin_write();
-  if (!file.allowed_with(before) || has_set_id_bits(before)) return false;
   try {
     const std::uint32_t count = write_data(request, file, arguments.offset, data);
     request.wrote_all = count == data.size();
-    batch.answer_write(request.call, count, verifier);
+    return count;
   } catch (const Refusal&) {
-    return false;
+    return std::nullopt;
   }
-  return true;
 }
 
 void write(Request& request, const nfs3::Write::Arguments& arguments, nfs3::Change& record) {

@@ -54,11 +54,9 @@ Place place_of(const fs::path& path, ExportTable& exports, const io::Address& cl
 }
 
 // An export, or a directory below it that the caller could have looked up.
-nfs3::FileHandle mount_path(const rpc::ServerCall& call, std::string_view path,
-                            ExportTable& exports) {
-  require(path.size() <= mount::max_path, Status::name_too_long);
-  const auto [exported, below] = place_of(fs::path(path).lexically_normal(), exports, call.peer());
-  const ExportOptions* options = exported != nullptr ? exported->options_for(call.peer()) : nullptr;
+nfs3::FileHandle mount_path(const rpc::ServerCall& call, const Place& place) {
+  const auto& [exported, below] = place;
+  const ExportOptions* options = exported->options_for(call.peer());
   require(check_origin(call, options) == Status::ok, Status::access_denied);
 
   Node node = exported->tree.root();
@@ -87,62 +85,83 @@ Status mount_status(Status status) {
 void MountList::add(Entry entry) {
   const std::scoped_lock lock(mutex_);
   const std::size_t size = encoded_size(entry);
-  if (bytes_ + size <= most_list_bytes && entries_.insert(std::move(entry)).second) bytes_ += size;
+  if (!entries_.contains(entry)) {
+    if (bytes_ + size > most_list_bytes) return;
+    bytes_ += size;
+  }
+  ++entries_[std::move(entry)];
 }
 
 void MountList::remove(const std::string& client, std::optional<std::string_view> path) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(entries_, [&](const Entry& entry) {
-    const bool matches = entry.first == client && path.value_or(entry.second) == entry.second;
-    if (matches) bytes_ -= encoded_size(entry);
-    return matches;
-  });
+  for (auto next = entries_.lower_bound({client, ""});
+       next != entries_.end() && next->first.first == client;) {
+    const auto entry = next++;
+    if (path && (entry->first.second != path || --entry->second > 0)) continue;
+    bytes_ -= encoded_size(entry->first);
+    entries_.erase(entry);
+  }
 }
 
-std::set<MountList::Entry> MountList::entries() const {
+std::map<MountList::Entry, std::size_t> MountList::entries() const {
   const std::scoped_lock lock(mutex_);
   return entries_;
 }
 
-// MNT looks at the file system, so it goes to a worker.
-class MountService::Mounting final : public Workers::Work {
+// MNT looks at the file system, so it goes to a worker of its export.
+class MountService::Mounting final : io::Job, Workers::Work {
  public:
   explicit Mounting(MountService& service) : service_(service), loop_(service.loop_) {}
   ~Mounting() { loop_.withdraw(*this); }
 
   void start(rpc::ServerCall& call) {
     call_ = &call;
-    service_.workers_.submit(*this, Workers::Lane::plain);
+    path_ = xdr::decode<std::string_view>(call.arguments());
+    if (!call.arguments().ok()) {
+      call.reject(rpc::Rejection::garbage_arguments);
+    } else if (path_.size() > mount::max_path) {
+      refuse(Status::name_too_long);
+    } else {
+      place_ = place_of(fs::path(path_).lexically_normal(), service_.exports_, call.peer());
+      if (place_.exported != nullptr)
+        return service_.workers_.of(*place_.exported).submit(*this, Workers::Lane::plain);
+      refuse(Status::access_denied);
+    }
+    run();
   }
 
  private:
   void execute() noexcept override {
-    const auto path = xdr::decode<std::string_view>(call_->arguments());
-    if (!call_->arguments().ok()) return call_->reject(rpc::Rejection::garbage_arguments);
     try {
-      const mount::Mount::Success success{mount_path(*call_, path, service_.exports_),
-                                          {rpc::AuthFlavor::sys}};
-      service_.mounts_.add({client_of(*call_), std::string(path)});
+      const mount::Mount::Success success{mount_path(*call_, place_), {rpc::AuthFlavor::sys}};
+      service_.mounts_.add({client_of(*call_), std::string(path_)});
       answer_with(*call_, [&](auto& out) { xdr::encode(out, Status::ok, success); });
     } catch (const Refusal& refusal) {
-      xdr::encode(call_->begin_results(xdr::unit), mount_status(refusal.status()));
+      refuse(refusal.status());
     } catch (const std::exception&) {
       call_->reject(rpc::Rejection::system_error);
     }
   }
+
+  void decline() noexcept override { refuse(Status::io_error); }
+  io::Job& job() noexcept override { return *this; }
 
   void run() override {
     call_->reply();
     service_.mountings_.give_back(*this);
   }
 
+  void refuse(Status status) { xdr::encode(call_->begin_results(xdr::unit), mount_status(status)); }
+
   MountService& service_;
   io::EventLoop& loop_;
   rpc::ServerCall* call_ = nullptr;
+  std::string_view path_;
+  Place place_;
 };
 
 MountService::MountService(io::EventLoop& loop, ExportTable& exports, MountList& mounts,
-                           Workers& workers)
+                           ExportWorkers& workers)
     : loop_(loop), exports_(exports), mounts_(mounts), workers_(workers) {}
 
 MountService::~MountService() = default;
@@ -172,8 +191,8 @@ void MountService::unmount(rpc::ServerCall& call) {
 
 void MountService::list_mounts(rpc::ServerCall& call) const {
   answer_with(call, [entries = mounts_.entries()](auto& out) {
-    for (const auto& [client, path] : entries)
-      xdr::encode(out, true, std::string_view(client), std::string_view(path));
+    for (const auto& [entry, count] : entries)
+      xdr::encode(out, true, std::string_view(entry.first), std::string_view(entry.second));
     xdr::encode(out, false);
   });
 }

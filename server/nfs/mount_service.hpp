@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <mutex>
-#include <set>
 
 #include "keyhole/registration/recycler.hpp"
 #include "keyhole/rpcrdma/rpc/service.hpp"
@@ -17,20 +17,21 @@ class MountList {
   using Entry = std::pair<std::string, std::string>;  ///< a client and a path
 
   void add(Entry entry);
-  /// Without a path, all of the client's.
+  /// Undoes one add(). Without a path, it undoes all of the client's.
   void remove(const std::string& client, std::optional<std::string_view> path);
-  std::set<Entry> entries() const;
+  std::map<Entry, std::size_t> entries() const;
 
  private:
   mutable std::mutex mutex_;
-  std::set<Entry> entries_;
+  std::map<Entry, std::size_t> entries_;  // and how often
   std::size_t bytes_ = 0;
 };
 
 /// MOUNT version 3 on one event loop. The workers must have stopped when it is destroyed.
 class MountService final : public rpc::Service {
  public:
-  MountService(io::EventLoop& loop, ExportTable& exports, MountList& mounts, Workers& workers);
+  MountService(io::EventLoop& loop, ExportTable& exports, MountList& mounts,
+               ExportWorkers& workers);
   ~MountService();
 
   void serve(rpc::ServerCall& call) override;
@@ -46,7 +47,7 @@ class MountService final : public rpc::Service {
   io::EventLoop& loop_;
   ExportTable& exports_;
   MountList& mounts_;
-  Workers& workers_;
+  ExportWorkers& workers_;
   Recycler<Mounting> mountings_;
 };
 

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "keyhole/server/nfs/procedures.hpp"
+#include "keyhole/server/nfs/provisional_entry.hpp"
 
 namespace keyhole::server {
 namespace {
@@ -122,9 +123,11 @@ void link(Request& request, const nfs3::Link::Arguments& arguments, nfs3::Link::
     const ChangeRecorder recorder(request.exported, directory, record.directory);
     request.exported.tree.link(file, directory, name);
   }
-  if (file.refresh()) record.file = request.attributes_of(file);
+  ProvisionalEntry entry(request.exported, directory, name, file.id(), record.directory);
   if (file.is_regular()) request.exported.syncer.sync(file);
   request.exported.syncer.sync(directory);
+  entry.keep();
+  if (file.refresh()) record.file = request.attributes_of(file);
   request.succeed(record);
 }
 

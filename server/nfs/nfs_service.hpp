@@ -1,6 +1,7 @@
 #pragma once
 
 #include "keyhole/registration/recycler.hpp"
+#include "keyhole/rpcrdma/io/standby.hpp"
 #include "keyhole/server/files/open_files.hpp"
 #include "keyhole/server/nfs/batch.hpp"
 #include "keyhole/server/nfs/operations.hpp"
@@ -11,11 +12,21 @@
 namespace keyhole::server {
 
 /// NFS version 3 on one event loop: it lets each call in or not, answers what will not block there,
-/// and passes the rest to the workers, which must have stopped when it is destroyed.
+/// and passes the rest to the workers. They and the standby must have stopped when it is destroyed.
 class NfsService final : public rpc::Service {
  public:
-  NfsService(io::EventLoop& loop, const ExportTable& exports, ReplyCache& replies,
-             RecentWrites& recent_writes, Workers& workers, std::size_t most_open_files);
+  struct Resources {
+    io::EventLoop& loop;
+    const ExportTable& exports;
+    ReplyCache& replies;
+    RecentWrites& recent_writes;
+    ExportWorkers& workers;
+    io::Standby* standby;  ///< null if the loop must stay on its thread
+    std::size_t most_open_files;
+    std::function<void(const std::string&)> log;
+  };
+
+  explicit NfsService(Resources resources);
   ~NfsService();
 
   void serve(rpc::ServerCall& call) override;
@@ -28,21 +39,29 @@ class NfsService final : public rpc::Service {
 
  private:
   class Deferred;
+  class WriteBatch;
 
   void serve(rpc::ServerCall& call, const Operation& operation);
   bool answer_if_written_already(Request& request);
+  bool try_batching(Request& request, const Operation& operation, const OpenFiles::File& file);
   bool try_short_cut(Request& request, const Operation& operation, const OpenFiles::File& file);
   void record(const Request& request);
+  void complain(const Export& exported, const std::string& complaint);
 
   io::EventLoop& loop_;
   const ExportTable& exports_;
   ReplyCache& replies_;
   RecentWrites& recent_writes_;
-  Workers& workers_;
+  ExportWorkers& workers_;
+  io::Standby* standby_;
+  std::function<void(const std::string&)> log_;
   OpenFiles open_files_;
   Batch batch_{loop_};
   Recycler<Deferred> deferred_;
-  std::array<TimePoint, 3> blocking_until_{};  // for each OpenFor
+  Recycler<WriteBatch> write_batches_;
+  WriteBatch* latest_batch_ = nullptr;
+  std::unordered_map<const Export*, TimePoint> slow_until_;
+  std::unordered_map<std::string, TimePoint> quiet_until_;  // for each complaint that was logged
   ServerStatistics::Loop statistics_;
 };
 

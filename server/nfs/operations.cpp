@@ -18,6 +18,7 @@ nfs3::Status run(Request& request) {
   try {
     if (in.ok()) body(request, arguments, failure);
   } catch (const Refusal& refusal) {
+    request.complaint = refusal.complaint();
     fail(request.call, refusal.status(), failure);
     return refusal.status();
   }
@@ -43,7 +44,7 @@ constexpr Table operations = [] {
   add<nfs3::CheckAccess, check_access>(table);
   add<nfs3::ReadLink, read_link>(table);
   add<nfs3::Read, read>(table, none, OpenFor::reading, try_read);
-  add<nfs3::Write, write>(table, writes, OpenFor::writing, try_write);
+  add<nfs3::Write, write>(table, writes, OpenFor::writing);
   add<nfs3::Create, create>(table, changes);
   add<nfs3::MakeDirectory, make_directory>(table, changes);
   add<nfs3::MakeSymlink, make_symlink>(table, changes);

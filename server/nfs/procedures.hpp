@@ -47,11 +47,13 @@ Body<nfs3::ReadDirectory> read_directory;
 Body<nfs3::ReadDirectoryPlus> read_directory_plus;
 
 /// Short cuts for the event loop, for a file that is open already. They return false, having
-/// changed nothing, where the procedure is needed. A write leaves its reply to the batch.
+/// changed nothing, where the procedure is needed.
 using ShortCut = bool(Request& request, const OpenFile& file, Batch& batch);
 ShortCut try_get_attributes;
 ShortCut try_read;
-ShortCut try_write;
+/// The same for an UNSTABLE WRITE, whose reply is left to its batch. Returns the bytes written.
+std::optional<std::uint32_t> try_write(Request& request, const OpenFile& file,
+                                       const struct stat& status) noexcept;
 
 inline Node as_directory(Node node) {
   require(node.is_directory(), nfs3::Status::not_a_directory);

@@ -14,23 +14,30 @@ constexpr Duration lifetime = std::chrono::minutes(10);
 
 }  // namespace
 
-bool ReplyCache::begin(Entrant& entrant, rpc::ServerCall& call) {
-  entrant.key_ = key_of(call);
-  entrant.copies_ = nullptr;
+bool ReplyCache::begin(Entrant& entrant, const Key& key) {
   const std::scoped_lock lock(mutex_);
-  if (const Kept* kept = kept_.find(entrant.key_);
-      kept != nullptr && steady_clock::now() < kept->until) {
+  if (const Kept* kept = kept_.find(key); kept != nullptr && steady_clock::now() < kept->until) {
     entrant.repeat(kept->results);
     return false;
   }
-  std::atomic<Entrant*>& bucket = running_[bucket_of(entrant.key_.xid)];
-  for (Entrant* first = bucket; first != nullptr; first = first->next_) {
-    if (first->key_ != entrant.key_) continue;
+  for (Entrant* first = running_[bucket_of(key.xid)]; first != nullptr; first = first->next_) {
+    if (first->key_ != key) continue;
     entrant.next_ = std::exchange(first->copies_, &entrant);
     return false;
   }
-  entrant.next_ = bucket.exchange(&entrant);
+  link(entrant, key);
   return true;
+}
+
+void ReplyCache::enter(Entrant& entrant, const Key& key) noexcept {
+  const std::scoped_lock lock(mutex_);
+  link(entrant, key);
+}
+
+void ReplyCache::link(Entrant& entrant, const Key& key) noexcept {
+  entrant.key_ = key;
+  entrant.copies_ = nullptr;
+  entrant.next_ = running_[bucket_of(key.xid)].exchange(&entrant);
 }
 
 void ReplyCache::finish(Entrant& entrant, Results results, bool keep) noexcept {

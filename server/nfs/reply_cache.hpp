@@ -55,7 +55,9 @@ class ReplyCache : NonMovable {
   }
 
   /// Returns whether the call is to run. If not, repeat() is called, now or when the first has run.
-  bool begin(Entrant& entrant, rpc::ServerCall& call);
+  bool begin(Entrant& entrant, const Key& key);
+  /// In its place, for a call that is running already.
+  void enter(Entrant& entrant, const Key& key) noexcept;
   /// Answers the copies that came meanwhile and, with `keep`, those that come later.
   void finish(Entrant& entrant, Results results, bool keep) noexcept;
 
@@ -69,6 +71,8 @@ class ReplyCache : NonMovable {
   static std::size_t bucket_of(rpc::Xid xid) noexcept {
     return (static_cast<std::uint32_t>(xid) * 0x9E3779B1U) >> 20U;
   }
+
+  void link(Entrant& entrant, const Key& key) noexcept;
 
   HashKey secret_ = random_key();
   std::mutex mutex_;

@@ -19,6 +19,18 @@ Node Request::find(const nfs3::FileHandle& handle) const {
   return exported.tree.find(target->file);
 }
 
+// A last close can wait for the disk, so it never happens on the loop.
+void Request::open_subject(OpenFor purpose) {
+  file = {new OpenFile(exported, find_subject(), caller, purpose),
+          [&closer = *workers](const OpenFile* unused) {
+            closer.release(std::shared_ptr<const OpenFile>(unused));
+          }};
+  // It may have been removed just too early to be told. Only the loop has a use for attributes.
+  struct stat status{};
+  opened = file->still_allowed(status) &&
+           (purpose != OpenFor::attributes || exported.tree.file_system().local);
+}
+
 ChangeRecorder::ChangeRecorder(Export& exported, FileId file, int descriptor,
                                nfs3::Change& change) noexcept
     : export_(exported),

@@ -8,6 +8,7 @@
 #include "keyhole/server/files/open_file.hpp"
 #include "keyhole/server/files/refusal.hpp"
 #include "keyhole/server/nfs/recent_writes.hpp"
+#include "keyhole/server/nfs/workers.hpp"
 
 namespace keyhole::server {
 
@@ -28,6 +29,8 @@ struct Request {
   /// The file of the call's first handle, and that of a second, which must be in the same export.
   Node find_subject() const { return exported.tree.find(subject); }
   Node find(const nfs3::FileHandle& handle) const;
+  /// Sets `file`. Only on a worker.
+  void open_subject(OpenFor purpose);
 
   nfs3::Attributes attributes_of(const Node& node) const noexcept {
     return exported.attributes_of(node);
@@ -49,12 +52,15 @@ struct Request {
   const ExportOptions& options;
   Caller caller;
 
+  Workers* workers = nullptr;            ///< once it has been passed to them
   std::shared_ptr<const OpenFile> file;  ///< the subject, if it is open
   bool opened = false;                   ///< the procedure opened `file`, which is worth keeping
   std::size_t bytes_read = 0;
   std::size_t bytes_written = 0;
+  ReplyCache::Key key;
   std::optional<RecentWrites::Mark> write_mark;
   bool wrote_all = false;  ///< and made it as stable as was asked
+  std::string complaint;   ///< for the log
 };
 
 /// Records a file's state before and after a change, even one that fails part of the way.

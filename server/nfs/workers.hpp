@@ -1,28 +1,33 @@
 #pragma once
 
-#include <array>
 #include <condition_variable>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <thread>
-#include <vector>
+#include <unordered_map>
 
 #include "keyhole/registration/fifo.hpp"
 #include "keyhole/rpcrdma/io/event_loop.hpp"
 
 namespace keyhole::server {
 
-/// Threads for the work that may wait for a disk, so that an event loop never does. They are
-/// started as they are needed, and some are kept from work that syncs, so that it cannot hold up
-/// the rest.
+class Export;
+
+/// Threads for the work on one export that may wait for a disk, so that an event loop never does.
+/// They come and go as they are needed, and some are kept from work that syncs, so that it cannot
+/// hold up the rest.
 class Workers : NonMovable {
  public:
   enum class Lane : std::uint8_t { plain, syncing };
 
-  /// Executed on a thread, and then run as a job on the loop.
-  class Work : public io::Job {
+  /// Executed on a thread or else declined, and then run as a job on the loop.
+  class Work {
    public:
     virtual void execute() noexcept = 0;
+    /// On the loop. No thread is to be had, so its client should try again later.
+    virtual void decline() noexcept = 0;
+    virtual io::Job& job() noexcept = 0;
 
    protected:
     ~Work() = default;
@@ -31,28 +36,53 @@ class Workers : NonMovable {
   explicit Workers(io::EventLoop& loop);
   ~Workers() { stop(); }
 
-  /// All of these belong on the loop.
+  /// On the loop.
   void submit(Work& work, Lane lane);
-  /// Lets go of `resource` on a thread.
-  void release(std::shared_ptr<const void> resource);
+  /// From any thread. Lets go of `resource`, on another thread if this one runs the loop.
+  void release(std::shared_ptr<const void> resource) noexcept;
   /// Waits for the work that is being executed, and starts no more.
   void stop() noexcept;
 
  private:
-  void serve();
+  struct Queue {
+    Fifo<Work*> waiting;
+    std::uint64_t started = 0;
+    std::optional<std::uint64_t> started_at_review;  // if any was waiting then
+  };
+  using Threads = std::list<std::jthread>;
+
+  void serve(Threads::iterator self);
   bool may_start_sync() const noexcept;
   void wake_one(std::unique_lock<std::mutex> lock);
+  void review();
 
   io::EventLoop& loop_;
+  Timer review_;
   std::mutex mutex_;
   std::condition_variable wanted_;
-  Fifo<Work*> plain_;
-  Fifo<Work*> syncing_;
+  Queue plain_;
+  Queue syncing_;
   Fifo<std::shared_ptr<const void>> released_;
   std::size_t idle_threads_ = 0;
   std::size_t syncing_threads_ = 0;
   bool stopping_ = false;
-  std::vector<std::jthread> threads_;
+  Threads threads_;
+  Threads ended_;  // have yet to be joined
+};
+
+/// One loop's workers. Each export has its own, so that a stuck one holds up no other.
+class ExportWorkers : NonMovable {
+ public:
+  explicit ExportWorkers(io::EventLoop& loop) : loop_(loop) {}
+
+  Workers& of(const Export& exported) { return pools_.try_emplace(&exported, loop_).first->second; }
+  void stop() noexcept {
+    for (auto& [exported, workers] : pools_) workers.stop();
+  }
+
+ private:
+  io::EventLoop& loop_;
+  std::unordered_map<const Export*, Workers> pools_;
 };
 
 }  // namespace keyhole::server

@@ -141,7 +141,7 @@ std::optional<ServerConfig> parse_command_line(int argc, char** argv,
                                                std::function<void(const std::string&)> log) {
   CLI::App app("Exports directories by NFSv3, over RDMA and TCP.", "keyhole-server");
   Arguments given;
-  ServerConfig config{.log = std::move(log)};
+  ServerConfig config{.log = std::move(log), .may_run_context = true};
   declare(app, given, config);
   try {
     app.parse(argc, argv);

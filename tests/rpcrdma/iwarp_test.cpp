@@ -64,8 +64,11 @@ TEST(FrameReader, CatchesDamageAnywhereInAFrame) {
           << offset;
     }
   }
-  EXPECT_EQ(FrameCollector().feed(from_hex("0002 0000"), {4}, true),
-            FrameReader::Status::malformed);
+  // A length that no frame can have is the peer's doing only if the CRC is good.
+  EXPECT_EQ(FrameCollector().feed(frame_of(Bytes(2)), {4}, true), FrameReader::Status::malformed);
+  Bytes shortened = good;
+  io::store_big(shortened.data(), std::uint16_t{2});
+  EXPECT_EQ(FrameCollector().feed(shortened, {4}, true), FrameReader::Status::bad_crc);
 }
 
 // A TCP socket on one side, and our endpoint on the other.

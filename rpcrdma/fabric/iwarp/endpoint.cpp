@@ -85,6 +85,10 @@ class IwarpEndpoint final : public soft::Endpoint {
 
   bool delivered() const noexcept override { return !socket_ || socket_->delivered(); }
 
+  bool terminated_by_peer() const noexcept override {
+    return stream_ && stream_->receiver.got_terminate();
+  }
+
   bool shrink() noexcept override {
     if (!stream_) return false;
     stream_->sender.shrink();
@@ -233,7 +237,7 @@ class IwarpListener final : public Listener {
                 Placement place)
       : acceptor_(loop, address, tos,
                   [place = std::move(place)](io::FileDescriptor socket, const io::Address& peer) {
-                    place().adopt([&](io::EventLoop& home, const EndpointOptions& options) {
+                    place().adopt(peer, [&](io::EventLoop& home, const EndpointOptions& options) {
                       return std::make_unique<IwarpEndpoint>(home, peer, options,
                                                              std::move(socket));
                     });

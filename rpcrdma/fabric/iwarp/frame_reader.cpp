@@ -27,6 +27,9 @@ std::span<iovec> FrameReader::prepare(bool bulk) {
   // A system call for each frame costs more than a copy when frames are the size of a packet.
   bulk_ = bulk && !peer_sends_small_frames_;
   pieces_.clear();
+  // Not as soon as the header is parsed: the frames before it must first have had their effect on
+  // what the sink awaits.
+  if (!placement_) begin_placement();
   if (placement_ && placement_->done < placement_->size) {
     const Extents target = sink_.locate(placement_->header, placement_->done, placement_->size);
     if (target.empty()) return {};
@@ -85,16 +88,13 @@ FrameReader::Status FrameReader::parse() {
 
     if (bytes.size() < length_field_size) return Status::ok;
     const std::size_t ulpdu = ulpdu_size(bytes);
-    if (ulpdu < tagged_header_size) return Status::malformed;
-    if (bytes.size() < frame_size(ulpdu)) {
-      if (begin_placement(ulpdu)) continue;
-      return Status::ok;
-    }
+    if (bytes.size() < frame_size(ulpdu)) return Status::ok;
 
     const std::size_t covered = frame_size(ulpdu) - crc_field_size;
     FrameCrc crc(crc_);
     crc.add(bytes.first(covered));
     if (!crc.matches(&bytes[covered])) return Status::bad_crc;
+    if (ulpdu < tagged_header_size) return Status::malformed;
     begin_ += frame_size(ulpdu);
     if (peer_sends_small_frames_ && ulpdu >= io::zero_copy_threshold) {
       peer_sends_small_frames_ = false;
@@ -103,24 +103,22 @@ FrameReader::Status FrameReader::parse() {
   }
 }
 
-bool FrameReader::begin_placement(std::size_t ulpdu) {
+void FrameReader::begin_placement() {
   const std::span<const std::byte> bytes = unread();
-  if (bytes.size() < tagged_prefix || !SegmentHeader::is_tagged(bytes[length_field_size])) {
-    return false;
-  }
-  const std::size_t size = ulpdu - tagged_header_size;
+  if (bytes.size() < tagged_prefix || !SegmentHeader::is_tagged(bytes[length_field_size])) return;
+  const std::size_t ulpdu = ulpdu_size(bytes);
+  const std::size_t size = ulpdu - std::min(ulpdu, tagged_header_size);
   const std::size_t buffered = bytes.size() - tagged_prefix;
-  if (buffered >= size || (!bulk_ && size - buffered < io::zero_copy_threshold)) return false;
+  if (buffered >= size || (!bulk_ && size - buffered < io::zero_copy_threshold)) return;
 
   const SegmentHeader header = SegmentHeader::decode(&bytes[length_field_size]);
   const Extents target = sink_.locate(header, 0, size);
-  if (target.empty()) return false;
+  if (target.empty()) return;
 
   scatter(bytes.subspan(tagged_prefix), target);
   placement_.emplace(Placement{header, size, buffered, buffered, FrameCrc(crc_)}).crc.add(bytes);
   begin_ = end_;
   if (!header.last) peer_sends_small_frames_ = ulpdu < io::zero_copy_threshold;
-  return true;
 }
 
 FrameReader::Status FrameReader::finish_placement(const Placement& placement) {

@@ -26,7 +26,8 @@ class FrameReader {
     virtual bool on_frame(std::span<const std::byte> ulpdu) = 0;
 
     /// Where the tagged payload's bytes from `done` to `size` go. Nothing, if they cannot be placed
-    /// directly: at the start of a frame it is then buffered, and later that is the end.
+    /// directly: at the start of a frame it is then buffered, and later that is the end. The CRC
+    /// has not been checked yet, so the header may be damaged too.
     virtual Extents locate(const SegmentHeader& header, std::size_t done, std::size_t size) = 0;
     /// The payload is in place, `buffered` bytes of it by a copy, and the CRC is good.
     virtual bool on_placed(const SegmentHeader& header, std::size_t size, std::size_t buffered) = 0;
@@ -63,7 +64,7 @@ class FrameReader {
   std::size_t bytes_to_next_payload() const noexcept;
   Status parse();
   Status finish_placement(const Placement& placement);
-  bool begin_placement(std::size_t ulpdu);
+  void begin_placement();
 
   Sink& sink_;
   bool crc_;

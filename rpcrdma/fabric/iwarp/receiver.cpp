@@ -50,6 +50,8 @@ bool Receiver::on_frame(std::span<const std::byte> ulpdu) {
 }
 
 Extents Receiver::locate(const SegmentHeader& header, std::size_t done, std::size_t size) {
+  const RemoteSlice named{header.key, static_cast<std::uint32_t>(size), header.offset};
+  if (done == 0 && header.opcode == Opcode::write && !queues_.awaits_write(named)) return {};
   if (resolve_tagged(header, done, size) != Violation::none || target_.unverified) return {};
   return target_.pieces;
 }

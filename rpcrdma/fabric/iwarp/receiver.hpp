@@ -26,6 +26,7 @@ class Receiver final : FrameReader::Sink, NonMovable {
   bool heard_from_peer() const noexcept { return heard_; }
 
   std::error_code failure() const noexcept { return failure_; }
+  bool got_terminate() const noexcept { return failure_ && terminate_body_.empty(); }
   /// The body of the Terminate that the failure calls for; empty if none.
   std::span<const std::byte> terminate_body() const noexcept { return terminate_body_; }
 

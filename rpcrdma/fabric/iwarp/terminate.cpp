@@ -1,6 +1,7 @@
 #include "keyhole/rpcrdma/fabric/iwarp/terminate.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include <fmt/format.h>
 
@@ -22,33 +23,36 @@ struct Meaning {
   const char* text;
 };
 
-Meaning meaning_of(Violation violation) {
+std::optional<Meaning> meaning_of(Violation violation) {
   constexpr Errc access = Errc::access_violation;
   constexpr Errc protocol = Errc::protocol_violation;
   switch (violation) {
     using enum Violation;
-    case read_invalid_key: return {access, "an RDMA Read with an invalid key"};
-    case read_out_of_bounds: return {access, "an RDMA Read out of bounds"};
-    case no_right: return {access, "an access that its key does not allow"};
-    case read_wrong_connection: return {access, "an RDMA Read with another connection's key"};
-    case cannot_invalidate: return {access, "an invalidation that its key does not allow"};
-    case write_invalid_key: return {access, "an RDMA Write with an invalid key"};
-    case write_out_of_bounds: return {access, "an RDMA Write out of bounds"};
-    case write_wrong_connection: return {access, "an RDMA Write with another connection's key"};
-    case rdmap_version: return {protocol, "an unknown RDMAP version"};
+    case read_invalid_key: return Meaning{access, "an RDMA Read with an invalid key"};
+    case read_out_of_bounds: return Meaning{access, "an RDMA Read out of bounds"};
+    case no_right: return Meaning{access, "an access that its key does not allow"};
+    case read_wrong_connection:
+      return Meaning{access, "an RDMA Read with another connection's key"};
+    case cannot_invalidate: return Meaning{access, "an invalidation that its key does not allow"};
+    case write_invalid_key: return Meaning{access, "an RDMA Write with an invalid key"};
+    case write_out_of_bounds: return Meaning{access, "an RDMA Write out of bounds"};
+    case write_wrong_connection:
+      return Meaning{access, "an RDMA Write with another connection's key"};
+    case rdmap_version: return Meaning{protocol, "an unknown RDMAP version"};
     case tagged_version:
-    case untagged_version: return {protocol, "an unknown DDP version"};
-    case unexpected_opcode: return {protocol, "an unexpected opcode"};
-    case malformed: return {protocol, "a malformed segment"};
-    case wrong_queue: return {protocol, "a message on the wrong queue"};
-    case no_buffer: return {protocol, "a message for which no buffer was posted"};
-    case wrong_sequence: return {protocol, "a message out of sequence"};
-    case wrong_offset: return {protocol, "a segment at the wrong offset"};
-    case too_long: return {protocol, "a message too long for its buffer"};
-    case bad_crc: return {protocol, "a frame with a bad CRC"};
+    case untagged_version: return Meaning{protocol, "an unknown DDP version"};
+    case unexpected_opcode: return Meaning{protocol, "an unexpected opcode"};
+    case malformed: return Meaning{protocol, "a malformed segment"};
+    case wrong_queue: return Meaning{protocol, "a message on the wrong queue"};
+    case no_buffer: return Meaning{protocol, "a message for which no buffer was posted"};
+    case wrong_sequence: return Meaning{protocol, "a message out of sequence"};
+    case wrong_offset: return Meaning{protocol, "a segment at the wrong offset"};
+    case too_long: return Meaning{protocol, "a message too long for its buffer"};
+    // The network's fault, not the peer's.
+    case bad_crc: return Meaning{Errc::connection_lost, "a frame with a bad CRC"};
     case none: break;
   }
-  return {Errc::connection_lost, "an error"};
+  return std::nullopt;
 }
 
 }  // namespace
@@ -96,7 +100,7 @@ std::vector<std::byte> encode_terminate(Violation violation, std::span<const std
 }
 
 std::error_code violation_error(Violation violation) {
-  const Meaning meaning = meaning_of(violation);
+  const Meaning meaning = meaning_of(violation).value();
   return make_error(meaning.kind, fmt::format("the peer sent {}", meaning.text));
 }
 
@@ -105,11 +109,11 @@ std::error_code terminated_error(std::span<const std::byte> body) {
   // On little-endian hosts siw swaps the halves of the first byte.
   const unsigned swapped = ((code & 0xF000U) >> 4U) | ((code & 0x0F00U) << 4U) | (code & 0xFFU);
   for (const unsigned candidate : {code, swapped}) {
-    const Meaning meaning = meaning_of(static_cast<Violation>(candidate));
-    if (meaning.kind == Errc::connection_lost) continue;
-    return make_error(meaning.kind,
+    const std::optional<Meaning> meaning = meaning_of(static_cast<Violation>(candidate));
+    if (!meaning) continue;
+    return make_error(meaning->kind,
                       fmt::format("the peer ended the connection over {} (iWARP Terminate {:04x})",
-                                  meaning.text, code));
+                                  meaning->text, code));
   }
   // Without the code, since messages are kept and a peer could make 65,536 different ones.
   return make_error(Errc::connection_lost, "the peer ended the connection with an iWARP Terminate");

@@ -77,7 +77,7 @@ class LoopEndpoint final : public soft::Endpoint {
     other.other_ = nullptr;
     other.disconnect(other.state() == State::connecting
                          ? io::connect_error(other.peer(), errno_error(ECONNREFUSED))
-                         : make_error(Errc::connection_lost, "the peer closed the connection"));
+                         : io::closed_by_peer());
   }
 
   void knock(std::span<const std::byte> private_data) {

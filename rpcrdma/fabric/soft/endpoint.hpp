@@ -35,6 +35,9 @@ class Endpoint : public fabric::Endpoint {
   Refusal resolve(RemoteSlice slice, Access wanted, Target& target) const {
     return soft_domain_->resolve(slice, wanted, id_, target);
   }
+  bool awaits_write(RemoteSlice slice) const {
+    return !options().awaits_write || options().awaits_write(slice);
+  }
   Refusal invalidate(RemoteKey key) noexcept { return soft_domain_->invalidate(key, id_); }
 
  protected:

@@ -27,9 +27,8 @@ constexpr Duration drain_patience = std::chrono::seconds(1);
 constexpr unsigned invalidation_flags = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK;
 
 std::error_code completion_error(ibv_wc_status status) {
-  if (status == IBV_WC_WR_FLUSH_ERR) {
-    return make_error(Errc::connection_lost, "the RDMA connection was lost");
-  }
+  // With no other error before it: the flush can overtake the news of a disconnect.
+  if (status == IBV_WC_WR_FLUSH_ERR) return io::closed_by_peer();
   const bool access = status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_LOC_PROT_ERR ||
                       status == IBV_WC_LOC_ACCESS_ERR || status == IBV_WC_MW_BIND_ERR;
   return make_error(access ? Errc::access_violation : Errc::connection_lost,
@@ -195,7 +194,7 @@ class VerbsEndpoint final : public Endpoint {
       case RDMA_CM_EVENT_REJECTED: return disconnect(connect_failure(event.type, event.status));
       case RDMA_CM_EVENT_DISCONNECTED:
         progress();  // a failed completion says more
-        return disconnect(make_error(Errc::connection_lost, "the peer closed the connection"));
+        return disconnect(io::closed_by_peer());
       case RDMA_CM_EVENT_DEVICE_REMOVAL:
       case RDMA_CM_EVENT_ADDR_CHANGE:
         return disconnect(

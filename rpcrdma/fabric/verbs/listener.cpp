@@ -31,7 +31,8 @@ class VerbsListener final : public Listener {
  private:
   void on_event(Event& event) {
     if (event.type != RDMA_CM_EVENT_CONNECT_REQUEST) return;
-    place_().adopt([&](io::EventLoop& home, const EndpointOptions& options) {
+    const io::Address peer(*rdma_get_peer_addr(event.new_id.get()));
+    place_().adopt(peer, [&](io::EventLoop& home, const EndpointOptions& options) {
       return accept(home, event, options);
     });
   }
