@@ -5,9 +5,13 @@ keyhole_library(client
   c/requests.cpp
   client.cpp
   connections.cpp
+  listing.cpp
+  mount_options.cpp
   mounting.cpp
   options.cpp
+  rpcbind.cpp
   session.cpp
+  session_changes.cpp
   session_listing.cpp
   session_names.cpp
   session_receive.cpp
@@ -54,18 +58,27 @@ target_link_libraries(keyhole PRIVATE
 if(KEYHOLE_FUSE)
   target_sources(keyhole PRIVATE
     fuse/attribute_operations.cpp
+    fuse/callers.cpp
     fuse/directory_operations.cpp
     fuse/dispatch.cpp
     fuse/file_operations.cpp
     fuse/inodes.cpp
     fuse/mount.cpp
     fuse/name_operations.cpp
+    fuse/notifier.cpp
+    fuse/open_operations.cpp
     fuse/read_ahead.cpp
+    fuse/removing_operations.cpp
+    fuse/request.cpp
     fuse/requests.cpp
-    tools/mount.cpp)
+    tools/daemon.cpp
+    tools/mount.cpp
+    tools/mount_point.cpp)
   target_link_libraries(keyhole PRIVATE PkgConfig::fuse)
-  add_custom_command(TARGET keyhole POST_BUILD
-    COMMAND "${CMAKE_COMMAND}" -E create_symlink keyhole "$<TARGET_FILE_DIR:keyhole>/mount.keyhole")
+  foreach(helper mount.keyhole mount.fuse.keyhole)
+    add_custom_command(TARGET keyhole POST_BUILD
+      COMMAND "${CMAKE_COMMAND}" -E create_symlink keyhole "$<TARGET_FILE_DIR:keyhole>/${helper}")
+  endforeach()
 else()
   target_sources(keyhole PRIVATE tools/mount_absent.cpp)
 endif()

@@ -1,43 +1,78 @@
 #include "keyhole/client/client.hpp"
 
+#include <latch>
 #include <thread>
 
 #include "keyhole/rpcrdma/io/asio_loop.hpp"
 
 namespace keyhole {
+namespace {
 
-class Client::OwnThread {
+// Leaks it on purpose, in a forked child: all that it holds is the parent's.
+void abandon(std::shared_ptr<const void> inherited) noexcept {
+  [[maybe_unused]] const auto* const leaked = new (std::nothrow) auto(std::move(inherited));
+}
+
+// Whichever thread lets go of the session last, it is destroyed on its loop, which `owner` keeps
+// alive until then.
+std::shared_ptr<client::Session> make_session(io::EventLoop& loop, Url url,
+                                              std::shared_ptr<const void> owner) {
+  return {new client::Session(loop, std::move(url)),
+          [owner = std::move(owner)](client::Session* session) mutable {
+            if (session->is_inherited()) return abandon(std::move(owner));
+            session->loop().exclusively([session] { delete session; });
+            owner.reset();  // not when the last weak reference goes
+          }};
+}
+
+}  // namespace
+
+class Client::OwnThread : keyhole::NonMovable {
  public:
-  // Stops once the handlers that are due have run, without waiting for a look-up nobody wants.
+  // It does not wait for a look-up that nobody wants.
   ~OwnThread() {
-    loop_.loop().post([this] { loop_.stop(); });
-    thread_.join();
+    loop_->stop();
+    // An operation that was started late can be the session's last user.
+    thread_.get_id() == std::this_thread::get_id() ? thread_.detach() : thread_.join();
   }
 
-  boost::asio::io_context& context() noexcept { return loop_.context(); }
+  boost::asio::io_context& context() noexcept { return loop_->context(); }
+
+  /// Waits until the loop has no job left, not even one that another job posts.
+  void await_jobs() {
+    const auto done = std::make_shared<std::latch>(1);
+    count_down_when_idle(done);
+    done->wait();
+  }
 
  private:
-  io::OwnedLoop loop_;
-  std::thread thread_{[this] { loop_.run(); }};
+  void count_down_when_idle(const std::shared_ptr<std::latch>& done) {
+    loop_->loop().post([this, done] {
+      loop_->loop().has_jobs() ? count_down_when_idle(done) : done->count_down();
+    });
+  }
+
+  std::shared_ptr<io::OwnedLoop> loop_ = std::make_shared<io::OwnedLoop>();
+  std::thread thread_{[loop = loop_] { loop->run(); }};
 };
 
 Client::Client(Url url)
-    : thread_(std::make_unique<OwnThread>()),
+    : thread_(std::make_shared<OwnThread>()),
       context_(thread_->context()),
-      session_(std::make_shared<client::Session>(io::event_loop(context_), std::move(url))) {}
+      session_(make_session(io::event_loop(context_), std::move(url), thread_)) {}
 
 Client::Client(boost::asio::io_context& context, Url url)
     : context_(context),
-      session_(std::make_shared<client::Session>(io::event_loop(context_), std::move(url))) {}
+      session_(make_session(io::event_loop(context_), std::move(url), nullptr)) {}
 
 Client::~Client() {
   if (session_->is_inherited()) {
-    // Leaked on purpose: all that they hold is the parent's.
-    [[maybe_unused]] const auto* const abandoned =
-        new (std::nothrow) std::pair(std::move(thread_), std::move(session_));
+    abandon(std::move(session_));
     return;
   }
   session_->loop().exclusively([this] { session_->close(); });
+  // From now on every operation fails at once, and each that has not ended is a job.
+  if (thread_) thread_->await_jobs();
 }
 
 ClientStatistics Client::statistics() const {

@@ -44,7 +44,8 @@ class Client : NonMovable {
   /// Runs on `context`, which must outlive it. A blocking call needs another thread to be in
   /// context.run(), and that does not return for lack of work while the client is connected.
   Client(boost::asio::io_context& context, Url url);
-  /// Drops the connection. Operations in flight fail with ECANCELED.
+  /// Drops the connection. Operations in flight fail with ECANCELED. On a thread of its own, their
+  /// handlers have been called, or passed to their executors, by the time that this returns.
   ~Client();
 
   /// Memory that strategies register once. Buffers and handles must not outlive the client.
@@ -141,8 +142,8 @@ class Client : NonMovable {
     return launch(session_->create(std::move(directory), std::move(name), mode),
                   std::forward<Token>(token));
   }
-  /// For a lock file: it takes one more call, but cannot fail with EEXIST for having been sent
-  /// twice to a server that restarted in between.
+  /// For a lock file: of clients that race for a name, only one succeeds, even if the server
+  /// restarts meanwhile.
   template <class Token = Blocking>
   auto create_exclusively(File directory, std::string name, std::uint32_t mode,
                           Token&& token = {}) {
@@ -233,7 +234,7 @@ class Client : NonMovable {
   }
 
   /// Makes the completed unstable writes of `file` stable. Fails with Errc::writes_lost if the
-  /// server has restarted since the first of them.
+  /// server has restarted since the first of them, as does every sync that overlaps with that one.
   template <class Token = Blocking>
   auto sync(File file, Token&& token = {}) {
     return launch(session_->sync(std::move(file)), std::forward<Token>(token));
@@ -263,7 +264,7 @@ class Client : NonMovable {
 
   void check_may_block() const;
 
-  std::unique_ptr<OwnThread> thread_;
+  std::shared_ptr<OwnThread> thread_;  // shared with the session
   boost::asio::io_context& context_;
   std::shared_ptr<client::Session> session_;  // shared with operations, which may outlive this
 };

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "keyhole/client/remote_call.hpp"
+#include "keyhole/client/rpcbind.hpp"
 #include "keyhole/rpcrdma/io/escape.hpp"
 #include "keyhole/rpcrdma/rpc/tcp_client.hpp"
 #include "keyhole/rpcrdma/transport/requester.hpp"
@@ -17,6 +18,7 @@ namespace {
 constexpr Duration hint_timeout = std::chrono::seconds(2);
 
 rpc::Credential credential_for(const ClientOptions& options) {
+  if (options.flavor == rpc::AuthFlavor::none) return {};
   rpc::Identity identity = rpc::Identity::of_this_process();
   if (options.uid || options.gid) {
     identity = {.uid = options.uid.value_or(identity.uid),
@@ -91,12 +93,10 @@ io::Task<> Connections::connect() {
 
   std::error_code failure;
   for (const io::Address& address : addresses) {
-    rpc::Client& client = client_for(options.protocol, address.with_port(port), options.timeout);
-    const std::error_code error = co_await try_null_call(client);
-    if (!error) {
-      if (!connected()) adopt(address.with_port(port));
-      co_return;
-    }
+    std::error_code error = co_await try_address(address.with_port(port));
+    if (!rdma && !options.port && error == std::errc::connection_refused)
+      error = co_await try_registered_port(address, error);
+    if (!error) co_return;
     if (error == std::errc::operation_canceled) throw_if(error);
     // A refusal says the least, since a server often listens on only one of its addresses.
     if (!failure || failure == std::errc::connection_refused) failure = error;
@@ -111,6 +111,27 @@ io::Task<> Connections::connect() {
     }
   }
   throw_if(failure);
+}
+
+io::Task<std::error_code> Connections::try_address(io::Address address) {
+  rpc::Client& client = client_for(url_.options.protocol, address, url_.options.timeout);
+  const std::error_code error = co_await try_null_call(client);
+  if (!error && !connected()) adopt(address);
+  co_return error;
+}
+
+// Returns `failure` if rpcbind knows of no other port.
+io::Task<std::error_code> Connections::try_registered_port(io::Address address,
+                                                           std::error_code failure) {
+  rpc::Client& client = client_for(Protocol::tcp, address.with_port(rpcbind::port), hint_timeout);
+  std::uint16_t port = nfs3::tcp_port;
+  try {
+    port = co_await rpcbind::find_port(client, address.family(), nfs3::program, nfs3::version);
+  } catch (const std::system_error& unknown) {
+    if (unknown.code() == std::errc::operation_canceled) throw;
+  }
+  if (port == nfs3::tcp_port) co_return failure;
+  co_return co_await try_address(address.with_port(port));
 }
 
 // Only now does recovery begin: a server that has never answered is more likely a mistake than an
@@ -143,6 +164,10 @@ rpc::Client& Connections::tcp(std::uint16_t port) {
   return client_for(Protocol::tcp, address_.with_port(port), url_.options.timeout);
 }
 
+io::Task<std::uint16_t> Connections::find_port(std::uint32_t program, std::uint32_t version) {
+  return rpcbind::find_port(tcp(rpcbind::port), address_.family(), program, version);
+}
+
 void Connections::cancel(io::OperationId operation) {
   for (auto& [key, client] : clients_) client.cancel(operation);
   const auto waiting = std::ranges::find(resolutions_, operation, &Resolution::operation);
@@ -161,10 +186,19 @@ void Connections::close() {
 
 io::Task<std::vector<io::Address>> Connections::resolve() {
   check_open();
-  if (const auto literal = io::Address::parse(url_.host)) co_return std::vector(1, *literal);
-  Resolution resolution(*this);
-  co_await io::suspend(resolution);
-  co_return resolution.result();
+  std::vector<io::Address> addresses;
+  if (const auto literal = io::Address::parse(url_.host)) {
+    addresses.push_back(*literal);
+  } else {
+    Resolution resolution(*this);
+    co_await io::suspend(resolution);
+    addresses = resolution.result();
+  }
+  if (url_.options.ipv6_only)
+    std::erase_if(addresses, [](const io::Address& one) { return one.family() != AF_INET6; });
+  if (addresses.empty())
+    throw_error(Errc::unknown_host, "the server has no IPv6 address; use proto=tcp or proto=rdma");
+  co_return addresses;
 }
 
 // Never falls back: it only finds out what to suggest.
@@ -188,10 +222,13 @@ rpc::Client& Connections::client_for(Protocol protocol, const io::Address& addre
                                      Duration timeout, std::size_t number) {
   check_open();
   const transport::RequesterOptions& rdma = url_.options.rdma;
-  rpc::Connector connector =
-      protocol == Protocol::rdma
-          ? transport::rdma_connector(loop_, address, memory_, rdma)
-          : rpc::tcp_connector(loop_, address, {.tos = rdma.tos, .poll = rdma.poll});
+  const rpc::TcpOptions tcp{
+      .tos = rdma.tos,
+      .poll = rdma.poll,
+      .reserved_port = url_.options.reserved_port && address.port() != rpcbind::port};
+  rpc::Connector connector = protocol == Protocol::rdma
+                                 ? transport::rdma_connector(loop_, address, memory_, rdma)
+                                 : rpc::tcp_connector(loop_, address, tcp);
   return clients_
       .try_emplace({protocol, address.to_string(), timeout, number}, loop_, counters_,
                    std::move(connector), rpc::ClientOptions{credential_, timeout})

@@ -26,6 +26,8 @@ class Connections : NonMovable {
   rpc::Client& next_nfs();
   const std::vector<rpc::Client*>& all_nfs() const noexcept { return nfs_; }
   rpc::Client& tcp(std::uint16_t port);
+  /// Asks the server's rpcbind for a program's TCP port.
+  io::Task<std::uint16_t> find_port(std::uint32_t program, std::uint32_t version);
 
   const Counters& counters() const noexcept { return counters_; }
 
@@ -37,6 +39,8 @@ class Connections : NonMovable {
   class Resolution;
 
   io::Task<std::vector<io::Address>> resolve();
+  io::Task<std::error_code> try_address(io::Address address);
+  io::Task<std::error_code> try_registered_port(io::Address address, std::error_code failure);
   io::Task<std::error_code> with_tcp_hint(io::Address address, std::error_code failure);
   rpc::Client& client_for(Protocol protocol, const io::Address& address, Duration timeout,
                           std::size_t number = 0);

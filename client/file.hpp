@@ -59,7 +59,9 @@ class File {
     nfs3::Attributes attributes;
     std::optional<nfs3::Verifier> verifier;  // of the server that holds the unsynced writes
     std::uint64_t unstable_writes = 0;
-    bool writes_lost = false;
+    std::uint64_t losses = 0;  // of unstable writes
+    std::uint64_t reported_losses = 0;
+    std::optional<nfs3::Attributes> after_read;
   };
 
   File(std::shared_ptr<State> state, std::shared_ptr<const rpc::Credential> credential)

@@ -82,6 +82,8 @@ int keyhole_stat(keyhole_file* file, struct keyhole_attributes* attributes);
 int keyhole_truncate(keyhole_file* file, uint64_t size);
 
 int keyhole_mkdir(keyhole_client* client, const char* path, uint32_t mode);
+/* As `mkdir -p`: it makes the folders above too, and one that exists will do. */
+int keyhole_mkdirs(keyhole_client* client, const char* path, uint32_t mode);
 int keyhole_rmdir(keyhole_client* client, const char* path);
 int keyhole_unlink(keyhole_client* client, const char* path);
 int keyhole_rename(keyhole_client* client, const char* from, const char* to);

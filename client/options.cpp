@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "keyhole/client/mount_options.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/text.hpp"
 #include "keyhole/rpcrdma/nfs3/binding.hpp"
@@ -15,8 +16,31 @@ using std::chrono::seconds;
 using Option = transport::Option<ClientOptions>;
 using Value = transport::OptionValue;
 
-std::uint32_t transfer_size(const Value& value) {
-  return static_cast<std::uint32_t>(value.size(KiB, nfs3::max_transfer));
+// As in nfs(5). 0 leaves it to the server.
+std::optional<std::uint32_t> transfer_size(const Value& value) {
+  const std::size_t size = value.size(0, 4096 * MiB);
+  if (size == 0) return std::nullopt;
+  return size < KiB ? 4 * KiB : std::min<std::size_t>(size, nfs3::max_transfer) / KiB * KiB;
+}
+
+// In tenths of a second, as in nfs(5). 0 is the default.
+milliseconds timeout_of(const Value& value) {
+  const std::uint32_t tenths = value.clamped(0, 864'000);
+  return tenths != 0 ? milliseconds(100) * tenths : ClientOptions().timeout;
+}
+
+void set_protocol(ClientOptions& target, const Value& value) {
+  target.protocol = value.one_of<Protocol>({{"rdma", Protocol::rdma},
+                                            {"tcp", Protocol::tcp},
+                                            {"rdma6", Protocol::rdma},
+                                            {"tcp6", Protocol::tcp}});
+  target.ipv6_only = value.lists("rdma6") || value.lists("tcp6");
+}
+
+void set_flavor(ClientOptions& target, const Value& value) {
+  const bool anonymous = value.lists("none") || value.lists("null");
+  if (!anonymous && !value.lists("sys")) value.require("sys", "Keyhole has no Kerberos");
+  target.flavor = value.lists("sys") ? rpc::AuthFlavor::sys : rpc::AuthFlavor::none;
 }
 
 // 0 is how mount(8) says "the usual one".
@@ -31,43 +55,32 @@ void set_cache_time(ClientOptions& target, seconds time) {
   target.cache.files = target.cache.directories = {time, time};
 }
 
+// As in Linux, noac wins over any time, whichever comes first.
+void set_caching(ClientOptions& target, bool caches) {
+  if (caches && target.cache.attributes) return;
+  const CacheOptions usual;
+  target.cache.attributes = target.cache.write_behind = caches;
+  target.cache.files = usual.files;
+  target.cache.directories = usual.directories;
+  if (!caches) set_cache_time(target, seconds(0));
+}
+
 void require_version_3(ClientOptions& /*target*/, const Value& value) {
   value.require("3", "Keyhole speaks only NFSv3");
 }
 
 // clang-format off
 constexpr std::array options = std::to_array<Option>({
-    {"proto", [](ClientOptions& o, const Value& v) {
-       o.protocol = v.one_of<Protocol>({{"rdma", Protocol::rdma}, {"tcp", Protocol::tcp},
-                                     {"rdma6", Protocol::rdma}, {"tcp6", Protocol::tcp}});
-     }},
+    {"proto", set_protocol},
     {"port", [](ClientOptions& o, const Value& v) { o.port = port_of(v); }},
     {"mountport", [](ClientOptions& o, const Value& v) { o.mount_port = port_of(v); }},
     {"rsize", [](ClientOptions& o, const Value& v) { o.read_size = transfer_size(v); }},
     {"wsize", [](ClientOptions& o, const Value& v) { o.write_size = transfer_size(v); }},
-    {"timeo", [](ClientOptions& o, const Value& v) {  // in tenths of a second, as in nfs(5)
-       o.timeout = milliseconds(100) * v.number<std::uint32_t>(1, 864'000);
-     }},
-    {"retrans", [](ClientOptions& o, const Value& v) { o.retransmissions = v.number<std::uint32_t>(0, 1000); }},
+    {"timeo", [](ClientOptions& o, const Value& v) { o.timeout = timeout_of(v); }},
+    {"retrans", [](ClientOptions& o, const Value& v) { o.retransmissions = v.clamped(0, 1000); }},
     {"hard", [](ClientOptions& o, const Value& v) { o.soft = !v.flag(); }},
     {"soft", [](ClientOptions& o, const Value& v) { o.soft = v.flag(); }},
     {"nconnect", [](ClientOptions& o, const Value& v) { o.connections = v.number<std::uint32_t>(1, 16); }},
-    {"actimeo", [](ClientOptions& o, const Value& v) { set_cache_time(o, cache_time(v)); }},
-    {"acregmin", [](ClientOptions& o, const Value& v) { o.cache.files.least = cache_time(v); }},
-    {"acregmax", [](ClientOptions& o, const Value& v) { o.cache.files.most = cache_time(v); }},
-    {"acdirmin", [](ClientOptions& o, const Value& v) { o.cache.directories.least = cache_time(v); }},
-    {"acdirmax", [](ClientOptions& o, const Value& v) { o.cache.directories.most = cache_time(v); }},
-    {"noac", [](ClientOptions& o, const Value& v) {
-       o.cache.write_behind = !v.flag();
-       if (v.flag()) set_cache_time(o, seconds(0));
-     }},
-    {"cto", [](ClientOptions& o, const Value& v) { o.cache.close_to_open = v.flag(); }},
-    {"nocto", [](ClientOptions& o, const Value& v) { o.cache.close_to_open = !v.flag(); }},
-    {"lookupcache", [](ClientOptions& o, const Value& v) {
-       using enum CacheOptions::Names;
-       o.cache.names = v.one_of<CacheOptions::Names>(
-           {{"all", all}, {"positive", positive}, {"pos", positive}, {"none", none}});
-     }},
     {"uid", [](ClientOptions& o, const Value& v) { o.uid = v.number<std::uint32_t>(); }},
     {"gid", [](ClientOptions& o, const Value& v) { o.gid = v.number<std::uint32_t>(); }},
     {"ro", [](ClientOptions& o, const Value& v) { o.read_only = v.flag(); }},
@@ -78,44 +91,121 @@ constexpr std::array options = std::to_array<Option>({
      }},
 });
 
-// Other spellings, from nfs(5) and libnfs.
-constexpr std::array synonyms = std::to_array<Option>({
-  {"rdma", [](ClientOptions& o, const Value& v) { o.protocol = v.flag() ? Protocol::rdma : Protocol::tcp; }},
-  {"tcp", [](ClientOptions& o, const Value& v) { o.protocol = v.flag() ? Protocol::tcp : Protocol::rdma; }},
-  {"udp", [](ClientOptions& o, const Value&) { o.set("proto", "udp"); }},
-  {"nfsport", [](ClientOptions& o, const Value& v) { o.port = port_of(v); }},
-  {"rw", [](ClientOptions& o, const Value& v) { o.read_only = !v.flag(); }},
-  {"softerr", [](ClientOptions& o, const Value& v) { o.soft = v.flag(); }},
-  {"vers", require_version_3},
-  {"nfsvers", require_version_3},
-  {"version", require_version_3},
-  {"mountvers", require_version_3},
-  {"v4", [](ClientOptions& o, const Value&) { o.set("vers", "4"); }},
-  {"sec", [](ClientOptions&, const Value& v) { v.require("sys", "Keyhole has only AUTH_SYS"); }},
-  {"xprtsec", [](ClientOptions&, const Value& v) { v.require("none", "Keyhole has no TLS"); }},
-  {"lock", [](ClientOptions&, const Value&) {
-    throw_error(Errc::invalid_option, "lock cannot be honoured: locks are local to a mount; use nolock");
-  }},
+// Other spellings and rarer options, from nfs(5) and libnfs.
+constexpr std::array rare_options = std::to_array<Option>({
+    {"rdma", [](ClientOptions& o, const Value& v) { o.protocol = v.flag() ? Protocol::rdma : Protocol::tcp; }},
+    {"tcp", [](ClientOptions& o, const Value& v) { o.protocol = v.flag() ? Protocol::tcp : Protocol::rdma; }},
+    {"udp", [](ClientOptions& o, const Value&) { o.set("proto", "udp"); }},
+    {"nfsport", [](ClientOptions& o, const Value& v) { o.port = port_of(v); }},
+    {"mountproto", [](ClientOptions& o, const Value& v) { o.mount_port_is_udp = v.lists("udp") || v.lists("udp6"); }},
+    {"resvport", [](ClientOptions& o, const Value& v) { o.reserved_port = v.flag(); }},
+    {"noresvport", [](ClientOptions& o, const Value& v) { o.reserved_port = !v.flag(); }},
+    {"rdirplus", [](ClientOptions& o, const Value& v) { o.readdirplus = !v.lists("none"); }},
+    {"nordirplus", [](ClientOptions& o, const Value& v) { o.readdirplus = !v.flag(); }},
+    {"rw", [](ClientOptions& o, const Value& v) { o.read_only = !v.flag(); }},
+    {"softerr", [](ClientOptions& o, const Value& v) { o.soft = v.flag(); }},
+    {"vers", require_version_3},
+    {"nfsvers", require_version_3},
+    {"version", require_version_3},
+    {"mountvers", require_version_3},
+    {"sec", set_flavor},
+    {"xprtsec", [](ClientOptions&, const Value& v) { v.require("none", "Keyhole has no TLS"); }},
+    {"fatal_neterrors", [](ClientOptions&, const Value& v) {
+       if (!v.lists("default")) v.require("none", "an unreachable network is waited out");
+     }},
+});
+
+constexpr std::array cache_options = std::to_array<Option>({
+    {"actimeo", [](ClientOptions& o, const Value& v) { set_cache_time(o, cache_time(v)); }},
+    {"acregmin", [](ClientOptions& o, const Value& v) { o.cache.files.least = cache_time(v); }},
+    {"acregmax", [](ClientOptions& o, const Value& v) { o.cache.files.most = cache_time(v); }},
+    {"acdirmin", [](ClientOptions& o, const Value& v) { o.cache.directories.least = cache_time(v); }},
+    {"acdirmax", [](ClientOptions& o, const Value& v) { o.cache.directories.most = cache_time(v); }},
+    {"ac", [](ClientOptions& o, const Value& v) { set_caching(o, v.flag()); }},
+    {"noac", [](ClientOptions& o, const Value& v) { set_caching(o, !v.flag()); }},
+    {"cto", [](ClientOptions& o, const Value& v) { o.cache.close_to_open = v.flag(); }},
+    {"nocto", [](ClientOptions& o, const Value& v) { o.cache.close_to_open = !v.flag(); }},
+    {"lookupcache", [](ClientOptions& o, const Value& v) {
+       using enum CacheOptions::Names;
+       o.cache.names = v.one_of<CacheOptions::Names>(
+           {{"all", all}, {"positive", positive}, {"pos", positive}, {"none", none}});
+     }},
+    {"write", [](ClientOptions& o, const Value& v) {
+       o.cache.write_behind = v.one_of<bool>({{"lazy", true}, {"eager", true}, {"wait", false}});
+     }},
 });
 
 constexpr std::array for_the_kernel = std::to_array<std::string_view>({
-  "suid", "nosuid", "dev", "nodev", "exec", "noexec", "sync", "async", "dirsync", "noatime",
-  "allow_other", "allow_root", "auto_unmount"});
+    "suid", "nosuid", "dev", "nodev", "exec", "noexec", "sync", "async", "dirsync", "noatime",
+    "allow_other", "allow_root", "auto_unmount", "default_permissions"});
+constexpr std::array security_labels = std::to_array<std::string_view>({
+    "context", "fscontext", "defcontext", "rootcontext"});
 
-// These are for mount(8) itself, or ask for what is done anyway, or for what makes no difference here.
 constexpr std::array without_effect = std::to_array<std::string_view>({
-  "defaults", "auto", "noauto", "user", "users", "nouser", "owner", "group", "_netdev", "nofail", "comment",
-  "bg", "fg", "retry", "sloppy", "intr", "nointr", "nolock", "local_lock", "acl", "noacl", "ac", "v3",
-  "atime", "relatime", "norelatime", "strictatime", "diratime", "nodiratime", "lazytime", "resvport",
-  "noresvport", "rdirplus", "nordirplus", "sharecache", "nosharecache", "nofsc", "namlen", "addr",
-  "clientaddr", "mountaddr", "mountproto"});
+    // For mount(8) itself.
+    "defaults", "auto", "noauto", "user", "users", "nouser", "owner", "noowner", "group", "nogroup",
+    "_netdev", "nofail", "comment", "helper", "uhelper", "sloppy", "silent", "loud",
+    // The server keeps the times.
+    "atime", "relatime", "norelatime", "strictatime", "nostrictatime", "diratime", "nodiratime",
+    "lazytime", "nolazytime", "iversion", "noiversion",
+    // What is done anyway, or only tunes a part of Linux's client that is not here.
+    "v3", "intr", "nointr", "nomand", "symfollow", "acl", "noacl", "posix", "noposix", "sharecache",
+    "nosharecache", "fsc", "nofsc", "bsize", "alignwrite", "noalignwrite",
+    // For NFSv4, and ignored by Linux on version 3.
+    "clientaddr", "max_connect", "nomigration", "trunkdiscovery", "notrunkdiscovery",
+    // What the kernel shows in /proc/mounts of a mount that has been made.
+    "addr", "mountaddr", "seclabel", "user_id", "group_id"});
+
+struct Refused {
+  std::string_view name;
+  const char* reason;
+};
+
+constexpr const char* only_version_3 = "Keyhole speaks only NFSv3; use vers=3";
+constexpr std::array refused = std::to_array<Refused>({
+    {"v2", only_version_3}, {"v4", only_version_3}, {"v4.0", only_version_3}, {"v4.1", only_version_3},
+    {"v4.2", only_version_3}, {"minorversion", only_version_3}, {"migration", only_version_3},
+    {"lock", "locks are local to a mount; use nolock"},
+    {"mand", "Linux has no mandatory locks any more; leave it out"},
+    {"mounthost", "MOUNT is asked on the host that has NFS; leave it out"},
+    {"nosymfollow", "libfuse cannot pass it on; add it afterwards, with mount -o remount,bind,nosymfollow"},
+});
 // clang-format on
+
+template <class Names>
+bool is_among(const Names& names, std::string_view name) {
+  return std::ranges::count(names, name) != 0;
+}
+
+std::string as_text(const std::string& name, std::optional<std::string_view> value) {
+  return value ? fmt::format("{}={}", name, *value) : name;
+}
+
+// Returns false if it is unknown.
+bool try_set(ClientOptions& target, const std::string& name,
+             std::optional<std::string_view> value) {
+  if (const auto* found = std::ranges::find(refused, name, &Refused::name); found != refused.end())
+    throw_error(Errc::invalid_option, name + " cannot be honoured: " + found->reason);
+  const bool for_the_mount = client::MountOptions().try_set(name, value);
+  if (for_the_mount) target.mount_options.push_back(as_text(name, value));
+  if (value ? is_among(security_labels, name) : is_among(for_the_kernel, name)) {
+    target.mount_flags.push_back(as_text(name, value));
+    return true;
+  }
+  return target.rdma.try_set(name, value) || apply_option(options, target, name, value) ||
+         apply_option(rare_options, target, name, value) ||
+         apply_option(cache_options, target, name, value) || for_the_mount ||
+         is_among(without_effect, name) || name.starts_with("x-");
+}
 
 [[noreturn]] void reject_unknown(std::string_view name) {
   std::vector<std::string_view> names = names_in(options);
+  std::ranges::copy(names_in(cache_options), std::back_inserter(names));
   std::ranges::copy(transport::RequesterOptions::names(), std::back_inserter(names));
-  std::vector<std::string_view> rare_names = names_in(synonyms);
+  std::vector<std::string_view> rare_names = names_in(rare_options);
+  std::ranges::copy(client::MountOptions::names(), std::back_inserter(rare_names));
   std::ranges::copy(for_the_kernel, std::back_inserter(rare_names));
+  std::ranges::copy(security_labels, std::back_inserter(rare_names));
   std::ranges::copy(without_effect, std::back_inserter(rare_names));
   transport::reject_unknown_option(name, names, std::move(rare_names));
 }
@@ -123,19 +213,29 @@ constexpr std::array without_effect = std::to_array<std::string_view>({
 }  // namespace
 
 void ClientOptions::set(std::string_view name, std::optional<std::string_view> value) {
-  const std::string wanted = io::lower_case(name);
-  if (rdma.try_set(wanted, value) || apply_option(options, *this, wanted, value) ||
-      apply_option(synonyms, *this, wanted, value)) {
-    return;
-  }
-  if (std::ranges::count(for_the_kernel, wanted) != 0 && !value)
-    return mount_flags.push_back(wanted);
-  if (std::ranges::count(without_effect, wanted) == 0 && !wanted.starts_with("x-"))
-    reject_unknown(name);
+  if (!try_set(*this, io::lower_case(name), value)) reject_unknown(name);
 }
 
 void ClientOptions::set_all(std::string_view list) {
-  transport::for_each_option(list, [this](auto name, auto value) { set(name, value); });
+  bool sloppy = false;
+  transport::for_each_option(list, [&](auto name, auto /*value*/) {
+    sloppy = sloppy || io::lower_case(name) == "sloppy";
+  });
+  transport::for_each_option(list, [&](auto name, auto value) {
+    if (!try_set(*this, io::lower_case(name), value) && !sloppy) reject_unknown(name);
+  });
+}
+
+client::Scope client::scope_of(std::string_view option_name) {
+  const std::string name = io::lower_case(option_name);
+  if (is_among(names_in(options), name) || is_among(names_in(rare_options), name) ||
+      is_among(transport::RequesterOptions::names(), name)) {
+    return Scope::calls;
+  }
+  if (is_among(names_in(cache_options), name) || is_among(MountOptions::names(), name))
+    return Scope::mount;
+  return is_among(for_the_kernel, name) || is_among(security_labels, name) ? Scope::kernel
+                                                                           : Scope::nothing;
 }
 
 }  // namespace keyhole

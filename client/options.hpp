@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "keyhole/registration/pages.hpp"
+#include "keyhole/rpcrdma/rpc/message.hpp"
 #include "keyhole/rpcrdma/transport/requester_options.hpp"
 
 #pragma GCC visibility push(default)
@@ -34,6 +35,7 @@ struct CacheOptions {
   Names names = Names::positive;
   bool close_to_open = true;
   bool write_behind = true;
+  bool attributes = true;  ///< if false, as after `noac`, the times above count as 0
 };
 
 /// How a client reaches its server. Whatever is left empty is chosen when it connects.
@@ -66,11 +68,25 @@ struct ClientOptions {
   CacheOptions cache;
   /// For the kernel, such as "nosuid" and "allow_other". Only a mount uses them.
   std::vector<std::string> mount_flags;
+  /// The others that only a mount uses, such as "bg" and "retry=5", in the order given.
+  std::vector<std::string> mount_options;
+
+  /// With `none`, the server is not told who is calling.
+  rpc::AuthFlavor flavor = rpc::AuthFlavor::sys;
+  /// Over TCP, connect from a port below 1024 if this process may.
+  bool reserved_port = true;
+  bool ipv6_only = false;
+  /// `mount_port` may have only UDP, which Keyhole does not speak, so MOUNT is sought if it
+  /// refuses.
+  bool mount_port_is_udp = false;
+  /// List with READDIRPLUS, unless the server lacks it.
+  bool readdirplus = true;
 
   /// Sets one option from its text form, in any letter case. A flag needs no value.
   /// Throws std::system_error with Errc::invalid_option.
   void set(std::string_view name, std::optional<std::string_view> value);
-  /// The same for a list as `mount -o` takes it: "name=value,flag".
+  /// The same for a list as `mount -o` takes it: "name=value,flag". If it has the flag `sloppy`,
+  /// unknown options are ignored.
   void set_all(std::string_view list);
 };
 

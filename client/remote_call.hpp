@@ -62,11 +62,14 @@ class RemoteCall final : public rpc::Call {
     co_await io::suspend(*this);
     if (failure_) std::rethrow_exception(failure_);
   }
+  /// With `resent_by_owner`: whether perform() ended without an answer. It may then be awaited
+  /// again.
+  bool lost() const noexcept { return lost_; }
 
   void start(std::coroutine_handle<> task, io::OperationId id) {
     operation = id;
     task_ = task;
-    client_.submit(*this);
+    std::exchange(lost_, false) ? client_.resubmit(*this) : client_.submit(*this);
   }
 
  private:
@@ -86,7 +89,13 @@ class RemoteCall final : public rpc::Call {
     task_.resume();
   }
 
+  void on_lost(std::error_code /*reason*/) override {
+    lost_ = true;
+    task_.resume();
+  }
+
   rpc::Client& client_;
+  bool lost_ = false;
   std::coroutine_handle<> task_;
   std::exception_ptr failure_;
 };

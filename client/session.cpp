@@ -46,7 +46,8 @@ Session::State::State(io::EventLoop& event_loop, Url target)
       }),
       pool(url.options.pool_size.value_or(default_pool_size(url.options)), url.options.huge_pages),
       known_pool(memory, pool),
-      connections(loop, url, memory) {}
+      connections(loop, url, memory),
+      has_readdirplus(url.options.readdirplus) {}
 
 Connections& Session::State::writable() {
   if (url.options.read_only)
@@ -116,18 +117,25 @@ io::Task<std::vector<ExportEntry>> Session::exports() {
   co_return co_await list_exports(state_->connections, state_->url);
 }
 
-io::Task<> Session::mount() {
+io::Task<> Session::mount(MountRecord record) {
   State& state = *state_;
   co_await state.connections.connect();
-  MountedExport mounted = co_await mount_export(state.connections, state.url);
+  MountedExport mounted = co_await mount_export(state.connections, state.url, record);
   rpc::Client& nfs = state.connections.nfs();
-  const auto limits = co_await call<nfs3::FileSystemInfo>(nfs, {mounted.root});
-  const auto attributes = co_await call<nfs3::GetAttr>(nfs, {mounted.root});
-
-  state.read_size = transfer_size(state.url.options.read_size, limits.read.most, nfs.info());
-  state.write_size = transfer_size(state.url.options.write_size, limits.write.most, nfs.info());
+  try {
+    const auto limits = co_await call<nfs3::FileSystemInfo>(nfs, {mounted.root});
+    const auto attributes = co_await call<nfs3::GetAttr>(nfs, {mounted.root});
+    state.read_size = transfer_size(state.url.options.read_size, limits.read.most, nfs.info());
+    state.write_size = transfer_size(state.url.options.write_size, limits.write.most, nfs.info());
+    state.root = File(mounted.root, attributes);
+  } catch (const std::system_error& failure) {
+    throw std::system_error(with_refusal_remedy(failure.code(), nfs, state.url));
+  }
   state.export_path = std::move(mounted.path);
-  state.root = File(mounted.root, attributes);
+}
+
+io::Task<> Session::unmount() {
+  return unmount_export(state_->connections, state_->url, state_->export_path);
 }
 
 io::Task<> Session::switch_strategy(std::string name) {
@@ -200,18 +208,27 @@ io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extents me
   co_return transfer.result();
 }
 
+const std::optional<nfs3::Attributes>& Session::attributes_after_read(const File& file) {
+  return file.state().after_read;
+}
+
+// Every sync that began before a loss was reported fails, since the lost writes may be its
+// caller's.
 io::Task<> Session::sync(File file) {
   File::State& writes = file.state();
   const std::uint64_t covered = writes.unstable_writes;
+  const std::uint64_t known_losses = writes.reported_losses;
   const std::optional<nfs3::Verifier> expected = writes.verifier;
   const auto committed = co_await call<nfs3::Commit>(state_->channel(file), {file.handle()});
 
+  // If the file's verifier has moved on, whoever moved it has counted the loss, if there was one.
+  if (expected && *expected != committed.verifier && writes.verifier == expected) ++writes.losses;
   // Writes that were answered meanwhile may not be covered, so their verifier stays for next time.
   if (writes.unstable_writes == covered) writes.verifier.reset();
-  if (std::exchange(writes.writes_lost, false) || (expected && *expected != committed.verifier)) {
-    throw_error(Errc::writes_lost,
-                "the server restarted, and may have lost unstable writes; write them again");
-  }
+  if (writes.losses == known_losses) co_return;
+  writes.reported_losses = writes.losses;
+  throw_error(Errc::writes_lost,
+              "the server restarted, and may have lost unstable writes; write them again");
 }
 
 }  // namespace keyhole::client

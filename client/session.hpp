@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,24 @@ namespace keyhole {
 enum class FollowLink : std::uint8_t { yes, no };
 
 namespace client {
+
+/// Whether the server's list of mounts, which `showmount -a` prints, is left with a session's.
+enum class MountRecord : std::uint8_t { withdrawn, kept };
+
+/// What a name held just before a change. A change that is sent twice can fail for having been
+/// carried out the first time, and this tells such a failure from a real one. If the caller has not
+/// looked, the session does.
+struct Prior {
+  enum class Name : std::uint8_t { unknown, absent, present };
+
+  static Prior absent() noexcept { return {Name::absent}; }
+  static Prior present(File file = {}) noexcept { return {Name::present, std::move(file)}; }
+
+  Name name = Name::unknown;
+  /// If present. Without it, a repeated removal may take a new file of that name.
+  File file;
+  bool target_absent = false;  ///< of a rename, which must then not be repeated onto another file
+};
 
 /// The NFS client without Asio: each operation is a coroutine for its event loop, which throws
 /// std::system_error. keyhole::Client is the interface for programs, and documents the operations.
@@ -55,7 +74,9 @@ class Session : NonMovable {
 
   io::Task<> ping();
   io::Task<std::vector<ExportEntry>> exports();
-  io::Task<> mount();
+  io::Task<> mount(MountRecord record = MountRecord::withdrawn);
+  /// Withdraws a record that was kept. The session goes on working.
+  io::Task<> unmount();
   io::Task<> switch_strategy(std::string name);
   io::Task<File> open(std::string path, FollowLink follow);
 
@@ -68,16 +89,21 @@ class Session : NonMovable {
   io::Task<File> lookup(File directory, std::string name);
   io::Task<std::vector<DirectoryEntry>> list(File directory);
   io::Task<DirectoryPage> list_page(File directory, DirectoryCursor from);
-  io::Task<File> create(File directory, std::string name, std::uint32_t mode);
-  io::Task<File> create_exclusively(File directory, std::string name, std::uint32_t mode);
-  io::Task<File> make_node(File directory, std::string name, nfs3::NewNode what);
-  io::Task<File> link(File file, File directory, std::string name);
-  io::Task<File> make_directory(File directory, std::string name, std::uint32_t mode);
-  io::Task<File> make_symlink(File directory, std::string name, std::string target);
   io::Task<std::string> read_link(File link);
-  io::Task<> remove(File directory, std::string name);
-  io::Task<> remove_directory(File directory, std::string name);
-  io::Task<> rename(File from_directory, std::string from, File to_directory, std::string to);
+
+  io::Task<File> create(File directory, std::string name, std::uint32_t mode, Prior prior = {});
+  io::Task<File> create_exclusively(File directory, std::string name, std::uint32_t mode);
+  io::Task<File> make_node(File directory, std::string name, nfs3::NewNode what, Prior prior = {});
+  io::Task<File> link(File file, File directory, std::string name, Prior prior = {});
+  io::Task<File> make_directory(File directory, std::string name, std::uint32_t mode,
+                                Prior prior = {});
+  io::Task<File> make_symlink(File directory, std::string name, std::string target,
+                              Prior prior = {});
+  io::Task<> remove(File directory, std::string name, Prior prior = {});
+  io::Task<> remove_directory(File directory, std::string name, Prior prior = {});
+  /// `prior` is of the old name.
+  io::Task<> rename(File from_directory, std::string from, File to_directory, std::string to,
+                    Prior prior = {});
 
   io::Task<std::size_t> read(File file, std::uint64_t offset, Extent memory);
   io::Task<std::size_t> read(File file, std::uint64_t offset, Extents memory);
@@ -85,6 +111,8 @@ class Session : NonMovable {
                               Durability durability);
   io::Task<std::size_t> write(File file, std::uint64_t offset, Extents memory,
                               Durability durability);
+  /// What came with the latest reply to a READ of it, if anything did.
+  static const std::optional<nfs3::Attributes>& attributes_after_read(const File& file);
   io::Task<> sync(File file);
   /// The descriptor's failures are thrown as a type of their own, for the tools to tell apart.
   io::Task<std::uint64_t> receive(File file, int descriptor, Progress on_progress);

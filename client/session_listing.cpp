@@ -1,6 +1,6 @@
 // Reading directories.
 
-#include "keyhole/client/listing_budget.hpp"
+#include "keyhole/client/listing.hpp"
 #include "keyhole/client/session_state.hpp"
 #include "keyhole/rpcrdma/io/text.hpp"
 
@@ -72,13 +72,9 @@ io::Task<DirectoryPage> Session::list_page(File directory, DirectoryCursor from)
 }
 
 io::Task<std::vector<DirectoryEntry>> Session::list(File directory) {
-  std::vector<DirectoryEntry> entries;
-  DirectoryPage page;
-  for (ListingBudget budget; !page.last;) {
-    page = co_await list_page(directory, page.next);
-    budget.charge(page);
-    std::ranges::move(page.entries, std::back_inserter(entries));
-  }
+  Listing listing(directory);
+  while (!listing.complete()) co_await listing.fetch(*this);
+  std::vector<DirectoryEntry> entries = std::move(listing.entries);
   for (DirectoryEntry& entry : entries) {
     if (entry.file) continue;
     try {

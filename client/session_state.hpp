@@ -28,7 +28,7 @@ struct Session::State {
   Recycler<Transfer::Piece> pieces;
   Commons commons{loop, pool};
   Connections connections;
-  bool has_readdirplus = true;
+  bool has_readdirplus;
 
   std::string export_path;
   File root;

@@ -99,6 +99,7 @@ std::error_code Transfer::accept_read(const Piece& piece, rpc::Reply& reply, std
   if (const auto error = decode_results<nfs3::Read>(reply.results(), read)) return error;
   moved = reply.take_payload();
   if (!reply.results().ok() || moved != read.count) return malformed_results();
+  file_.after_read = read.attributes;
   if (read.end_of_file) end_ = std::min(end_, piece.start_ + moved);
   return {};
 }
@@ -112,7 +113,7 @@ std::error_code Transfer::accept_write(const Piece& piece, rpc::Reply& reply, st
   if (kind_ == Kind::stable_write) {
     return make_error(Errc::protocol_violation, "the server did not make a FILE_SYNC write stable");
   }
-  if (file_.verifier && *file_.verifier != written.verifier) file_.writes_lost = true;
+  if (file_.verifier && *file_.verifier != written.verifier) ++file_.losses;
   file_.verifier = written.verifier;
   ++file_.unstable_writes;
   return {};

@@ -6,11 +6,13 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/text.hpp"
+#include "keyhole/rpcrdma/transport/option_value.hpp"
 
 namespace keyhole {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+constexpr std::size_t most_steps_back = 1024;
 
 class Parser {
  public:
@@ -41,9 +43,12 @@ class Parser {
     set_path(unescape(rest.substr(path, query - path)));
 
     if (query == rest.size()) return;
-    for (const std::string_view option : io::split(rest.substr(query + 1), '&')) {
-      url_.options.set_all(unescape(option));
-    }
+    url_.query =
+        unescape(fmt::format("{}", fmt::join(io::split(rest.substr(query + 1), '&'), ",")));
+    bool has_option = false;
+    transport::for_each_option(url_.query, [&](auto... /*option*/) { has_option = true; });
+    if (!has_option) fail("no option follows its question mark, which in a name is written as %3F");
+    url_.options.set_all(url_.query);
   }
 
   void parse_mount_form() {
@@ -77,7 +82,10 @@ class Parser {
     for (const std::string_view part : io::split(path, '/')) {
       url_.names_contents = part == "." || part == "..";
       if (part == "..") {
-        if (!parts.empty()) parts.pop_back();
+        if (parts.empty()) continue;
+        if (url_.folders_left.size() == most_steps_back) fail("it has too many .. parts");
+        url_.folders_left.push_back(fmt::format("/{}", fmt::join(parts, "/")));
+        parts.pop_back();
       } else if (part != ".") {
         parts.push_back(part);
       }

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "keyhole/client/options.hpp"
 
@@ -19,6 +20,12 @@ struct Url {
   /// Whether its last part was "." or "..", which to cp means what is in the folder.
   bool names_contents = false;
   ClientOptions options;
+  /// The paths that a ".." went back from. Unless each is a real folder, `path` is not where a walk
+  /// would have led.
+  std::vector<std::string> folders_left;
+  /// As it was written after the question mark, without its escapes, and with commas between
+  /// options.
+  std::string query;
 
   /// Takes "nfs://host[:port]/path?option=value&...", with percent escapes, or "host:/path", as it
   /// stands. Throws std::system_error with Errc::invalid_url or Errc::invalid_option.

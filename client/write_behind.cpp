@@ -17,7 +17,7 @@ constexpr Duration longest_uncommitted = std::chrono::seconds(5);
 
 }  // namespace
 
-WriteBehind::WriteBehind(Session& session, std::function<void()> on_settled)
+WriteBehind::WriteBehind(Session& session, OnSettled on_settled)
     : session_(session),
       budget_(session.commons().write_budget),
       on_settled_(std::move(on_settled)),
@@ -26,13 +26,13 @@ WriteBehind::WriteBehind(Session& session, std::function<void()> on_settled)
         start_pump();
       }) {}
 
-io::Task<> WriteBehind::write(File file, std::uint64_t offset, std::span<const std::byte> data) {
-  file_ = std::move(file);
+io::Task<> WriteBehind::write(std::shared_ptr<const File> file, std::uint64_t offset,
+                              std::span<const std::byte> data) {
   if (!commit_soon_.running()) commit_soon_.expire_after(longest_uncommitted);
   const Chunk* const last = chunks_.size() > sent_ ? &chunks_.back() : nullptr;
-  if (last == nullptr || last->offset + last->data.size() != offset ||
+  if (last == nullptr || last->file != file || last->offset + last->data.size() != offset ||
       last->data.size() + data.size() > session_.write_size()) {
-    chunks_.push_back({offset});
+    chunks_.push_back({std::move(file), offset});
     budget_.held += chunk_overhead;
   }
   chunks_.back().data.insert(chunks_.back().data.end(), data.begin(), data.end());
@@ -52,7 +52,9 @@ io::Task<> WriteBehind::flush() {
 }
 
 void WriteBehind::start_pump() {
-  if (!std::exchange(pumping_, true)) io::detach(pump(shared_from_this()));
+  if (std::exchange(pumping_, true)) return;
+  waiting_since_ = session_.loop().now();
+  io::detach(pump(shared_from_this()));
 }
 
 io::Task<> WriteBehind::pump([[maybe_unused]] std::shared_ptr<WriteBehind> self) {
@@ -93,15 +95,17 @@ io::Task<> WriteBehind::send_batch() {
 
 io::Task<> WriteBehind::send(Chunk& chunk) {
   try {
-    co_await session_.write(file_, chunk.offset, Extent(chunk.data), Durability::unstable);
+    co_await session_.write(*chunk.file, chunk.offset, Extent(chunk.data), Durability::unstable);
+    last_accepted_ = chunk.file;
   } catch (const std::system_error& failure) {
     note_failure(failure.code());
   }
+  waiting_since_ = session_.loop().now();
 }
 
 io::Task<> WriteBehind::commit() {
   try {
-    co_await session_.sync(file_);
+    if (last_accepted_) co_await session_.sync(*last_accepted_);
   } catch (const std::system_error& failure) {
     if (failure.code() == Errc::writes_lost && ++replays_ <= most_replays) {
       sent_ = sent_bytes_ = 0;
@@ -109,6 +113,7 @@ io::Task<> WriteBehind::commit() {
     }
     note_failure(failure.code());
   }
+  waiting_since_ = session_.loop().now();
   drop_sent();
 }
 
@@ -131,7 +136,9 @@ void WriteBehind::drop_sent() {
   budget_.held -= std::exchange(sent_bytes_, 0);
   replays_ = 0;
   if (chunks_.empty()) commit_soon_.cancel();
-  if (on_settled_) on_settled_();
+  last_accepted_.reset();
+  const bool failed = std::exchange(settled_failures_, failures_) != failures_;
+  if (on_settled_) on_settled_(failed ? last_failure_ : std::error_code());
   session_.commons().waiters.notify();
 }
 

@@ -20,7 +20,7 @@ endmacro()
 
 keyhole_find_for(KEYHOLE_VERBS verbs libibverbs librdmacm)
 keyhole_find_for(KEYHOLE_TIRPC tirpc libtirpc)
-keyhole_find_for(KEYHOLE_FUSE fuse fuse3)
+keyhole_find_for(KEYHOLE_FUSE fuse fuse3>=3.14)
 
 if(KEYHOLE_PROGRAMS)
   find_package(CLI11 REQUIRED)

@@ -3,37 +3,52 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-# Raised by any change that programs would have to be compiled again for. Asio's objects cross the
-# boundary, so a distribution must also raise it when it moves to another Boost.
-set(keyhole_abi 1)
+# The C libraries only ever gain functions. The C++ one's number is raised, with its symbol version,
+# by any change that programs would have to be compiled again for. Asio's objects cross its boundary,
+# so a distribution must also raise it when it moves to another Boost.
+set(keyhole_c_abi 1)
+set(keyhole_cxx_abi 2)
+set(keyhole_revision ${PROJECT_VERSION_MINOR}.${PROJECT_VERSION_PATCH})
+set(described "${PROJECT_BINARY_DIR}/described")
 
-function(keyhole_shared_library target name)
+function(keyhole_shared_library target name abi)
   add_library(${target} SHARED ${ARGN})
   keyhole_configure(${target})
   keyhole_hide_symbols(${target})
-  set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
+  set(exports "${PROJECT_SOURCE_DIR}/cmake/exports/${name}.map")
   set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${keyhole_abi}
+    OUTPUT_NAME ${name} VERSION ${abi}.${keyhole_revision} SOVERSION ${abi}
     LINKER_LANGUAGE CXX LINK_DEPENDS "${exports}" INSTALL_RPATH "$ORIGIN")
   target_link_options(${target} PRIVATE "LINKER:--version-script=${exports}" "LINKER:--no-undefined")
-  install(TARGETS ${target})
 endfunction()
 
 # One for all four layers, since they use more of each other than their API.
-keyhole_shared_library(keyhole_shared keyhole)
+set(c_api "/c/[^/]*$")
+keyhole_shared_library(keyhole_cxx_shared keyhole-cxx ${keyhole_cxx_abi})
 foreach(layer registration rpcrdma client server)
-  target_sources(keyhole_shared PRIVATE $<TARGET_OBJECTS:keyhole_${layer}>)
+  target_sources(keyhole_cxx_shared PRIVATE "$<FILTER:$<TARGET_OBJECTS:keyhole_${layer}>,EXCLUDE,${c_api}>")
 endforeach()
-target_link_libraries(keyhole_shared PRIVATE
+target_link_libraries(keyhole_cxx_shared PRIVATE
   fmt::fmt PkgConfig::isal PkgConfig::sodium PkgConfig::uring Threads::Threads
   $<TARGET_NAME_IF_EXISTS:PkgConfig::verbs>)
+
+keyhole_shared_library(keyhole_c_shared keyhole ${keyhole_c_abi}
+  "$<FILTER:$<TARGET_OBJECTS:keyhole_client>,INCLUDE,${c_api}>")
+target_link_libraries(keyhole_c_shared PRIVATE keyhole_cxx_shared)
+install(TARGETS keyhole_cxx_shared keyhole_c_shared LIBRARY NAMELINK_SKIP)
+
+# So that -lkeyhole serves both languages.
+file(WRITE "${described}/libkeyhole.so" "/* GNU ld script */
+INPUT(AS_NEEDED(libkeyhole.so.${keyhole_c_abi} libkeyhole-cxx.so.${keyhole_cxx_abi}))\n")
+install(FILES "${described}/libkeyhole.so" TYPE LIB)
 set(packages keyhole)
 
 if(KEYHOLE_TIRPC)
   # Beyond the API it needs only these, which share no state with the other library's copies.
-  keyhole_shared_library(keyhole_tirpc_shared keyhole-tirpc $<TARGET_OBJECTS:keyhole_tirpc>
+  keyhole_shared_library(keyhole_tirpc_shared keyhole-tirpc ${keyhole_c_abi} $<TARGET_OBJECTS:keyhole_tirpc>
     "$<FILTER:$<TARGET_OBJECTS:keyhole_rpcrdma>,INCLUDE,/(option_value|process_mark|text)\\.cpp>")
-  target_link_libraries(keyhole_tirpc_shared PRIVATE keyhole_shared fmt::fmt PkgConfig::tirpc)
+  target_link_libraries(keyhole_tirpc_shared PRIVATE keyhole_cxx_shared fmt::fmt PkgConfig::tirpc)
+  install(TARGETS keyhole_tirpc_shared)
   list(APPEND packages keyhole-tirpc)
 endif()
 
@@ -47,7 +62,6 @@ foreach(header IN LISTS headers)
 endforeach()
 
 # Both kinds of description find the rest from where they are, so that the tree can be moved.
-set(described "${PROJECT_BINARY_DIR}/described")
 set(cmake_folder "${CMAKE_INSTALL_LIBDIR}/cmake/keyhole")
 configure_package_config_file(cmake/keyhole-config.cmake.in "${described}/keyhole-config.cmake"
   INSTALL_DESTINATION "${cmake_folder}" PATH_VARS CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR)
@@ -75,8 +89,10 @@ if(KEYHOLE_PROGRAMS)
 endif()
 if(KEYHOLE_FUSE)
   file(RELATIVE_PATH program "${CMAKE_INSTALL_FULL_SBINDIR}" "${CMAKE_INSTALL_FULL_BINDIR}/keyhole")
-  file(CREATE_LINK "${program}" "${described}/mount.keyhole" SYMBOLIC)
-  install(FILES "${described}/mount.keyhole" TYPE SBIN)
+  foreach(helper mount.keyhole mount.fuse.keyhole)
+    file(CREATE_LINK "${program}" "${described}/${helper}" SYMBOLIC)
+    install(FILES "${described}/${helper}" TYPE SBIN)
+  endforeach()
 endif()
 
 install(FILES README.md LICENSE TYPE DOC)

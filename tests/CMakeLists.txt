@@ -26,8 +26,10 @@ keyhole_test(unit-tests
   bench/ledger_test.cpp
   client/api_test.cpp
   client/c_api_test.cpp
+  client/damage_test.cpp
   client/fork_test.cpp
   client/io_matrix_test.cpp
+  client/other_servers_test.cpp
   client/recovery_test.cpp
   client/switch_test.cpp
   client/url_test.cpp
@@ -49,7 +51,8 @@ keyhole_test(unit-tests
 target_link_libraries(unit-tests PRIVATE rapidcheck)
 
 # Only for ThreadSanitizer, which need not wait for the rest of the suites that these are in.
-keyhole_test_program(thread-tests EXCLUDE_FROM_ALL client/api_test.cpp server/loops_test.cpp server/tap.cpp)
+keyhole_test_program(thread-tests EXCLUDE_FROM_ALL
+  client/api_test.cpp server/isolation_test.cpp server/loops_test.cpp server/tap.cpp)
 
 if(KEYHOLE_TIRPC)
   foreach(suite unit-tests thread-tests)
@@ -67,6 +70,7 @@ keyhole_test(server-tests
   server/durability_test.cpp
   server/exports_file_test.cpp
   server/handles_test.cpp
+  server/isolation_test.cpp
   server/limits_test.cpp
   server/loops_test.cpp
   server/procedures_test.cpp
@@ -80,7 +84,12 @@ keyhole_test(steady-state-tests client/steady_state_test.cpp)
 
 keyhole_test_program(bad-server client/bad_server.cpp)
 keyhole_test_program(file-exerciser client/file_exerciser.cpp)
+keyhole_test_program(twin client/twin/main.cpp client/twin/operations.cpp)
 keyhole_test_program(soak soak.cpp)
+
+add_library(server-faults MODULE support/server_faults.cpp)
+keyhole_configure(server-faults)
+set_target_properties(server-faults PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
 # What takes the place of verbs and FUSE, so that it is compiled and linted in every build.
 add_library(absent-parts OBJECT ../client/tools/mount_absent.cpp ../rpcrdma/fabric/verbs/absent.cpp)

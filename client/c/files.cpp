@@ -15,6 +15,7 @@ namespace {
 struct Entry {
   File directory;
   std::string name;
+  Prior prior;
 };
 
 Entry entry_at(keyhole_client* client, const char* text) {
@@ -22,6 +23,16 @@ Entry entry_at(keyhole_client* client, const char* text) {
   std::filesystem::path path(text);
   if (!path.has_filename()) path = path.parent_path();
   return {client->run(client->session.open(path.parent_path(), FollowLink::yes)), path.filename()};
+}
+
+// A slash at the end of a path says that it is a folder.
+Entry existing_entry_at(keyhole_client* client, const char* text) {
+  Entry entry = entry_at(client, text);
+  const File file = client->run(client->session.lookup(entry.directory, entry.name));
+  if (std::string_view(text).ends_with('/') && file.type() != nfs3::FileType::directory)
+    throw_if(errno_error(ENOTDIR));
+  entry.prior = Prior::present(file);
+  return entry;
 }
 
 // Empty if that fails with `expected`.
@@ -45,14 +56,30 @@ File open_or_create(keyhole_client* client, const char* path, unsigned flags, st
     if (File found = attempt(client, session.open(path, FollowLink::yes), nfs3::Status::not_found))
       return found;
     const Entry entry = entry_at(client, path);
-    if (File made = attempt(client, session.create(entry.directory, entry.name, mode),
-                            nfs3::Status::exists))
+    if (File made =
+            attempt(client, session.create(entry.directory, entry.name, mode, Prior::absent()),
+                    nfs3::Status::exists))
       return made;
   } else if (flags != 0) {
     throw_if(explain(errno_error(EINVAL),
                      "the flags must be 0, or KEYHOLE_CREATE with or without KEYHOLE_EXCLUSIVE"));
   }
   return client->run(session.open(path, FollowLink::yes));
+}
+
+File make_folders(keyhole_client* client, const std::filesystem::path& path, std::uint32_t mode) {
+  Session& session = client->session;
+  File folder = attempt(client, session.open(path, FollowLink::yes), nfs3::Status::not_found);
+  if (!folder) {
+    const File parent = make_folders(client, path.parent_path(), mode | S_IWUSR | S_IXUSR);
+    const std::string name = path.filename();
+    if (!name.empty() && name != "." && name != "..")
+      attempt(client, session.make_directory(parent, name, mode, Prior::absent()),
+              nfs3::Status::exists);
+    folder = client->run(session.open(path, FollowLink::yes));
+  }
+  if (folder.type() != nfs3::FileType::directory) throw_if(errno_error(ENOTDIR));
+  return folder;
 }
 
 }  // namespace
@@ -114,6 +141,13 @@ int keyhole_mkdir(keyhole_client* client, const char* path, uint32_t mode) {
   });
 }
 
+int keyhole_mkdirs(keyhole_client* client, const char* path, uint32_t mode) {
+  return for_c([&] {
+    require_given(client, path);
+    make_folders(client, std::filesystem::path(client->session.url().path) / path, mode);
+  });
+}
+
 int keyhole_rmdir(keyhole_client* client, const char* path) {
   return for_c([&] {
     const Entry entry = entry_at(client, path);
@@ -123,17 +157,20 @@ int keyhole_rmdir(keyhole_client* client, const char* path) {
 
 int keyhole_unlink(keyhole_client* client, const char* path) {
   return for_c([&] {
-    const Entry entry = entry_at(client, path);
-    client->run(client->session.remove(entry.directory, entry.name));
+    const Entry entry = existing_entry_at(client, path);
+    client->run(client->session.remove(entry.directory, entry.name, entry.prior));
   });
 }
 
 int keyhole_rename(keyhole_client* client, const char* from, const char* to) {
   return for_c([&] {
-    const Entry source = entry_at(client, from);
+    const Entry source = existing_entry_at(client, from);
     const Entry target = entry_at(client, to);
-    client->run(
-        client->session.rename(source.directory, source.name, target.directory, target.name));
+    if (std::string_view(to).ends_with('/') &&
+        source.prior.file.type() != nfs3::FileType::directory)
+      throw_if(errno_error(ENOTDIR));
+    client->run(client->session.rename(source.directory, source.name, target.directory, target.name,
+                                       source.prior));
   });
 }
 

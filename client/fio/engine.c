@@ -76,9 +76,11 @@ static void cleanup(struct thread_data* td) {
   td->io_ops_data = NULL;
 }
 
-/* fio keeps I/O within a file's size, and has by now put an appending job's beyond it. */
-static void allow_appending(const struct thread_data* td, struct fio_file* f) {
-  if (td->o.file_append) f->real_file_size = f->file_offset + f->io_size;
+/* fio keeps I/O within a file's size, and may by now have put a job's range beyond the size that it
+ * was told: to append, or for an offset in percent. */
+static void cover_range(struct fio_file* f) {
+  if (f->real_file_size < f->file_offset + f->io_size)
+    f->real_file_size = f->file_offset + f->io_size;
 }
 
 static int init(struct thread_data* td) {
@@ -96,10 +98,9 @@ static int init(struct thread_data* td) {
 
   struct fio_file* f = NULL;
   unsigned index = 0;
-  for_each_file(td, f, index) allow_appending(td, f);
+  for_each_file(td, f, index) cover_range(f);
   if (connect_job(td, &job->client) != 0) return 1;
-  const int result = keyhole_open(job->client, "", 0, 0, &job->folder);
-  return result < 0 ? report_failure(td, result, td->o.name) : 0;
+  return open_job_folder(td, job->client, &job->folder);
 }
 
 static int register_buffers(struct thread_data* td) {
@@ -123,7 +124,7 @@ static void release_buffers(struct thread_data* td, struct io_u* io_u) {
 
 static int open_file(struct thread_data* td, struct fio_file* f) {
   if (job_of(td)->gave_up) return 1;
-  allow_appending(td, f);
+  cover_range(f);
   /* It is kept over a close, so that a later sync still learns of a restart that lost its writes.
    */
   keyhole_file* file = FILE_ENG_DATA(f);

@@ -28,6 +28,7 @@ int report_failure(struct thread_data* td, int result, const char* subject);
 
 /* These return 0, or 1 once they have reported a failure. */
 int connect_job(struct thread_data* td, keyhole_client** client);
+int open_job_folder(struct thread_data* td, keyhole_client* client, keyhole_file** folder);
 int open_job_file(struct thread_data* td, keyhole_client* client, const struct fio_file* f,
                   bool create, keyhole_file** file);
 /* Finds each file's size, and first makes it as large as the job needs. */

@@ -4,17 +4,28 @@
 
 static const size_t block_size = (size_t)4 << 20;
 
+static bool may_create(const struct thread_data* td) { return td->o.allow_create && !read_only; }
+
+/* If this fails and it matters, opening the file says why. */
 static void make_parents(keyhole_client* client, const char* path) {
-  for (const char* slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-    char* parent = strndup(path, (size_t)(slash - path));
-    keyhole_mkdir(client, parent, 0755); /* if this fails and matters, creating the file says why */
-    free(parent);
+  const char* slash = strrchr(path, '/');
+  char* parent = strndup(path, slash ? (size_t)(slash - path) : 0);
+  keyhole_mkdirs(client, parent, 0755);
+  free(parent);
+}
+
+int open_job_folder(struct thread_data* td, keyhole_client* client, keyhole_file** folder) {
+  int result = keyhole_open(client, "", 0, 0, folder);
+  if (result == -ENOENT && may_create(td)) {
+    result = keyhole_mkdirs(client, "", 0755);
+    if (result == 0) result = keyhole_open(client, "", 0, 0, folder);
   }
+  return result < 0 ? report_failure(td, result, td->o.name) : 0;
 }
 
 int open_job_file(struct thread_data* td, keyhole_client* client, const struct fio_file* f,
                   bool create, keyhole_file** file) {
-  const unsigned flags = create && td->o.allow_create && !read_only ? KEYHOLE_CREATE : 0;
+  const unsigned flags = create && may_create(td) ? KEYHOLE_CREATE : 0;
   int result = keyhole_open(client, path_of(f), flags, 0644, file);
   if (result == -ENOENT && flags != 0) {
     make_parents(client, path_of(f));
@@ -87,7 +98,10 @@ static int extend(struct thread_data* td, keyhole_client* client, struct fio_fil
                          ? fill(td, client, file, f->real_file_size, size)
                          : keyhole_truncate(file, size);
   keyhole_close(file);
-  f->real_file_size = size;
+  /* fio has yet to work out an offset in percent, and for a local file does so from the old size.
+   * But it would draw a size from a range anew. */
+  const bool by_percent = td->o.start_offset_percent != 0 || td->o.offset_increment_percent != 0;
+  if (!by_percent || td->o.file_size_low != td->o.file_size_high) f->real_file_size = size;
   return result < 0 ? report_failure(td, result, f->file_name) : 0;
 }
 

@@ -1,7 +1,5 @@
 #include <unistd.h>
 
-#include <climits>
-
 #include "keyhole/client/fuse/operations.hpp"
 
 namespace keyhole::fuse {
@@ -11,6 +9,8 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view statistics_name = "user.keyhole.stats";
 constexpr std::string_view strategy_name = "user.keyhole.registration";
+constexpr int settable_fields = FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID |
+                                FUSE_SET_ATTR_SIZE | FUSE_SET_ATTR_ATIME | FUSE_SET_ATTR_MTIME;
 
 nfs3::NewTime new_time(const timespec& time, bool given, bool now) {
   if (now) return {nfs3::NewTime::How::server_time};
@@ -40,27 +40,58 @@ void reply_value(const Request& request, std::string_view value, std::size_t roo
 
 }  // namespace
 
-void Request::reply_attributes() const {
-  const fuse_entry_param entry = inodes.entry_of(*inode);
-  fuse_reply_attr(native, &entry.attr, entry.attr_timeout);
-}
-
-io::Task<> get_attributes(Request request) {
-  co_await write_back(*request.inode);
-  const Moment asked_at = request.inodes.now();
-  const nfs3::Attributes attributes = co_await request.session.stat(request.file);
-  request.inodes.update(*request.inode, attributes, asked_at);
-  request.reply_attributes();
+io::Task<> refresh(FileSystem& system, Inode& inode, File file) {
+  co_await write_back(inode);
+  const Moment asked_at = system.inodes.now();
+  const nfs3::Attributes attributes = co_await system.session.stat(file);
+  system.inodes.update(inode, attributes, asked_at);
 }
 
 // Data goes first: sent again after a restart, it would undo a truncation or move the times.
-io::Task<> set_attributes(Request request, struct stat wanted, int fields) {
-  co_await write_back(*request.inode);
-  const nfs3::Attributes attributes =
-      co_await request.session.set_attributes(request.file, new_attributes(wanted, fields));
-  request.inodes.note_change(*request.inode);
-  request.inodes.update(*request.inode, attributes, request.inodes.now());
-  if ((fields & FUSE_SET_ATTR_SIZE) != 0) request.inode->attributes.size = attributes.size;
+io::Task<> change_attributes(FileSystem& system, Inode& inode, File file,
+                             nfs3::NewAttributes wanted) {
+  co_await write_back(inode);
+  const nfs3::Attributes attributes = co_await system.session.set_attributes(file, wanted);
+  const bool may_have_moved = inode.may_have_moved;
+  system.inodes.note_change(inode);
+  if (wanted.size) inode.attributes.size = attributes.size;
+  if (wanted.size == 0) inode.reported_failures = inode.write_failures();  // nothing is missing now
+  system.inodes.update(inode, attributes, system.inodes.now());
+  inode.may_have_moved = may_have_moved;
+}
+
+io::Task<> require_rights(FileSystem& system, Inode& inode, File file, std::uint32_t rights) {
+  co_await write_back(inode);
+  const Moment asked_at = system.inodes.now();
+  const Permissions granted = co_await system.session.access(file, rights);
+  system.inodes.update(inode, granted.attributes, asked_at);
+  if (inode.told_version != inode.version) system.notifier.drop_attributes(inode.number);
+  if ((granted.rights & rights) != rights) throw_if(errno_error(EACCES));
+}
+
+io::Task<> get_attributes(Request request, std::optional<std::uint64_t> handle) {
+  request.limit_revalidation();
+  try {
+    co_await refresh(request.system, *request.inode, request.file(handle));
+  } catch (const std::system_error& failure) {
+    if (!request.falls_back_on_cache(failure.code())) throw;
+  }
+  request.reply_attributes();
+}
+
+io::Task<> set_attributes(Request request, std::optional<std::uint64_t> handle, struct stat wanted,
+                          int fields) {
+  Inode& inode = *request.inode;
+  if ((fields & settable_fields) == 0) {
+    // The kernel is about to write to a set-ID file, whose bits the server will then clear.
+    request.inodes.note_change(inode);
+    co_return request.reply_attributes();
+  }
+  const File file = request.file(handle);
+  // A server lets a file's owner truncate it whatever its mode, in case it is open.
+  if (!handle && (fields & FUSE_SET_ATTR_SIZE) != 0 && (inode.attributes.mode & S_IWUSR) == 0)
+    co_await require_rights(request.system, inode, file, nfs3::right::modify);
+  co_await change_attributes(request.system, inode, file, new_attributes(wanted, fields));
   request.reply_attributes();
 }
 
@@ -70,13 +101,21 @@ io::Task<> check_access(Request request, int mask) {
   const std::uint32_t wanted = ((mask & R_OK) != 0 ? nfs3::right::read : 0) |
                                ((mask & W_OK) != 0 ? nfs3::right::modify : 0) |
                                ((mask & X_OK) != 0 ? to_enter : 0);
-  const Permissions granted = co_await request.session.access(request.file, wanted);
-  fuse_reply_err(request.native, (granted.rights & wanted) == wanted ? 0 : EACCES);
+  co_await require_rights(request.system, *request.inode, request.file(), wanted);
+  request.reply_done();
 }
 
 io::Task<> file_system_status(Request request) {
   constexpr std::uint64_t block = 4 * KiB;
-  const FileSystemUsage usage = co_await request.session.usage(request.file);
+  // So that the space of a file that was just closed counts as free, and every earlier chmod and
+  // rename is in force for all users.
+  FileSystem& system = request.system;
+  const std::uint64_t last_before = system.last_handle;
+  const Notifier::Ticket ticket = system.notifier.latest();
+  co_await system.waiters.until([&] {
+    return system.has_removed_through(last_before) && system.notifier.has_delivered(ticket);
+  });
+  const FileSystemUsage usage = co_await request.session.usage(request.file());
   const struct statvfs status{.f_bsize = block,
                               .f_frsize = block,
                               .f_blocks = usage.total_bytes / block,
@@ -85,7 +124,7 @@ io::Task<> file_system_status(Request request) {
                               .f_files = usage.total_files,
                               .f_ffree = usage.free_files,
                               .f_favail = usage.available_files,
-                              .f_namemax = NAME_MAX};
+                              .f_namemax = request.system.mount_options.max_name};
   fuse_reply_statfs(request.native, &status);
 }
 
@@ -95,10 +134,13 @@ io::Task<> get_extended(Request request, std::string name, std::size_t room) {
   if (connection && name == statistics_name) {
     // The counters may grow between the caller's asking for the size and for the value.
     constexpr std::size_t growth = 1024;
-    reply_value(request, request.system.statistics() + std::string(room == 0 ? growth : 0, ' '),
+    reply_value(request,
+                request.system.settings.statistics() + std::string(room == 0 ? growth : 0, ' '),
                 room);
   } else if (connection && connection->rdma && name == strategy_name) {
     reply_value(request, connection->rdma->strategy, room);
+  } else if (is_root(request) && name == options_attribute) {
+    reply_value(request, request.system.settings.options, room);
   } else {
     fuse_reply_err(request.native, name.starts_with("system.") ? EOPNOTSUPP : ENODATA);
   }
@@ -113,7 +155,7 @@ io::Task<> list_extended(Request request, std::size_t room) {
 
 io::Task<> set_extended(Request request, std::string name, std::string value) {
   if (!is_root(request) || name != strategy_name) throw_if(errno_error(EOPNOTSUPP));
-  if (fuse_req_ctx(request.native)->uid != ::geteuid()) throw_if(errno_error(EPERM));
+  if (request.caller().uid != ::geteuid()) throw_if(errno_error(EPERM));
   co_await request.session.switch_strategy(value.substr(0, value.find_first_of("\n\0"sv)));
   request.reply_done();
 }

@@ -1,73 +1,78 @@
 #include "keyhole/client/fuse/operations.hpp"
+#include "keyhole/client/local_types.hpp"
 
 namespace keyhole::fuse {
 namespace {
 
-void restart(OpenDirectory& listing, const Inode& directory) {
-  listing = {};
-  for (const char* name : {".", ".."})
-    listing.entries.push_back({{name, File(), directory.attributes.file_id}});
-}
+// An offset is an index into a listing that starts with "." and "..".
+constexpr std::size_t dots = 2;
 
-io::Task<> fetch_beyond(const Request& request, OpenDirectory& listing, std::size_t index) {
+io::Task<> fetch_beyond(const Request& request, OpenDirectory& open, std::size_t index) {
   const CacheOptions& cache = request.system.options.cache;
-  while (listing.entries.size() <= index && !listing.complete) {
+  while (open.listing.entries.size() <= index && !open.listing.complete()) {
     const Moment asked_at = request.inodes.now();
     const TimePoint trusted_until =
         request.session.loop().now() + std::min(cache.files.least, cache.directories.least);
-    DirectoryPage page = co_await request.session.list_page(request.file, listing.next);
-    listing.budget.charge(page);
-    for (DirectoryEntry& entry : page.entries)
-      listing.entries.push_back({std::move(entry), asked_at, trusted_until});
-    listing.next = page.next;
-    listing.complete = page.last;
+    co_await open.listing.fetch(request.session);
+    open.pages.push_back({open.listing.entries.size(), asked_at, trusted_until});
   }
 }
 
 class Reply {
  public:
-  Reply(const Request& request, std::size_t room) : request_(request), bytes_(room) {}
+  Reply(const Request& request, std::size_t room, WithAttributes plus)
+      : request_(request), inodes_(request.inodes), plus_(plus), bytes_(room) {}
 
   /// These return false if there is no room for it.
-  bool add(const DirectoryEntry& entry, off_t next) {
-    const struct stat status = bare_status(entry);
-    return advance(fuse_add_direntry(request_.native, &bytes_[size_], room(), entry.name.c_str(),
-                                     &status, next));
+  bool add_dot(std::size_t offset) {
+    const std::shared_ptr<Inode> above = inodes_.find(request_.inode->parent);
+    fuse_entry_param entry{};
+    entry.attr.st_ino = inodes_.serial_number(offset == 1 && above ? *above : *request_.inode);
+    entry.attr.st_mode = S_IFDIR;
+    return append(offset == 0 ? "." : "..", entry, offset);
   }
 
-  // The kernel makes a name for each entry that has an inode, so one that may be gone gets none.
-  bool add_plus(const OpenDirectory::Entry& entry, off_t next) {
-    const char* const name = entry.listed.name.c_str();
-    if (fuse_add_direntry_plus(request_.native, nullptr, 0, name, nullptr, 0) > room())
-      return false;
-    fuse_entry_param parameters{.attr = bare_status(entry.listed)};
-    if (entry.listed.file && request_.inode->changed_at <= entry.asked_at &&
-        request_.session.loop().now() < entry.trusted_until) {
-      parameters = request_.inodes.entry_of(
-          *request_.inodes.look_up(entry.listed.file.as(File()), entry.asked_at));
+  bool add(const DirectoryEntry& listed, const OpenDirectory::Page& page, std::size_t offset) {
+    const nfs3::Attributes& attributes =
+        listed.file ? listed.file.attributes() : request_.inode->attributes;
+    fuse_entry_param entry{};
+    entry.attr.st_ino = inodes_.serial_number(attributes.filesystem_id,
+                                              listed.file ? attributes.file_id : listed.file_id);
+    if (listed.file) entry.attr.st_mode = client::mode_of(attributes);
+    // The kernel makes a name for each entry that has an inode, so one that may be gone gets none.
+    if (plus_ == WithAttributes::yes && listed.file && fits(listed.name.c_str()) &&
+        request_.inode->changed_at <= page.asked_at &&
+        request_.session.loop().now() < page.trusted_until) {
+      entry =
+          inodes_.entry_of(*request_.inode, listed.name, inodes_.adopt(listed.file, page.asked_at));
     }
-    return advance(
-        fuse_add_direntry_plus(request_.native, &bytes_[size_], room(), name, &parameters, next));
+    return append(listed.name.c_str(), entry, offset);
   }
 
-  std::size_t room() const noexcept { return bytes_.size() - size_; }
   void send() const { fuse_reply_buf(request_.native, bytes_.data(), size_); }
 
  private:
-  static struct stat bare_status(const DirectoryEntry& entry) {
-    struct stat status{};
-    status.st_ino = entry.file_id;
-    if (entry.file) status.st_mode = to_stat(entry.file.attributes()).st_mode;
-    return status;
+  std::size_t room() const noexcept { return bytes_.size() - size_; }
+
+  bool fits(const char* name) const {
+    return fuse_add_direntry_plus(request_.native, nullptr, 0, name, nullptr, 0) <= room();
   }
 
-  bool advance(std::size_t size) {
-    const bool fits = size <= room();
-    size_ += fits ? size : 0;
-    return fits;
+  bool append(const char* name, const fuse_entry_param& entry, std::size_t offset) {
+    char* const end = bytes_.data() + size_;
+    const auto next = static_cast<off_t>(offset + 1);
+    const std::size_t size =
+        plus_ == WithAttributes::yes
+            ? fuse_add_direntry_plus(request_.native, end, room(), name, &entry, next)
+            : fuse_add_direntry(request_.native, end, room(), name, &entry.attr, next);
+    const bool fitted = size <= room();
+    size_ += fitted ? size : 0;
+    return fitted;
   }
 
   const Request& request_;
+  Inodes& inodes_;
+  WithAttributes plus_;
   std::vector<char> bytes_;
   std::size_t size_ = 0;
 };
@@ -75,26 +80,28 @@ class Reply {
 }  // namespace
 
 io::Task<> open_directory(Request request, fuse_file_info info) {
-  const auto listing = std::make_shared<OpenDirectory>();
-  const Permissions granted = co_await request.session.access(request.file, nfs3::right::read);
-  if (granted.rights == 0) throw_if(errno_error(EACCES));
+  const File directory = request.file();
+  co_await require_rights(request.system, *request.inode, directory, nfs3::right::read);
   info.fh = ++request.system.last_handle;
-  if (fuse_reply_open(request.native, &info) == 0) request.system.directories[info.fh] = listing;
+  if (fuse_reply_open(request.native, &info) == 0)
+    request.system.directories[info.fh] = std::make_shared<OpenDirectory>(directory);
 }
 
 // Every listing comes from the server, so none is older than its start.
 io::Task<> read_directory(Request request, std::uint64_t handle, std::size_t offset,
                           std::size_t room, WithAttributes plus) {
-  const std::shared_ptr<OpenDirectory> listing = request.system.directories.at(handle);
-  if (offset == 0 || listing->entries.empty()) restart(*listing, *request.inode);
-  co_await fetch_beyond(request, *listing, std::max<std::size_t>(offset, 2));
-  Reply reply(request, room);
-  for (std::size_t index = offset; index < listing->entries.size() && reply.room() > 0; ++index) {
-    const OpenDirectory::Entry& entry = listing->entries[index];
-    const auto next = static_cast<off_t>(index + 1);
-    if (!(plus == WithAttributes::yes ? reply.add_plus(entry, next)
-                                      : reply.add(entry.listed, next)))
-      break;
+  const std::shared_ptr<OpenDirectory> open = request.system.directories.at(handle);
+  if (offset == 0) *open = OpenDirectory{open->directory};
+  co_await fetch_beyond(request, *open, std::max(offset, dots) - dots);
+  Reply reply(request, room, plus);
+  for (bool fitted = true; fitted && offset < dots + open->listing.entries.size(); ++offset) {
+    if (offset < dots) {
+      fitted = reply.add_dot(offset);
+      continue;
+    }
+    const std::size_t index = offset - dots;
+    const auto page = std::ranges::upper_bound(open->pages, index, {}, &OpenDirectory::Page::end);
+    fitted = reply.add(open->listing.entries[index], *page, offset);
   }
   reply.send();
 }

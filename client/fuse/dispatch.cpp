@@ -1,5 +1,8 @@
 // From libfuse's callbacks to the operations. What libfuse passes by pointer is copied on the way.
 
+#include <linux/fuse.h>
+#include <unistd.h>
+
 #include "keyhole/client/fuse/operations.hpp"
 
 namespace keyhole::fuse {
@@ -9,7 +12,8 @@ template <class Operation, class... Arguments>
 void serve(fuse_req_t native, fuse_ino_t inode, Operation operation, Arguments&&... arguments) {
   Request request(native, inode);
   Requests& requests = request.system.requests;
-  requests.run(native, operation(std::move(request), std::forward<Arguments>(arguments)...));
+  Requests::Running& running = request.running;
+  requests.run(running, operation(std::move(request), std::forward<Arguments>(arguments)...));
 }
 
 Inodes& inodes_of(fuse_req_t request) {
@@ -18,17 +22,42 @@ Inodes& inodes_of(fuse_req_t request) {
 
 std::uint64_t position(off_t offset) { return static_cast<std::uint64_t>(offset); }
 
+std::optional<std::uint64_t> handle_of(const fuse_file_info* info) {
+  return info != nullptr ? std::optional(info->fh) : std::nullopt;
+}
+
 // The kernel's write-back cache stays off: with it the kernel ignores the sizes that a server
 // reports.
-void negotiate(void* /*system*/, fuse_conn_info* connection) {
-  connection->want &=
-      ~unsigned{FUSE_CAP_SPLICE_READ | FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_HANDLE_KILLPRIV};
+void negotiate(void* context, fuse_conn_info* connection) {
+  FileSystem& system = *static_cast<FileSystem*>(context);
+  connection->want &= ~unsigned{FUSE_CAP_SPLICE_READ | FUSE_CAP_ATOMIC_O_TRUNC};
   connection->want |= connection->capable & unsigned{FUSE_CAP_CACHE_SYMLINKS};
   connection->max_background = 64;
   connection->congestion_threshold = 48;
+  if ((connection->capable & FUSE_CAP_EXPIRE_ONLY) != 0) system.inodes.allow_expiring_names();
+  system.negotiating = true;
+}
+
+// The server clears set-ID bits when a file is written or given away. Unless the kernel is told so,
+// it tries a chmod of its own, which only the file's owner may do. libfuse 3.14 has a capability
+// for telling it, but leaves that out of its reply, so the flag is added on the way.
+ssize_t write_reply(int device, iovec* pieces, int count, void* context) {
+  const auto* header = static_cast<const fuse_out_header*>(pieces[0].iov_base);
+  const bool is_notice = header->unique == 0;  // which may be on another thread
+  if (!is_notice && std::exchange(static_cast<FileSystem*>(context)->negotiating, false) &&
+      count > 1)
+    static_cast<fuse_init_out*>(pieces[1].iov_base)->flags |= FUSE_HANDLE_KILLPRIV;
+  return ::writev(device, pieces, count);
 }
 
 }  // namespace
+
+fuse_custom_io device_io() {
+  return {.writev = write_reply,
+          .read = [](int device, void* buffer, std::size_t size, void* /*context*/) {
+            return ::read(device, buffer, size);
+          }};
+}
 
 // With no operations for locks, the kernel keeps them locally.
 fuse_lowlevel_ops dispatch_table() {
@@ -45,9 +74,9 @@ fuse_lowlevel_ops dispatch_table() {
       inodes_of(r).forget(i, lookups);
       fuse_reply_none(r);
     },
-    .getattr = [](Req r, Ino i, Info) { serve(r, i, get_attributes); },
-    .setattr = [](Req r, Ino i, struct stat* wanted, int fields, Info) {
-      serve(r, i, set_attributes, *wanted, fields);
+    .getattr = [](Req r, Ino i, Info info) { serve(r, i, get_attributes, handle_of(info)); },
+    .setattr = [](Req r, Ino i, struct stat* wanted, int fields, Info info) {
+      serve(r, i, set_attributes, handle_of(info), *wanted, fields);
     },
     .readlink = [](Req r, Ino i) { serve(r, i, read_link); },
     .mknod = [](Req r, Ino i, Name name, mode_t mode, dev_t device) {
@@ -68,7 +97,7 @@ fuse_lowlevel_ops dispatch_table() {
     .write = [](Req r, Ino i, const char* data, size_t size, off_t offset, Info info) {
       serve(r, i, write, *info, position(offset), std::as_bytes(std::span(data, size)));
     },
-    .flush = [](Req r, Ino i, Info info) { serve(r, i, sync, info->fh); },
+    .flush = [](Req r, Ino i, Info info) { serve(r, i, flush, info->fh); },
     .release = [](Req r, Ino i, Info info) { serve(r, i, release, info->fh); },
     .fsync = [](Req r, Ino i, int, Info info) { serve(r, i, sync, info->fh); },
     .opendir = [](Req r, Ino i, Info info) { serve(r, i, open_directory, *info); },

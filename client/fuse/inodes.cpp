@@ -3,13 +3,22 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "keyhole/client/local_types.hpp"
 
 namespace keyhole::fuse {
-struct stat to_stat(const nfs3::Attributes& attributes) noexcept {
+namespace {
+
+constexpr std::size_t most_kept_errors = 4096;
+constexpr std::size_t least_to_prune = 64;
+constexpr std::uint32_t searchable_by_all = S_IXUSR | S_IXGRP | S_IXOTH;
+
+double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
+
+struct stat to_stat(const nfs3::Attributes& attributes, ino_t serial_number) noexcept {
   struct stat status{};
-  status.st_ino = attributes.file_id;
+  status.st_ino = serial_number;
   status.st_mode = client::mode_of(attributes);
   status.st_nlink = attributes.links;
   status.st_uid = attributes.uid;
@@ -24,49 +33,81 @@ struct stat to_stat(const nfs3::Attributes& attributes) noexcept {
   return status;
 }
 
+bool have_same_rights(const nfs3::Attributes& one, const nfs3::Attributes& other) noexcept {
+  return one.mode == other.mode && one.uid == other.uid && one.gid == other.gid;
+}
+
+}  // namespace
+
+bool Inode::is_special() const noexcept {
+  return !is_directory() && attributes.type != nfs3::FileType::regular &&
+         attributes.type != nfs3::FileType::symbolic_link;
+}
+
 std::size_t Inodes::HandleHash::operator()(const nfs3::FileHandle& handle) const noexcept {
   return std::hash<std::string_view>()(
       {reinterpret_cast<const char*>(handle.bytes().data()), handle.bytes().size()});
 }
 
-Inodes::Inodes(const File& root, const CacheOptions& options, Clock& clock)
-    : options_(options), clock_(clock) {
-  add(root);
+Inodes::Inodes(const File& root, const CacheOptions& options, bool guards_names, Clock& clock,
+               Notifier& notifier)
+    : options_(options),
+      guards_names_(guards_names),
+      clock_(clock),
+      notifier_(notifier),
+      root_file_system_(root.attributes().filesystem_id) {
+  by_number_[FUSE_ROOT_ID] = add(root);
+}
+
+std::shared_ptr<Inode> Inodes::find(fuse_ino_t number) const {
+  const auto found = by_number_.find(number);
+  return found != by_number_.end() ? found->second : nullptr;
 }
 
 std::shared_ptr<Inode> Inodes::find(const File& file) const {
   const auto found = by_handle_.find(file.handle());
-  return found != by_handle_.end() ? at(found->second) : nullptr;
+  return found != by_handle_.end() ? found->second.lock() : nullptr;
 }
 
-std::shared_ptr<Inode> Inodes::look_up(const File& file, Moment asked_at) {
+std::shared_ptr<Inode> Inodes::child_of(const Inode& directory, const std::string& name) const {
+  const auto child = directory.children.find(name);
+  return child != directory.children.end() ? find(child->second.number) : nullptr;
+}
+
+std::shared_ptr<Inode> Inodes::adopt(const File& file, Moment asked_at) {
   std::shared_ptr<Inode> inode = find(file);
-  if (inode) update(*inode, file.attributes(), asked_at);
-  if (!inode) inode = add(file);
-  ++inode->lookups;
+  if (!inode) return add(file.as(File()));
+  update(*inode, file.attributes(), asked_at);
   return inode;
 }
 
 std::shared_ptr<Inode> Inodes::add(const File& file) {
-  auto inode = std::make_shared<Inode>(next_number_++, file);
-  inode->unchanged_since = clock_.now();
-  by_handle_[file.handle()] = inode->number;
-  return by_number_[inode->number] = inode;
+  std::shared_ptr<Inode> inode(new Inode(next_number_++, file), [this](Inode* gone) {
+    by_handle_.erase(gone->file.handle());
+    delete gone;
+  });
+  inode->validated_at = inode->unchanged_since = clock_.now();
+  by_handle_[file.handle()] = inode;
+  return inode;
 }
 
 void Inodes::forget(fuse_ino_t number, std::uint64_t lookups) {
-  const std::shared_ptr<Inode> inode = at(number);
-  inode->lookups -= std::min(lookups, inode->lookups);
-  if (inode->lookups > 0 || number == FUSE_ROOT_ID) return;
-  by_handle_.erase(inode->file.handle());
-  by_number_.erase(number);
+  Inode& inode = *at(number);
+  inode.lookups -= std::min(lookups, inode.lookups);
+  if (inode.lookups == 0 && number != FUSE_ROOT_ID) by_number_.erase(number);
 }
 
 std::vector<std::shared_ptr<Inode>> Inodes::all() const {
   std::vector<std::shared_ptr<Inode>> inodes;
-  inodes.reserve(by_number_.size());
-  for (const auto& [number, inode] : by_number_) inodes.push_back(inode);
+  inodes.reserve(by_handle_.size());
+  for (const auto& [handle, inode] : by_handle_) inodes.push_back(inode.lock());
   return inodes;
+}
+
+void Inodes::keep_for_its_error(const std::shared_ptr<Inode>& inode) {
+  std::erase(with_errors_, inode);
+  if (with_errors_.size() == most_kept_errors) with_errors_.pop_front();
+  with_errors_.push_back(inode);
 }
 
 void Inodes::note_change(Inode& inode) noexcept {
@@ -75,33 +116,137 @@ void Inodes::note_change(Inode& inode) noexcept {
   ++inode.version;
 }
 
-void Inodes::update(Inode& inode, const nfs3::Attributes& attributes, Moment asked_at) const {
+void Inodes::update(Inode& inode, const nfs3::Attributes& attributes, Moment asked_at) {
   if (inode.changed_at > asked_at || inode.has_unwritten_data()) return;
-  const nfs3::Attributes& known = inode.attributes;
-  if (attributes.size != known.size || attributes.modified != known.modified ||
-      attributes.changed != known.changed) {
-    ++inode.version;
-    inode.unchanged_since = clock_.now();
+  const nfs3::Attributes known = std::exchange(inode.attributes, attributes);
+  const bool was_current = std::exchange(inode.is_current, true);
+  inode.validated_at = clock_.now();
+  if (inode.is_directory() && (!have_same_rights(attributes, known) ||
+                               (was_current && attributes.modified != known.modified))) {
+    expire_children(inode);
   }
-  inode.attributes = attributes;
-  inode.is_current = true;
+  if (attributes.size == known.size && attributes.modified == known.modified &&
+      attributes.changed == known.changed) {
+    return;
+  }
+  ++inode.version;
+  inode.unchanged_since = clock_.now();
+  inode.resized_elsewhere = inode.resized_elsewhere || attributes.size != known.size;
+  // A write moves both times, and a rename only this one.
+  inode.may_have_moved = inode.may_have_moved || attributes.changed != attributes.modified;
 }
 
-double Inodes::seconds_to_cache(const Inode& inode) const {
-  if (!inode.is_current) return 0;
-  const CacheOptions::Range& range = inode.is_directory() ? options_.directories : options_.files;
-  const Duration time = std::min<Duration>(
-      std::max<Duration>(clock_.now() - inode.unchanged_since, range.least), range.most);
-  return std::chrono::duration<double>(time).count();
+bool Inodes::has_expired(const Inode& inode) const {
+  return clock_.now() >= inode.validated_at + time_to_cache(inode);
 }
 
-fuse_entry_param Inodes::entry_of(Inode& inode) const {
-  inode.kernel_size = inode.attributes.size;
-  const double seconds = seconds_to_cache(inode);
+// The kernel moves its entry, and the time that it has left, to the new name.
+void Inodes::note_move(Inode& from, const std::string& old_name, Inode& to,
+                       const std::string& new_name, Inode* moved) {
+  if (moved != nullptr) {
+    moved->parent = to.number;
+    moved->name = new_name;
+  }
+  const auto entry = from.children.extract(old_name);
+  to.children.erase(new_name);
+  if (!entry) return;
+  if (may_cache_names(to)) {
+    to.children[new_name] = entry.mapped();
+  } else if (entry.mapped().cached_until > clock_.now()) {
+    to.children_expired = notifier_.expire_names(to.number, {new_name});
+  }
+}
+
+fuse_entry_param Inodes::entry_of(Inode& directory, const std::string& name,
+                                  const std::shared_ptr<Inode>& inode) {
+  if (inode->lookups++ == 0) by_number_[inode->number] = inode;
+  inode->parent = directory.number;
+  inode->name = name;
+  inode->may_have_moved = false;
+  const bool checked_each_time = guards_names_ && inode->is_special();
+  const Duration time =
+      inode->is_current && !checked_each_time ? time_to_cache(*inode) : Duration();
+  fuse_entry_param entry = attributes_of(*inode);
+  entry.entry_timeout = cache_name(directory, name, inode->number, time);
+  return entry;
+}
+
+fuse_entry_param Inodes::absent_entry(Inode& directory, const std::string& name) {
+  const bool caches = options_.names == CacheOptions::Names::all && directory.is_current;
+  return {.entry_timeout =
+              cache_name(directory, name, 0, caches ? time_to_cache(directory) : Duration())};
+}
+
+fuse_entry_param Inodes::attributes_of(Inode& inode) const {
+  inode.told_version = inode.version;
   return {.ino = inode.number,
-          .attr = to_stat(inode.attributes),
-          .attr_timeout = seconds,
-          .entry_timeout = options_.names == CacheOptions::Names::none ? 0 : seconds};
+          .attr = to_stat(inode.attributes, serial_number(inode)),
+          .attr_timeout = inode.is_current ? in_seconds(time_to_cache(inode)) : 0};
+}
+
+// Linux's client gives each file system a mount, and so a device number, of its own. FUSE cannot.
+// The factor is odd, so no two file systems get the same mask, and it spreads small differences.
+ino_t Inodes::serial_number(std::uint64_t file_system, std::uint64_t file_id) const noexcept {
+  const std::uint64_t mask = (file_system - root_file_system_) * 0x9E3779B97F4A7C15U;
+  return file_id ^ mask;
+}
+
+bool Inodes::may_cache_names(const Inode& directory) const noexcept {
+  if (options_.names == CacheOptions::Names::none) return false;
+  return !guards_names_ ||
+         (may_expire_ && (directory.attributes.mode & searchable_by_all) == searchable_by_all);
+}
+
+std::string Inodes::path_of(const Inode& inode) const {
+  std::string path = inode.name;
+  // Renames by other clients can make a ring of what was last seen.
+  for (fuse_ino_t above = inode.parent; above != FUSE_ROOT_ID;) {
+    const std::shared_ptr<Inode> directory = find(above);
+    if (!directory || path.size() > PATH_MAX) return ".../" + path;
+    path.insert(0, directory->name + "/");
+    above = directory->parent;
+  }
+  return path;
+}
+
+// As in Linux's client, the longer that a file has stayed the same, the longer it is trusted to.
+Duration Inodes::time_to_cache(const Inode& inode) const {
+  if (!options_.attributes) return {};
+  const CacheOptions::Range& range = inode.is_directory() ? options_.directories : options_.files;
+  return std::min<Duration>(
+      std::max<Duration>(inode.validated_at - inode.unchanged_since, range.least), range.most);
+}
+
+double Inodes::cache_name(Inode& directory, const std::string& name, fuse_ino_t number,
+                          Duration time) {
+  if (!may_cache_names(directory) || (number == 0 && time == Duration())) {
+    directory.children.erase(name);
+    return 0;
+  }
+  if (directory.children.size() >= directory.prune_children_at) prune_children(directory);
+  directory.children[name] = {number, clock_.now() + time};
+  return in_seconds(time);
+}
+
+// That leaves what the kernel still trusts, and the latest name of each inode that it has.
+void Inodes::prune_children(Inode& directory) const {
+  std::erase_if(directory.children, [&](const auto& entry) {
+    const auto& [name, child] = entry;
+    const std::shared_ptr<Inode> inode = find(child.number);
+    if (!inode && child.number != 0) return true;
+    return child.cached_until <= clock_.now() &&
+           (!inode || inode->parent != directory.number || inode->name != name);
+  });
+  directory.prune_children_at = std::max(2 * directory.children.size(), least_to_prune);
+}
+
+void Inodes::expire_children(Inode& directory) {
+  std::vector<std::string> names;
+  for (const auto& [name, child] : std::exchange(directory.children, {})) {
+    if (child.cached_until > clock_.now()) names.push_back(name);
+  }
+  if (may_expire_ && !names.empty())
+    directory.children_expired = notifier_.expire_names(directory.number, std::move(names));
 }
 
 }  // namespace keyhole::fuse

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <string>
 #include <unordered_map>
 
-#include "keyhole/client/fuse/libfuse.hpp"
+#include "keyhole/client/fuse/notifier.hpp"
 #include "keyhole/client/write_behind.hpp"
 
 namespace keyhole::fuse {
@@ -13,60 +14,109 @@ namespace keyhole::fuse {
 /// made while it was on its way, and must then not be believed.
 enum class Moment : std::uint64_t {};
 
-/// A file that the kernel knows of.
+/// A name that keeps a removed file on the server until its last close.
+struct SillyName {
+  File directory;
+  std::string name;
+  bool certain = true;  ///< false if the call that was to make it got no answer
+};
+
+/// A file that the kernel knows of, or that still has data or an error to deliver.
 struct Inode : NonMovable {
-  /// A name that keeps a removed file on the server until its last close.
-  struct Refuge {
-    File directory;
-    std::string name;
+  /// An entry of this directory that the kernel has been given.
+  struct Child {
+    fuse_ino_t number = 0;  ///< 0 if it was told that there is none
+    TimePoint cached_until;
   };
 
   Inode(fuse_ino_t id, File found)
       : number(id), file(std::move(found)), attributes(file.attributes()) {}
 
   bool is_directory() const noexcept { return attributes.type == nfs3::FileType::directory; }
+  /// A FIFO, a socket or a device, which the kernel opens without asking.
+  bool is_special() const noexcept;
   bool has_unwritten_data() const noexcept { return writer && writer->holds_data(); }
+  std::uint64_t write_failures() const noexcept { return writer ? writer->failures() : 0; }
 
   const fuse_ino_t number;
   const File file;
-  nfs3::Attributes attributes;    ///< the latest, with the size that local writes have given it
-  bool is_current = true;         ///< no change was made here after the server gave those
-  std::uint64_t kernel_size = 0;  ///< what the kernel takes its size to be
+  nfs3::Attributes attributes;  ///< the latest, with the size that local writes have given it
+  bool is_current = true;       ///< no change was made here after the server gave those
+  TimePoint validated_at;
+  TimePoint unchanged_since;
   std::uint64_t lookups = 0;
   std::uint64_t opens = 0;
+
+  /// Where it was last seen.
+  fuse_ino_t parent = FUSE_ROOT_ID;
+  std::string name;
+  bool may_have_moved = false;
 
   Moment changed_at{};
   std::uint64_t version = 1;         ///< goes up whenever its contents may have changed
   std::uint64_t cached_version = 0;  ///< of the kernel's pages, at the last open
-  TimePoint unchanged_since;
-  pid_t last_sent_back = 0;  ///< whose open was answered with ESTALE, to have it looked up again
+  std::uint64_t told_version = 0;    ///< of the attributes that the kernel was last given
+  bool resized_elsewhere = false;    ///< so the kernel's idea of its end cannot be relied on
 
   std::shared_ptr<client::WriteBehind> writer;
-  std::optional<Refuge> refuge;
+  std::uint64_t reported_failures = 0;  ///< of the writer, to anyone
+  std::vector<SillyName> silly_names;
+
+  std::unordered_map<std::string, Child> children;
+  std::size_t prune_children_at = 0;
+  Notifier::Ticket children_expired{};
 };
 
 /// The inodes, and what the kernel is told of them and for how long.
 class Inodes : NonMovable {
  public:
-  Inodes(const File& root, const CacheOptions& options, Clock& clock);
+  /// With `guards_names`, other users can reach the mount, and the kernel checks nothing for them.
+  Inodes(const File& root, const CacheOptions& options, bool guards_names, Clock& clock,
+         Notifier& notifier);
+
+  /// Before Linux 6.2, a name can be taken out of the cache only by detaching all that is under it.
+  void allow_expiring_names() noexcept { may_expire_ = true; }
+  bool guards_names() const noexcept { return guards_names_; }
 
   const std::shared_ptr<Inode>& at(fuse_ino_t number) const { return by_number_.at(number); }
-  /// Null if the kernel does not know it.
+  /// These give null if it is not known.
+  std::shared_ptr<Inode> find(fuse_ino_t number) const;
   std::shared_ptr<Inode> find(const File& file) const;
-  /// Counts as a lookup, which the kernel will forget if it is given the result.
-  std::shared_ptr<Inode> look_up(const File& file, Moment asked_at);
+  /// What the kernel was last told that the name holds.
+  std::shared_ptr<Inode> child_of(const Inode& directory, const std::string& name) const;
+  /// Finds or adds it, and updates it. It is gone with its last reference, unless the kernel is
+  /// told.
+  std::shared_ptr<Inode> adopt(const File& file, Moment asked_at);
   void forget(fuse_ino_t number, std::uint64_t lookups);
   std::vector<std::shared_ptr<Inode>> all() const;
+  /// Keeps it for whoever syncs it next, even if the kernel forgets it.
+  void keep_for_its_error(const std::shared_ptr<Inode>& inode);
 
   Moment now() const noexcept { return Moment{changes_}; }
   void note_change(Inode& inode) noexcept;
   /// Takes attributes from the server, unless they may be older than what is known here.
-  void update(Inode& inode, const nfs3::Attributes& attributes, Moment asked_at) const;
+  void update(Inode& inode, const nfs3::Attributes& attributes, Moment asked_at);
+  /// Whether its attributes are too old to be trusted, whatever has been changed here since.
+  bool has_expired(const Inode& inode) const;
+  void note_move(Inode& from, const std::string& old_name, Inode& to, const std::string& new_name,
+                 Inode* moved);
 
-  /// As in Linux's client, the longer that a file has stayed the same, the longer it is trusted to.
-  double seconds_to_cache(const Inode& inode) const;
-  /// For a reply to the kernel.
-  fuse_entry_param entry_of(Inode& inode) const;
+  /// These are for replies to the kernel. An entry counts as a lookup, which the kernel will
+  /// forget.
+  fuse_entry_param entry_of(Inode& directory, const std::string& name,
+                            const std::shared_ptr<Inode>& inode);
+  fuse_entry_param absent_entry(Inode& directory, const std::string& name);
+  fuse_entry_param attributes_of(Inode& inode) const;
+  /// For st_ino. It differs between the file systems that a server may join under one export.
+  ino_t serial_number(std::uint64_t file_system, std::uint64_t file_id) const noexcept;
+  ino_t serial_number(const Inode& inode) const noexcept {
+    return serial_number(inode.attributes.filesystem_id, inode.attributes.file_id);
+  }
+
+  /// Whether every user who can reach the directory may be shown its names from the cache.
+  bool may_cache_names(const Inode& directory) const noexcept;
+  /// From the root of the mount, as far as that is known.
+  std::string path_of(const Inode& inode) const;
 
  private:
   struct HandleHash {
@@ -74,15 +124,23 @@ class Inodes : NonMovable {
   };
 
   std::shared_ptr<Inode> add(const File& file);
+  Duration time_to_cache(const Inode& inode) const;
+  double cache_name(Inode& directory, const std::string& name, fuse_ino_t number, Duration time);
+  void prune_children(Inode& directory) const;
+  void expire_children(Inode& directory);
 
   const CacheOptions& options_;
+  bool guards_names_;
+  bool may_expire_ = false;
   Clock& clock_;
-  std::unordered_map<fuse_ino_t, std::shared_ptr<Inode>> by_number_;
-  std::unordered_map<nfs3::FileHandle, fuse_ino_t, HandleHash> by_handle_;
+  Notifier& notifier_;
+  std::uint64_t root_file_system_;
+  // First, because an inode takes itself out of it.
+  std::unordered_map<nfs3::FileHandle, std::weak_ptr<Inode>, HandleHash> by_handle_;
+  std::unordered_map<fuse_ino_t, std::shared_ptr<Inode>> by_number_;  // those that the kernel has
+  std::deque<std::shared_ptr<Inode>> with_errors_;
   fuse_ino_t next_number_ = FUSE_ROOT_ID;
   std::uint64_t changes_ = 0;
 };
-
-struct stat to_stat(const nfs3::Attributes& attributes) noexcept;
 
 }  // namespace keyhole::fuse

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <thread>
+#include <filesystem>
 
 #include "keyhole/client/commons.hpp"
 #include "keyhole/client/fuse/operations.hpp"
@@ -15,21 +15,38 @@ namespace {
 
 constexpr int requests_per_pass = 16;
 
-std::string mount_options(const std::string& source, const ClientOptions& options) {
-  std::string text = "subtype=keyhole,fsname=";
-  for (const char letter : source)
-    text.append(letter == ',' || letter == '\\' ? "\\" : "").push_back(letter);
-  if (options.read_only) text += ",ro";
-  for (const std::string& flag : options.mount_flags) text += "," + flag;
-  // Cached names would otherwise lead any user through any folder.
-  if (std::ranges::count(options.mount_flags, "allow_other") != 0) text += ",default_permissions";
+bool has_flag(const ClientOptions& options, std::string_view flag) {
+  return std::ranges::count(options.mount_flags, flag) != 0;
+}
+
+bool guards_names(const ClientOptions& options) {
+  return (has_flag(options, "allow_other") || has_flag(options, "allow_root")) &&
+         !has_flag(options, "default_permissions");
+}
+
+std::string mount_options(const Mount::Settings& settings, const ClientOptions& options) {
+  std::string text = "subtype=keyhole";
+  const auto add = [&text](const std::string& option) {
+    text += ',';
+    for (const char letter : option)
+      text.append(letter == ',' || letter == '\\' ? "\\" : "").push_back(letter);
+  };
+  add("fsname=" + settings.source);
+  if (settings.read_only) add("ro");
+  // As mount(8) does, it leaves labels out where the kernel would not know them.
+  std::error_code absent;
+  const bool has_selinux = std::filesystem::exists("/sys/fs/selinux/enforce", absent);
+  for (const std::string& flag : options.mount_flags) {
+    if (has_selinux || flag.find("context=") == std::string::npos) add(flag);
+  }
   return text;
 }
 
 using SessionHandle = std::unique_ptr<fuse_session, void (*)(fuse_session*)>;
 
-SessionHandle mount(FileSystem& system, const Mount::Settings& settings) {
-  std::array<std::string, 3> words{"keyhole", "-o", mount_options(settings.source, system.options)};
+SessionHandle mount(FileSystem& system) {
+  const Mount::Settings& settings = system.settings;
+  std::array<std::string, 3> words{"keyhole", "-o", mount_options(settings, system.options)};
   std::array pointers{words[0].data(), words[1].data(), words[2].data()};
   fuse_args arguments{pointers.size(), pointers.data(), 0};
   const fuse_lowlevel_ops operations = dispatch_table();
@@ -45,21 +62,40 @@ SessionHandle mount(FileSystem& system, const Mount::Settings& settings) {
         "cannot mount on " + settings.directory +
             "; check that fuse3 is installed, and that /dev/fuse and the folder are writable");
   }
+  const fuse_custom_io io = device_io();
+  throw_if(
+      errno_error(-fuse_session_custom_io(session.get(), &io, fuse_session_fd(session.get()))));
   return session;
 }
 
 }  // namespace
 
+FileSystem::FileSystem(client::Session& mounted, const File& root, Mount::Settings given)
+    : session(mounted),
+      waiters(mounted.commons().waiters),
+      options(mounted.url().options),
+      mount_options(client::MountOptions::of(options)),
+      settings(std::move(given)),
+      notifier(mounted.loop(), waiters),
+      inodes(root, options.cache, guards_names(options), mounted.loop(), notifier),
+      callers(options, mounted.loop()),
+      // As in nfs(5), a soft mount that gives up says EIO.
+      requests(mounted, mount_options.reports_timeouts ? ETIMEDOUT : EIO) {}
+
+void FileSystem::log(const Inode& inode, const std::string& message) const {
+  settings.log(settings.directory + "/" + inodes.path_of(inode) + ": " + message);
+}
+
 // Reads the kernel's requests, on the loop that also polls the server's replies.
 class Mount::Kernel final : io::Poller {
  public:
-  Kernel(FileSystem& system, const Settings& settings)
+  explicit Kernel(FileSystem& system)
       : Poller(system.session.loop(), system.options.rdma.poll),
-        session_(mount(system, settings)),
+        session_(mount(system)),
         watch_(system.session.loop().watch(fuse_session_fd(session_.get()), [this] { wake(); })),
-        on_unmounted_(settings.on_unmounted) {
+        on_unmounted_(system.settings.on_unmounted) {
     ::fcntl(fuse_session_fd(session_.get()), F_SETFL, O_NONBLOCK);
-    system.kernel = session_.get();
+    system.notifier.attach(session_.get());
     wake();
   }
   ~Kernel() { std::free(buffer_.mem); }
@@ -95,52 +131,45 @@ class Mount::Kernel final : io::Poller {
 };
 
 struct Mount::Parts {
-  Parts(client::Session& session, const File& root, const Settings& settings)
-      : system(session, root, settings.statistics), kernel(system, settings) {}
+  Parts(client::Session& session, const File& root, Settings settings)
+      : system(session, root, std::move(settings)), kernel(system) {}
 
   FileSystem system;
   Kernel kernel;
 };
 
 Mount::Mount(client::Session& session, const File& root, Settings settings)
-    : parts_(std::make_unique<Parts>(session, root, settings)) {}
+    : parts_(std::make_unique<Parts>(session, root, std::move(settings))) {}
 
 // Closing ends every task, while there is still a kernel session for them to reply to.
 Mount::~Mount() { parts_->system.session.close(); }
 
-// The kernel writes a mapping's dirty pages as it drops them, and waits for the loop to take them.
-io::Task<> Mount::collect_dirty_pages() {
-  FileSystem& system = parts_->system;
-  std::vector<fuse_ino_t> writable;
-  for (const auto& [handle, open] : system.files) {
-    if ((open->flags & O_ACCMODE) == O_RDWR) writable.push_back(open->inode->number);
-  }
-  bool done = false;
-  const std::jthread helper([&] {
-    for (const fuse_ino_t number : writable)
-      fuse_lowlevel_notify_inval_inode(system.kernel, number, 0, 0);
-    system.session.loop().post([&] {
-      done = true;
-      system.session.commons().waiters.notify();
-    });
-  });
-  co_await system.session.commons().waiters.until([&] { return done; });
-}
-
 io::Task<std::size_t> Mount::finish() {
   FileSystem& system = parts_->system;
-  co_await collect_dirty_pages();
+  const std::vector<std::shared_ptr<Inode>> known = system.inodes.all();
+  std::unordered_map<const Inode*, std::uint64_t> earlier_failures;
+  for (const std::shared_ptr<Inode>& inode : known)
+    earlier_failures[inode.get()] = inode->write_failures();
+
+  // The kernel writes a mapping's dirty pages as it drops them, and waits for the loop to take
+  // them.
+  for (const auto& [handle, open] : system.files) {
+    if ((open->flags & O_ACCMODE) == O_RDWR) system.notifier.drop_pages(open->inode->number);
+  }
+  system.notifier.close();
+  co_await system.waiters.until(
+      [&] { return system.notifier.has_delivered(system.notifier.latest()); });
   parts_->kernel.stop();
+
   std::size_t losses = 0;
   const std::vector<std::shared_ptr<Inode>> inodes = system.inodes.all();
   for (const std::shared_ptr<Inode>& inode : inodes) {
-    const std::uint64_t failures = inode->writer ? inode->writer->failures() : 0;
     co_await write_back(*inode);
-    if (inode->writer && inode->writer->failures() != failures) ++losses;
+    if (inode->write_failures() != earlier_failures[inode.get()]) ++losses;
     inode->opens = 0;
-    co_await remove_refuge(system, inode);
+    co_await remove_silly_names(system, inode);
   }
-  co_await system.session.commons().waiters.until([&] { return system.closing == 0; });
+  co_await system.waiters.until([&] { return system.closing == 0; });
   co_return losses;
 }
 

@@ -8,13 +8,21 @@
 
 namespace keyhole::fuse {
 
+/// In the table of mounts.
+inline constexpr std::string_view type_name = "fuse.keyhole";
+/// The extended attribute of a mount's root that gives Settings::options. It needs no server.
+inline constexpr const char* options_attribute = "user.keyhole.options";
+
 /// A folder on a server, mounted through FUSE. It belongs to its session's loop.
 class Mount : NonMovable {
  public:
   struct Settings {
     std::string source;  ///< for the table of mounts
     std::string directory;
+    bool read_only = false;  ///< which the kernel enforces, so that a remount can change it
+    std::string options;     ///< as they were given
     std::function<std::string()> statistics;
+    std::function<void(const std::string&)> log;
     /// Called once it has been unmounted, by anyone.
     std::function<void()> on_unmounted;
   };
@@ -31,7 +39,6 @@ class Mount : NonMovable {
  private:
   class Kernel;
   struct Parts;
-  io::Task<> collect_dirty_pages();
 
   std::unique_ptr<Parts> parts_;
 };

@@ -2,10 +2,13 @@
 
 #include <set>
 
+#include "keyhole/client/fuse/callers.hpp"
 #include "keyhole/client/fuse/inodes.hpp"
+#include "keyhole/client/fuse/mount.hpp"
 #include "keyhole/client/fuse/read_ahead.hpp"
 #include "keyhole/client/fuse/requests.hpp"
-#include "keyhole/client/listing_budget.hpp"
+#include "keyhole/client/listing.hpp"
+#include "keyhole/client/mount_options.hpp"
 #include "keyhole/registration/error.hpp"
 
 /// What the mount does for each of the kernel's requests.
@@ -13,48 +16,53 @@ namespace keyhole::fuse {
 
 struct OpenFile {
   std::shared_ptr<Inode> inode;
-  File file;  ///< as its opener
+  std::shared_ptr<const File> file;  ///< as its opener
   int flags = 0;
-  std::uint64_t failures_before =
-      0;  ///< of the inode's writer, which are not this opener's concern
+  std::uint64_t known_failures = 0;  ///< of the inode's writer: before the open, or reported to it
   ReadAhead reader;
 };
 
 struct OpenDirectory {
-  struct Entry {
-    DirectoryEntry listed;
+  /// When the entries before `end` were asked for.
+  struct Page {
+    std::size_t end = 0;
     Moment asked_at{};
     TimePoint trusted_until;
   };
 
-  std::vector<Entry> entries;  ///< so far; an offset is an index into them
-  DirectoryCursor next;
-  client::ListingBudget budget;
-  bool complete = false;
+  File directory;  ///< as its opener
+  client::Listing listing{directory};
+  std::vector<Page> pages;
 };
 
 /// All that one mount knows.
 struct FileSystem : NonMovable {
-  FileSystem(client::Session& mounted, const File& root, std::function<std::string()> describe)
-      : session(mounted),
-        options(mounted.url().options),
-        inodes(root, options.cache, mounted.loop()),
-        requests(mounted),
-        statistics(std::move(describe)) {}
+  FileSystem(client::Session& mounted, const File& root, Mount::Settings given);
+
+  /// Whether every removal that had begun when `last_handle` was this has ended.
+  bool has_removed_through(std::uint64_t handle) const noexcept {
+    return removals.empty() || *removals.begin() > handle;
+  }
+  /// One line about a file, for what no program can be told.
+  void log(const Inode& inode, const std::string& message) const;
 
   client::Session& session;
+  io::Waiters& waiters;
   const ClientOptions& options;
+  const client::MountOptions mount_options;
+  const Mount::Settings settings;
+  Notifier notifier;
   Inodes inodes;
+  Callers callers;
   Requests requests;
-  std::function<std::string()> statistics;
-  fuse_session* kernel = nullptr;
+  bool negotiating = false;  ///< the next reply is that to INIT
 
   std::uint64_t last_handle = 0;
   std::unordered_map<std::uint64_t, std::shared_ptr<OpenFile>> files;
   std::unordered_map<std::uint64_t, std::shared_ptr<OpenDirectory>> directories;
   std::uint64_t opens = 0;           ///< of all inodes, those under way included
   std::set<std::uint64_t> removals;  ///< of names, that are under way; numbered like handles
-  std::uint64_t closing = 0;         ///< files whose data or refuge is still being dealt with
+  std::uint64_t closing = 0;         ///< files whose data or silly name is still being dealt with
 };
 
 /// One request, about one inode.
@@ -65,11 +73,25 @@ struct Request {
         session(system.session),
         inodes(system.inodes),
         inode(inodes.at(number)),
-        file(system.requests.as_caller(handle, inode->file)),
+        running(system.requests.begin(handle)),
         asked_at(inodes.now()) {}
 
+  const fuse_ctx& caller() const noexcept { return *fuse_req_ctx(native); }
+  /// The inode's file, as the caller.
+  File file() const { return system.callers.as_caller(caller(), inode->file); }
+  /// The same as the opener of `handle`, if the request came through an open file.
+  File file(std::optional<std::uint64_t> handle) const {
+    return handle ? *system.files.at(*handle)->file : file();
+  }
+
+  /// Under softreval, has the request stop waiting when a soft one would.
+  void limit_revalidation() const;
+  /// Whether a revalidation that ended in `error` is to be answered from the cache.
+  bool falls_back_on_cache(std::error_code error) const noexcept;
+
   void reply_done() const { fuse_reply_err(native, 0); }
-  void reply_entry(const File& found) const;
+  /// `child` has that name in the inode.
+  void reply_entry(const std::string& name, const std::shared_ptr<Inode>& child) const;
   void reply_attributes() const;
 
   fuse_req_t native;
@@ -77,8 +99,21 @@ struct Request {
   client::Session& session;
   Inodes& inodes;
   std::shared_ptr<Inode> inode;
-  File file;  ///< as the caller
+  Requests::Running& running;
   Moment asked_at;
+};
+
+/// Listings that were asked for before a change to a directory, or during it, are out of date.
+class DirectoryChange : NonMovable {
+ public:
+  DirectoryChange(Inodes& inodes, Inode& directory) : inodes_(inodes), directory_(directory) {}
+  explicit DirectoryChange(const Request& request)
+      : DirectoryChange(request.inodes, *request.inode) {}
+  ~DirectoryChange() { inodes_.note_change(directory_); }
+
+ private:
+  Inodes& inodes_;
+  Inode& directory_;
 };
 
 // name_operations.cpp
@@ -88,33 +123,47 @@ io::Task<> make_node(Request request, std::string name, mode_t mode, dev_t devic
 io::Task<> make_directory(Request request, std::string name, mode_t mode);
 io::Task<> make_symlink(Request request, std::string name, std::string target);
 io::Task<> link(Request request, fuse_ino_t existing, std::string name);
+
+// removing_operations.cpp
 io::Task<> remove(Request request, std::string name);
 io::Task<> remove_directory(Request request, std::string name);
 io::Task<> rename(Request request, std::string name, fuse_ino_t new_parent, std::string new_name,
                   unsigned flags);
-/// If it has one, and is not open. It throws nothing.
-io::Task<> remove_refuge(FileSystem& system, std::shared_ptr<Inode> inode);
+/// Unless it is open. It throws nothing.
+io::Task<> remove_silly_names(FileSystem& system, std::shared_ptr<Inode> inode);
 
-// file_operations.cpp
+// open_operations.cpp
 io::Task<> open(Request request, fuse_file_info info);
 io::Task<> create(Request request, std::string name, mode_t mode, fuse_file_info info);
+io::Task<> release(Request request, std::uint64_t handle);
+/// In the background, writes the inode back and removes its silly names.
+void finish_closing(FileSystem& system, std::shared_ptr<Inode> inode);
+
+// file_operations.cpp
 io::Task<> read(Request request, std::uint64_t handle, std::uint64_t offset, std::size_t size);
 /// `data` lasts only until the task first suspends.
 io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
                  std::span<const std::byte> data);
+io::Task<> flush(Request request, std::uint64_t handle);
 io::Task<> sync(Request request, std::uint64_t handle);
-io::Task<> release(Request request, std::uint64_t handle);
 /// Has the server hold all that was written to it here. It throws only if it is cancelled.
 io::Task<> write_back(Inode& inode);
 
 // attribute_operations.cpp
-io::Task<> get_attributes(Request request);
-io::Task<> set_attributes(Request request, struct stat wanted, int fields);
+io::Task<> get_attributes(Request request, std::optional<std::uint64_t> handle);
+io::Task<> set_attributes(Request request, std::optional<std::uint64_t> handle, struct stat wanted,
+                          int fields);
 io::Task<> check_access(Request request, int mask);
 io::Task<> file_system_status(Request request);
 io::Task<> get_extended(Request request, std::string name, std::size_t room);
 io::Task<> list_extended(Request request, std::size_t room);
 io::Task<> set_extended(Request request, std::string name, std::string value);
+/// These ask as the user of `file`, after what was written here, and update the inode. The last
+/// throws EACCES unless all of `rights` are granted.
+io::Task<> refresh(FileSystem& system, Inode& inode, File file);
+io::Task<> change_attributes(FileSystem& system, Inode& inode, File file,
+                             nfs3::NewAttributes wanted);
+io::Task<> require_rights(FileSystem& system, Inode& inode, File file, std::uint32_t rights);
 
 // directory_operations.cpp
 io::Task<> open_directory(Request request, fuse_file_info info);
@@ -125,5 +174,7 @@ io::Task<> release_directory(Request request, std::uint64_t handle);
 
 /// The table that leads libfuse to all of those.
 fuse_lowlevel_ops dispatch_table();
+/// How libfuse is to read requests and write replies.
+fuse_custom_io device_io();
 
 }  // namespace keyhole::fuse

@@ -1,45 +1,56 @@
 #pragma once
 
 #include <list>
-#include <map>
 
 #include "keyhole/client/fuse/libfuse.hpp"
 #include "keyhole/client/session.hpp"
 
 namespace keyhole::fuse {
 
-/// Runs the tasks that answer the kernel's requests.
+/// Runs the tasks that answer the kernel's requests, and cancels those that nobody should wait for.
 class Requests : NonMovable {
  public:
-  explicit Requests(client::Session& session);
+  class Running {
+   public:
+    Running(Requests& owner, fuse_req_t request) : owner_(owner), request_(request) {}
 
+    /// Has the task cancelled once `condition` holds, which is asked a few times a second. A null
+    /// one takes that back.
+    void give_up_when(std::function<bool()> condition);
+    void give_up_after(Duration limit);
+    /// Whether that is why it was cancelled, rather than for a signal.
+    bool gave_up() const noexcept { return gave_up_; }
+
+   private:
+    friend class Requests;
+
+    Requests& owner_;
+    fuse_req_t request_;
+    std::list<Running>::iterator position_;
+    io::OperationId operation_ = io::new_operation_id();
+    std::function<bool()> gives_up_;
+    bool gave_up_ = false;
+    bool interrupted_ = false;
+  };
+
+  /// `timeout_errno` is what programs are told when a soft mount gives up.
+  Requests(client::Session& session, int timeout_errno);
+
+  /// Must be followed by run().
+  Running& begin(fuse_req_t request);
   /// `task` replies as its last act, or else throws, and this replies with the errno.
-  void run(fuse_req_t request, io::Task<> task);
-  /// `file`, to be used as whoever made the request.
-  File as_caller(fuse_req_t request, const File& file);
+  void run(Running& running, io::Task<> task);
 
  private:
-  struct Running {
-    Requests& owner;
-    fuse_req_t request;
-    pid_t caller;
-    io::OperationId operation = io::new_operation_id();
-    bool interrupted = false;
-  };
-
-  struct KnownCaller {
-    File example;
-    TimePoint until;
-  };
-
-  io::Task<> supervise(std::list<Running>::iterator running, io::Task<> task);
-  void check_interrupted();
+  io::Task<> supervise(Running& running, io::Task<> task);
+  int errno_for_kernel(std::error_code error) const noexcept;
+  void review_soon();
+  void review();
 
   client::Session& session_;
-  uid_t owner_;
+  int timeout_errno_;
   std::list<Running> running_;
-  Timer interruptions_;
-  std::map<std::tuple<pid_t, uid_t, gid_t>, KnownCaller> callers_;
+  Timer review_;
 };
 
 }  // namespace keyhole::fuse

@@ -9,6 +9,9 @@ namespace keyhole::tools {
 inline constexpr int exit_done = 0;
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_usage = 2;
+/// mount(8) has its own.
+inline constexpr int exit_helper_usage = 1;
+inline constexpr int exit_helper_failed = 32;
 
 class UsageError : public std::runtime_error {
  public:
@@ -27,6 +30,15 @@ struct CopyOptions {
   bool keeps_attributes = false;
 };
 
+struct MountRequest {
+  std::string url;
+  std::string directory;
+  bool foreground = false;
+  bool as_helper = false;  ///< of mount(8), which alone gives the next two
+  bool fake = false;
+  std::string name_space;
+};
+
 int copy(const Flags& flags, const std::string& source, const std::string& target,
          CopyOptions options);
 int stat(const Flags& flags, const std::string& url, bool follow);
@@ -36,8 +48,7 @@ int move(const Flags& flags, const std::string& source, const std::string& targe
 int show_usage(const Flags& flags, const std::string& url);
 /// `server` is a URL, or just a host.
 int list_exports(const Flags& flags, const std::string& server);
-int mount(const Flags& flags, const std::string& url, const std::string& directory,
-          bool foreground);
+int mount(const Flags& flags, const MountRequest& request);
 int list(const Flags& flags, const std::string& url, bool long_format);
 int cat(const Flags& flags, const std::string& url);
 int ping(const Flags& flags, const std::string& url, unsigned count);

@@ -93,6 +93,7 @@ io::Task<> plan_upload(Remote& remote, CopyContext& context, const std::string& 
   check_recursion(source, is_directory, recursive);
 
   remote.run(remote.session().mount());
+  remote.require_plain_path(remote.url());
   fs::path path = remote.url().path;
   const File existing = remote.open_if_there(path, FollowLink::yes);
   if (existing && existing.type() == nfs3::FileType::directory) {
@@ -141,6 +142,7 @@ int copy(const Flags& flags, const std::string& source, const std::string& targe
         "cp takes one local path and one URL; write the URL as nfs://host/path or host:/path");
   }
   if (source.empty() || target.empty()) throw UsageError("a path cannot be empty");
+  if (Url::resembles(target)) parse_target(target);
   const int status = copy_checked(flags, source, target, options);
   die_if_interrupted();
   return status;

@@ -122,6 +122,21 @@ void CopyContext::report(std::string message) {
   }
 }
 
+// A writer may put the time of modification back, but cannot that of the change. So that one counts
+// too, unless something else explains it.
+bool may_be_torn(const nfs3::Attributes& before, const nfs3::Attributes& after) noexcept {
+  const auto rest = [](const nfs3::Attributes& file) {
+    return std::tie(file.links, file.mode, file.uid, file.gid);
+  };
+  return before.size != after.size || before.modified != after.modified ||
+         (before.changed != after.changed && rest(before) == rest(after));
+}
+
+std::error_code changed_source_error() {
+  return explain(errno_error(EAGAIN),
+                 "it changed while it was being read; copy it again once nothing writes to it");
+}
+
 std::error_code special_source_error() {
   return explain(errno_error(EINVAL), "not copied: it is not a file, a folder or a symbolic link");
 }

@@ -75,11 +75,15 @@ class CopyContext : NonMovable {
   bool stopped_ = false;
 };
 
+/// Whether a file's contents may have changed between two looks at it.
+bool may_be_torn(const nfs3::Attributes& before, const nfs3::Attributes& after) noexcept;
+
 /// Why an entry is not copied, in the same words on either side.
 std::error_code special_source_error();
 std::error_code special_target_error();
 std::error_code dangling_target_error();
 std::error_code into_itself_error();
+std::error_code changed_source_error();
 /// For a file that is there, in a folder that `cause` keeps the draft out of.
 std::error_code unwritable_folder_error(std::error_code cause);
 

@@ -86,6 +86,14 @@ void copy_attributes(int folder, const char* name, const nfs3::Attributes& sourc
   check(::utimensat(folder, name, times.data(), AT_SYMLINK_NOFOLLOW));
 }
 
+// A file that one READ brought whole needs no call to tell.
+io::Task<> require_unchanged(client::Session& session, File source, std::uint64_t size) {
+  std::optional<nfs3::Attributes> now = client::Session::attributes_after_read(source);
+  if (!now || size >= std::min(session.read_size(), session.buffers().memory().size()))
+    now = co_await session.stat(source);
+  if (may_be_torn(source.attributes(), *now)) throw_if(changed_source_error());
+}
+
 io::Task<> download_file(CopyContext& context, File source, Place place) {
   const std::optional<struct stat> old = find_replaced(place);
   Draft draft(place);
@@ -99,6 +107,7 @@ io::Task<> download_file(CopyContext& context, File source, Place place) {
     throw_if_interrupted();
   };
   const std::uint64_t size = co_await context.session().receive(source, target.get(), on_progress);
+  co_await require_unchanged(context.session(), source, size);
   check(::fchmod(target.get(),
                  old ? old->st_mode & 0777U : context.new_mode(source.attributes().mode)));
   if (old) keep_owner(target.get(), *old);
@@ -203,7 +212,8 @@ io::Task<> download_entry(CopyContext& context, File source, Place place) {
 }
 
 io::Task<> download_in_order(CopyContext& context, File source, io::FileDescriptor target) {
-  const std::uint64_t size = co_await stream(context.session(), std::move(source), target.get());
+  const std::uint64_t size = co_await stream(context.session(), source, target.get());
+  co_await require_unchanged(context.session(), source, size);
   context.bytes += size;
   ++context.files;
 }

@@ -16,14 +16,19 @@ constexpr const char* url_help =
     "  retrans uid gid pool hugepages actimeo noac nocto lookupcache, and others from nfs(5)\n"
     "Example: keyhole cp -r photos 'nfs://127.0.0.1/srv/share?registration=frwr'";
 
+// The second is what mount(8) calls when it has the type from the table of mounts.
+bool is_mount_helper(int argc, char** argv) {
+  const std::string_view name = argc > 0 ? *argv : "";
+  return name.ends_with("mount.keyhole") || name.ends_with("mount.fuse.keyhole");
+}
+
 class CommandLine {
  public:
   int run(int argc, char** argv) {
     app_.set_version_flag("--version", "keyhole " KEYHOLE_VERSION);
     app_.footer(url_help);
     add_common_flags(app_);
-    const bool is_mount_helper = argc > 0 && std::string_view(*argv).ends_with("mount.keyhole");
-    is_mount_helper ? declare_mount_helper() : declare_commands();
+    is_mount_helper(argc, argv) ? declare_mount_helper() : declare_commands();
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& help) {
@@ -97,19 +102,22 @@ class CommandLine {
         [this] { return doctor(flags_, first_); })
         .add_option("URL", first_);
     add("mount", "Mount a folder through FUSE", {"URL", "DIR"}, [this] {
-      return mount(flags_, first_, second_, foreground_);
+      return mount(flags_, {first_, second_, foreground_});
     }).add_flag("-f,--foreground", foreground_, "Stay until it is unmounted");
   }
 
   // As mount(8) calls it, to whom -f means something else.
   void declare_mount_helper() {
     app_.name("mount.keyhole");
-    app_.add_option("URL", first_)->required();
-    app_.add_option("DIR", second_)->required();
-    app_.add_flag("-f", fake_, "Do nothing");
-    app_.add_flag("-n,-s,-v")->description("Ignored");
+    app_.add_option("URL", helper_.url)->required();
+    app_.add_option("DIR", helper_.directory)->required();
+    app_.add_flag("-f", helper_.fake, "Only check the options");
+    app_.add_flag_callback("-s", [this] { flags_.options += "sloppy,"; }, "Ignore unknown options");
+    app_.add_option("-N", helper_.name_space,
+                    "Mount in this mount namespace: a file, or a process");
+    app_.add_flag("-n,-v")->description("Ignored");
     app_.add_option("-t", "Ignored")->expected(1);
-    chosen_ = [this] { return fake_ ? exit_done : mount(flags_, first_, second_, false); };
+    chosen_ = [this] { return mount(flags_, helper_); };
   }
 
   CLI::App app_{"Works with files on an NFSv3 server, over RDMA.", "keyhole"};
@@ -123,7 +131,7 @@ class CommandLine {
   bool follow_ = false;
   bool force_ = false;
   bool foreground_ = false;
-  bool fake_ = false;
+  MountRequest helper_{.as_helper = true};
   unsigned count_ = 10;
 };
 
@@ -133,19 +141,23 @@ class CommandLine {
 int main(int argc, char** argv) {
   using namespace keyhole;
   using namespace keyhole::tools;
+  const bool as_helper = is_mount_helper(argc, argv);
+  const int failed = as_helper ? exit_helper_failed : exit_failed;
+  const int misused = as_helper ? exit_helper_usage : exit_usage;
   try {
     io::reserve_standard_descriptors();
     return CommandLine().run(argc, argv);
   } catch (const UsageError& failure) {
     print_error(failure.what());
-    return exit_usage;
+    return misused;
   } catch (const std::system_error& failure) {
     print_error(failure.what());
     const bool usage =
         failure.code() == Errc::invalid_url || failure.code() == Errc::invalid_option;
-    return usage ? exit_usage : exit_failed;
+    // mount.nfs counts a bad option as a failure to mount.
+    return usage && !as_helper ? misused : failed;
   } catch (const std::exception& failure) {
     print_error(failure.what());
-    return exit_failed;
+    return failed;
   }
 }

@@ -2,96 +2,173 @@
 
 #include "keyhole/client/fuse/mount.hpp"
 
-#include <fcntl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <filesystem>
+#include <thread>
 
 #include <nlohmann/json.hpp>
 
+#include "keyhole/client/mount_options.hpp"
+#include "keyhole/client/tools/daemon.hpp"
 #include "keyhole/client/tools/interruption.hpp"
+#include "keyhole/client/tools/mount_point.hpp"
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
 
 namespace keyhole::tools {
 namespace {
 
-// The fork comes before anything else, because an RDMA device cannot be used after one. The parent
-// stays until the child has mounted, or has failed and said why.
-class Daemon {
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
+
+constexpr std::chrono::minutes background_retry{10'000};  // as in nfs(5)
+constexpr Duration longest_pause = 10s;
+constexpr Duration unmount_patience = 2s;
+
+// Whether a server, a network or a device that is still starting could be the cause.
+bool may_pass(std::error_code error) {
+  using enum std::errc;
+  const std::array<std::error_condition, 11> passing{connection_refused,
+                                                     timed_out,
+                                                     host_unreachable,
+                                                     network_unreachable,
+                                                     network_down,
+                                                     address_not_available,
+                                                     Errc::connection_lost,
+                                                     Errc::unknown_host,
+                                                     Errc::handshake_failed,
+                                                     Errc::no_device,
+                                                     rpc::Rejection::program_unavailable};
+  return std::ranges::any_of(passing, [&](const auto& kind) { return error == kind; });
+}
+
+// A connection to the server, whose list of mounts has this one for as long as it lives.
+class Export : NonMovable {
  public:
-  Daemon() {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot go into the background");
-    const io::FileDescriptor waiting(ends[0]);
-    ready_ = io::FileDescriptor(ends[1]);
-    const pid_t child = ::fork();
-    if (child < 0) throw_errno("cannot go into the background");
-    if (child == 0) return;
-    ready_ = {};
-    char byte = 0;
-    int status = 0;
-    if (::read(waiting.get(), &byte, 1) == 1) ::_exit(exit_done);
-    ::_exit(::waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status)
-                                                                       : exit_failed);
+  Export(const Flags& flags, const std::string& url) : remote(flags, url) {
+    remote.run(remote.session().mount(client::MountRecord::kept));
   }
 
-  void detach() {
-    ::setsid();
-    const io::FileDescriptor null(::open("/dev/null", O_RDWR | O_CLOEXEC));
-    for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-      ::dup2(null.get(), standard);
-    send_errors_to_syslog();
-    if (::chdir("/") != 0 || ::write(ready_.get(), "", 1) != 1)
-      throw_errno("cannot go into the background");
-    ready_ = {};
+  ~Export() { withdraw(); }
+
+  void withdraw() noexcept {
+    if (std::exchange(withdrawn_, true)) return;
+    Timer give_up(remote.session().loop(), [this] { remote.session().close(); });
+    give_up.expire_after(unmount_patience);
+    try {
+      remote.run(remote.session().unmount());
+    } catch (const std::system_error&) {  // NOLINT(*-empty-catch): it is only advice
+    }
+  }
+
+  Remote remote;
+
+ private:
+  bool withdrawn_ = false;
+};
+
+class MountCommand {
+ public:
+  MountCommand(const Flags& flags, const MountRequest& request)
+      : flags_(flags), request_(request), url_(Url::parse(request.url)) {
+    url_.options.set_all(flags.options);
+    options_ = client::MountOptions::of(url_.options);
+    list_ = url_.query + "," + flags.options;
+    flags_.options += ",rw";  // `ro` is left to the kernel
+  }
+
+  int run() {
+    if (request_.fake) return exit_done;
+    if (!request_.name_space.empty()) enter_mount_namespace(request_.name_space);
+    if (options_.remount) {
+      remount(request_.directory, url_.options, list_);
+      return exit_done;
+    }
+    if (options_.asks_for_server_locks)
+      print_error("warning: despite local_lock=, locks hold only among the programs on this mount");
+    if (!request_.foreground) daemon_.emplace();
+    connect_patiently();
+    return serve();
   }
 
  private:
-  io::FileDescriptor ready_;
-};
+  // mount(8) finds what is mounted already by the text that fstab has.
+  std::string source() const {
+    return request_.as_helper ? request_.url : name_on_server(url_, url_.path);
+  }
 
-std::string mount_point(const std::string& directory) {
-  std::error_code error;
-  const std::filesystem::path path = std::filesystem::canonical(directory, error);
-  if (!error && !std::filesystem::is_directory(path)) error = errno_error(ENOTDIR);
-  if (error) throw_if(in_context("cannot mount on " + directory, error));
-  return path;
-}
+  void connect_patiently() {
+    const TimePoint end = steady_clock::now() +
+                          options_.retry.value_or(options_.background ? background_retry : 0min);
+    for (Duration pause = 1s;; pause = std::min(2 * pause, longest_pause)) {
+      path_.clear();
+      try {
+        path_ = prepare_mount_point(request_.directory, source());
+        export_.emplace(flags_, request_.url);
+        return;
+      } catch (const std::system_error& failure) {
+        // As in nfs(5), its folder may be on another mount that is still in the background.
+        const bool lacks_folder = options_.background && path_.empty() &&
+                                  failure.code() == std::errc::no_such_file_or_directory;
+        if ((!may_pass(failure.code()) && !lacks_folder) || steady_clock::now() >= end) throw;
+        if (pause == 1s) announce_retries(failure.code());
+      }
+      std::this_thread::sleep_for(pause);
+    }
+  }
+
+  void announce_retries(std::error_code cause) {
+    const bool leaves = options_.background && daemon_;
+    const std::string message = cause.message();
+    print_error(message.substr(0, message.find(';')) +
+                (leaves ? "; still trying, in the background" : "; still trying"));
+    request_.directory = std::filesystem::absolute(request_.directory);
+    if (leaves) daemon_->detach();
+  }
+
+  int serve() {
+    Remote& remote = export_->remote;
+    client::Session& session = remote.session();
+    const File root = remote.open(FollowLink::yes);
+    if (root.type() != nfs3::FileType::directory)
+      throw_if(in_context(remote.name(), errno_error(ENOTDIR)));
+
+    catch_interruptions();
+    bool unmounted = false;
+    fuse::Mount mounted(session, root,
+                        {.source = source(),
+                         .directory = path_,
+                         .read_only = url_.options.read_only,
+                         .options = list_,
+                         .statistics = [&] { return dump(to_json(session.statistics())); },
+                         .log = print_error,
+                         .on_unmounted = [&] { unmounted = true; }});
+    if (daemon_) daemon_->detach();
+    const auto signals = session.loop().watch(interruption_descriptor(), [] {});
+    signals->await_readable();
+    remote.run_until([&] { return unmounted || interrupted(); });
+
+    const std::size_t losses = remote.run(mounted.finish());
+    export_->withdraw();
+    if (losses > 0)
+      print_error(std::to_string(losses) + " files that were still open could not be written back");
+    return losses == 0 ? exit_done : exit_failed;
+  }
+
+  Flags flags_;
+  MountRequest request_;
+  Url url_;
+  client::MountOptions options_;
+  std::string list_;
+  std::string path_;
+  std::optional<Daemon> daemon_;
+  std::optional<Export> export_;
+};
 
 }  // namespace
 
-int mount(const Flags& flags, const std::string& url, const std::string& directory,
-          bool foreground) {
-  const std::string path = mount_point(directory);
-  std::optional<Daemon> daemon;
-  if (!foreground) daemon.emplace();
-
-  Remote remote(flags, url);
-  const File root = remote.open(FollowLink::yes);
-  if (root.type() != nfs3::FileType::directory)
-    throw_if(in_context(remote.name(), errno_error(ENOTDIR)));
-  client::Session& session = remote.session();
-
-  catch_interruptions();
-  bool unmounted = false;
-  fuse::Mount mounted(session, root,
-                      {.source = remote.name(),
-                       .directory = path,
-                       .statistics = [&] { return dump(to_json(session.statistics())); },
-                       .on_unmounted = [&] { unmounted = true; }});
-  if (daemon) daemon->detach();
-  const auto signals = session.loop().watch(interruption_descriptor(), [] {});
-  signals->await_readable();
-  remote.run_until([&] { return unmounted || interrupted(); });
-
-  const std::size_t losses = remote.run(mounted.finish());
-  if (losses > 0)
-    print_error(std::to_string(losses) + " files that were still open could not be written back");
-  return losses == 0 ? exit_done : exit_failed;
+int mount(const Flags& flags, const MountRequest& request) {
+  return MountCommand(flags, request).run();
 }
 
 }  // namespace keyhole::tools

@@ -5,8 +5,7 @@
 
 namespace keyhole::tools {
 
-int mount(const Flags& /*flags*/, const std::string& /*url*/, const std::string& /*directory*/,
-          bool /*foreground*/) {
+int mount(const Flags& /*flags*/, const MountRequest& /*request*/) {
   throw_error(Errc::unsupported,
               "this keyhole was built without FUSE; build it with -DKEYHOLE_FUSE=ON");
 }

@@ -15,6 +15,7 @@ namespace keyhole::tools {
 namespace {
 
 namespace fs = std::filesystem;
+using client::Prior;
 
 constexpr std::size_t removals_in_flight = 32;
 
@@ -41,28 +42,32 @@ void make_folder(Remote& remote, const fs::path& path, std::uint32_t mode, bool 
   if (!existing && parents) make_folder(remote, path.parent_path(), mode | S_IWUSR | S_IXUSR, true);
   about(remote, path, [&] {
     if (existing) throw_if(errno_error(EEXIST));
-    remote.run(remote.session().make_directory(parent_of(remote, path), path.filename(), mode));
+    remote.run(remote.session().make_directory(parent_of(remote, path), path.filename(), mode,
+                                               Prior::absent()));
   });
 }
 
 // Goes on past a failure, as rm(1) does, and never follows a link.
 class Removal {
  public:
-  explicit Removal(Remote& remote) : remote_(remote), session_(remote.session()) {}
+  Removal(Remote& remote, bool force)
+      : remote_(remote), session_(remote.session()), force_(force) {}
 
   io::Task<> remove(File directory, DirectoryEntry entry, std::string path, Descent descent = {}) {
     try {
       if (entry.file && entry.file.type() == nfs3::FileType::directory) {
         const std::size_t before = failures;
         co_await empty(entry.file, path, descent);
-        if (failures == before) co_await session_.remove_directory(directory, entry.name);
+        if (failures == before)
+          co_await session_.remove_directory(directory, entry.name, Prior::present(entry.file));
       } else {
-        co_await session_.remove(directory, entry.name);
+        co_await session_.remove(directory, entry.name, Prior::present(entry.file));
       }
     } catch (const std::system_error& failure) {
       if (failure.code() == std::errc::read_only_file_system ||
           failure.code() == std::errc::timed_out || failure.code() == Errc::protocol_violation)
         throw;
+      if (force_ && failure.code() == nfs3::Status::not_found) co_return;
       ++failures;
       print_error(remote_.name(path) + ": " +
                   with_squash_hint(remote_.url(), failure.code()).message());
@@ -89,7 +94,27 @@ class Removal {
 
   Remote& remote_;
   client::Session& session_;
+  bool force_;
 };
+
+void refuse_dots(const Url& url, const std::string& verb) {
+  if (url.names_contents)
+    throw UsageError("a path that ends in . or .. cannot be " + verb + "; name the folder");
+}
+
+// One connection serves both, so the target can only repeat what the source says of it.
+void require_same_server(const Url& from, const Url& to) {
+  if (io::lower_case(to.host) != io::lower_case(from.host) ||
+      (to.options.port && to.options.port != from.options.port)) {
+    throw UsageError("mv works within one server; use cp and rm");
+  }
+  const std::vector<std::string_view> given = io::split(from.query, ',');
+  for (const std::string_view option : io::split(to.query, ',')) {
+    if (std::ranges::count(given, option) != 0) continue;
+    throw UsageError("mv takes its options from the source, which lacks " + std::string(option) +
+                     "; give it there, or after -o");
+  }
+}
 
 }  // namespace
 
@@ -101,14 +126,14 @@ int make_directory(const Flags& flags, const std::string& url, bool parents) {
 }
 
 int remove(const Flags& flags, const std::string& url, bool recursive, bool force) {
+  refuse_dots(parse_target(url), "removed");
   Remote remote(flags, url);
-  if (remote.url().names_contents)
-    throw UsageError("a path that ends in . or .. cannot be removed; name the folder");
   remote.run(remote.session().mount());
+  remote.require_plain_path(remote.url());
   const fs::path path = remote.url().path;
   const File file = remote.open_if_there(path, FollowLink::no);
   if (!file && force) return exit_done;
-  Removal removal(remote);
+  Removal removal(remote, force);
   about(remote, path, [&] {
     if (!file) throw_if(errno_error(ENOENT));
     const bool is_folder = file.type() == nfs3::FileType::directory;
@@ -122,26 +147,30 @@ int remove(const Flags& flags, const std::string& url, bool recursive, bool forc
 }
 
 int move(const Flags& flags, const std::string& source, const std::string& target) {
-  const Url to = Url::parse(target);
-  const Url from = Url::parse(source);
-  if (io::lower_case(to.host) != io::lower_case(from.host) ||
-      (to.options.port && to.options.port != from.options.port)) {
-    throw UsageError("mv works within one server; use cp and rm");
-  }
+  const Url to = parse_target(target);
+  const Url from = parse_target(source);
+  refuse_dots(from, "moved");
+  require_same_server(from, to);
   Remote remote(flags, source);
-  const File moved = remote.open(FollowLink::no);
+  remote.run(remote.session().mount());
+  remote.require_plain_path(from);
+  remote.require_plain_path(to);
+  const File moved = remote.open_if_there(from.path, FollowLink::no);
+  if (!moved || (from.names_folder && moved.type() != nfs3::FileType::directory))
+    throw_if(in_context(remote.name(), errno_error(moved ? ENOTDIR : ENOENT)));
   const fs::path old_path = from.path;
   fs::path new_path = to.path;
   const File existing = remote.open_if_there(new_path, FollowLink::yes);
   if (existing && existing.type() == nfs3::FileType::directory) {
     new_path /= old_path.filename();
-  } else if (to.names_folder && moved.type() != nfs3::FileType::directory) {
-    throw_if(in_context(remote.name(new_path), errno_error(ENOTDIR)));
+  } else if (to.names_contents || (to.names_folder && moved.type() != nfs3::FileType::directory)) {
+    throw_if(in_context(remote.name(new_path),
+                        errno_error(existing || !to.names_contents ? ENOTDIR : ENOENT)));
   }
   const File old_parent = about(remote, old_path, [&] { return parent_of(remote, old_path); });
   about(remote, new_path, [&] {
     remote.run(remote.session().rename(old_parent, old_path.filename(), parent_of(remote, new_path),
-                                       new_path.filename()));
+                                       new_path.filename(), Prior::present(moved)));
   });
   return exit_done;
 }

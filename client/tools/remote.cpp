@@ -2,8 +2,11 @@
 
 #include <unistd.h>
 
+#include "keyhole/client/mount_options.hpp"
+#include "keyhole/client/mounting.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/transport/option_value.hpp"
 
 namespace keyhole::tools {
 namespace {
@@ -37,13 +40,13 @@ Remote::~Remote() {
   if (flags_.stats) print_statistics(session_.statistics(), flags_.json);
 }
 
-std::string Remote::name(const std::string& path) const {
-  const std::string& host = url().host;
+std::string name_on_server(const Url& url, const std::string& path) {
+  const std::string& host = url.host;
   return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" + path;
 }
 
 File Remote::open(FollowLink follow) {
-  run(session_.mount());
+  if (session_.export_path().empty()) run(session_.mount());
   try {
     File file = run(session_.open("", url().names_folder ? FollowLink::yes : follow));
     if (url().names_folder && file.type() != nfs3::FileType::directory)
@@ -61,6 +64,30 @@ File Remote::open_if_there(const std::string& path, FollowLink follow) {
     if (failure.code() == nfs3::Status::not_found) return {};
     throw std::system_error(in_context(name(path), with_squash_hint(url(), failure.code())));
   }
+}
+
+void Remote::require_plain_path(const Url& named) {
+  for (const std::string& folder : named.folders_left) {
+    if (!client::is_within(folder, session_.export_path())) continue;
+    const File found = open_if_there(folder, FollowLink::no);
+    if (found && found.type() == nfs3::FileType::directory) continue;
+    throw_if(explain(errno_error(found ? ENOTDIR : ENOENT),
+                     name(folder) + ": .. follows it, but it is " +
+                         (found ? "not a real folder" : "not there") +
+                         "; write the path without .."));
+  }
+}
+
+Url parse_target(const std::string& text) {
+  Url url = Url::parse(text);
+  bool means_something = url.query.empty();
+  transport::for_each_option(url.query, [&](std::string_view option, auto /*value*/) {
+    means_something = means_something || client::scope_of(option) == client::Scope::calls;
+  });
+  if (means_something) return url;
+  throw UsageError("?" + url.query +
+                   " sets nothing that this command uses; leave it out, or write a question mark "
+                   "in a name as %3F");
 }
 
 Descent Descent::below(std::size_t entries) const {

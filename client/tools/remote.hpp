@@ -6,6 +6,9 @@
 
 namespace keyhole::tools {
 
+/// "host:/path", so that a message cannot be taken to be about a local file.
+std::string name_on_server(const Url& url, const std::string& path);
+
 /// A command's connection to the server that its URL names.
 class Remote : NonMovable {
  public:
@@ -16,8 +19,7 @@ class Remote : NonMovable {
 
   client::Session& session() noexcept { return session_; }
   const Url& url() const noexcept { return session_.url(); }
-  /// "host:/path", so that a message cannot be taken to be about a local file.
-  std::string name(const std::string& path) const;
+  std::string name(const std::string& path) const { return name_on_server(url(), path); }
   std::string name() const { return name(url().path); }
 
   template <class T>
@@ -27,16 +29,23 @@ class Remote : NonMovable {
 
   void run_until(const std::function<bool()>& done) { loop_.run_until(done, Duration::max()); }
 
-  /// Mounts, and finds what the URL names.
+  /// Mounts unless it has, and finds what the URL names.
   File open(FollowLink follow);
   /// Once mounted. Empty if there is none.
   File open_if_there(const std::string& path, FollowLink follow);
+  /// Once mounted, and before something is removed or replaced. A ".." is taken out of a URL by its
+  /// text, and this refuses one that would have led elsewhere, or nowhere.
+  void require_plain_path(const Url& named);
 
  private:
   const Flags& flags_;
   io::OwnedLoop loop_;
   client::Session session_;
 };
+
+/// Parses the URL of something that is to be removed or replaced. A question mark may have been
+/// meant as a pattern, or as part of the name, so one that sets nothing is refused.
+Url parse_target(const std::string& text);
 
 /// How far down a server's tree a walk is. It holds a listing at each level.
 struct Descent {

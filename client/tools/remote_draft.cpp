@@ -1,5 +1,6 @@
 #include "keyhole/client/tools/remote_draft.hpp"
 
+#include "keyhole/client/names.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/registration/error.hpp"
 
@@ -9,11 +10,6 @@ namespace {
 // The first try may be cancelled with the rest of the copy, and the second lost with its
 // connection.
 constexpr int removal_tries = 3;
-
-// The server may or may not have carried such a call out.
-bool was_cut_off(std::error_code error) {
-  return error == std::errc::operation_canceled || error == Errc::connection_lost;
-}
 
 }  // namespace
 
@@ -37,26 +33,19 @@ io::Task<> RemoteDraft::guard(io::Task<> work) {
 }
 
 io::Task<File> RemoteDraft::create(std::uint32_t mode) {
-  return make(context_.session().create(directory_, name_, mode));
+  return make(context_.session().create(directory_, name_, mode, client::Prior::absent()));
 }
 
 io::Task<File> RemoteDraft::make_symlink(std::string target) {
-  return make(context_.session().make_symlink(directory_, name_, std::move(target)));
+  return make(context_.session().make_symlink(directory_, name_, std::move(target),
+                                              client::Prior::absent()));
 }
 
 io::Task<> RemoteDraft::publish(std::string final_name) {
   // Ctrl-C also ends the writer of a pipe, which must not pass for the end of the file.
   throw_if_interrupted();
-  try {
-    co_await context_.session().rename(directory_, name_, directory_, final_name);
-    may_exist_ = false;
-    co_return;
-  } catch (const std::system_error& failure) {
-    if (failure.code() != nfs3::Status::not_found) throw;
-  }
-  // A server that restarted may have been sent the rename twice.
-  const File found = co_await context_.session().lookup(directory_, final_name);
-  if (found.handle() != file_.handle()) throw_if(make_error_code(nfs3::Status::not_found));
+  co_await context_.session().rename(directory_, name_, directory_, final_name,
+                                     client::Prior::present(file_));
   may_exist_ = false;
 }
 
@@ -65,26 +54,25 @@ io::Task<File> RemoteDraft::make(io::Task<File> call) {
   may_exist_ = true;
   try {
     file_ = co_await std::move(call);
-    co_return file_;
   } catch (const std::system_error& failure) {
-    const std::error_code error = failure.code();
+    // Nobody else could have taken this name.
     may_exist_ =
-        was_cut_off(error) || error == std::errc::timed_out || error == nfs3::Status::exists;
-    if (error != nfs3::Status::exists) throw;
+        client::outcome_is_unknown(failure.code()) || failure.code() == nfs3::Status::exists;
+    throw;
   }
-  // Nobody else could have this name, so a server that restarted was sent the call twice.
-  file_ = co_await context_.session().lookup(directory_, name_);
   co_return file_;
 }
 
 io::Task<> RemoteDraft::remove() {
   for (int tries = 0; may_exist_ && tries < removal_tries; ++tries) {
     try {
-      co_await context_.session().remove(directory_, name_);
+      co_await context_.session().remove(directory_, name_, client::Prior::present());
       may_exist_ = false;
     } catch (const std::system_error& failure) {
       may_exist_ = failure.code() != nfs3::Status::not_found;
-      if (!was_cut_off(failure.code())) break;
+      if (failure.code() != std::errc::operation_canceled &&
+          failure.code() != Errc::connection_lost)
+        break;
     }
   }
 }

@@ -13,6 +13,21 @@ namespace {
 // A file is committed this much at a time, which is the most that a restart makes it send again.
 constexpr std::uint64_t stretch = 128 * MiB;
 
+// Those that tell of a change.
+nfs3::Attributes attributes_of(const struct stat& status) {
+  const auto time = [](const timespec& value) {
+    return nfs3::Time{static_cast<std::uint32_t>(value.tv_sec),
+                      static_cast<std::uint32_t>(value.tv_nsec)};
+  };
+  return {.mode = status.st_mode,
+          .links = static_cast<std::uint32_t>(status.st_nlink),
+          .uid = status.st_uid,
+          .gid = status.st_gid,
+          .size = static_cast<std::uint64_t>(status.st_size),
+          .modified = time(status.st_mtim),
+          .changed = time(status.st_ctim)};
+}
+
 // A regular file needs no copy kept, since it can be read again.
 class FileSender {
  public:
@@ -78,13 +93,14 @@ io::Task<std::uint64_t> send_stream(CopyContext& context, const Source& source,
   client::Session& session = context.session();
   LocalStream pipe(session.loop(), source.descriptor.get(), LocalStream::Direction::in);
   const auto writer = std::make_shared<client::WriteBehind>(session);
+  const auto file = std::make_shared<const File>(target);
   std::vector<std::byte> block(session.write_size());
   std::uint64_t offset = 0;
   for (std::size_t size = block.size(); size == block.size() && writer->failures() == 0;
        offset += size) {
     size = co_await pipe.read(block);
     throw_if_interrupted();
-    co_await writer->write(target, offset, Extent(block).first(size));
+    co_await writer->write(file, offset, Extent(block).first(size));
     context.progress.advance(size);
   }
   co_await writer->flush();
@@ -99,7 +115,12 @@ io::Task<std::uint64_t> send_contents(CopyContext& context, const Source& source
   if (!S_ISREG(source.status.st_mode)) co_return co_await send_stream(context, source, target);
   context.progress.expect(static_cast<std::uint64_t>(source.status.st_size));
   FileSender sender(context, source, target);
-  co_return co_await sender.send();
+  const std::uint64_t size = co_await sender.send();
+  struct stat now{};
+  check(::fstat(source.descriptor.get(), &now));
+  if (may_be_torn(attributes_of(source.status), attributes_of(now)))
+    throw LocalError(changed_source_error());
+  co_return size;
 }
 
 }  // namespace keyhole::tools

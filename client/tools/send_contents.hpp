@@ -13,6 +13,7 @@ struct Source {
 };
 
 /// Returns the size, once all of it is stable. What a restart of the server loses is sent again.
+/// It fails if a regular file changes meanwhile.
 io::Task<std::uint64_t> send_contents(CopyContext& context, const Source& source,
                                       const File& target);
 

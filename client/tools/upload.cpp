@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "keyhole/client/names.hpp"
 #include "keyhole/client/tools/copy_context.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
@@ -36,12 +37,8 @@ struct Place {
 
 // Empty if there is none.
 io::Task<File> find_existing(CopyContext& context, const Place& place) {
-  try {
-    if (place.may_exist) co_return co_await context.session().lookup(place.directory, place.name);
-  } catch (const std::system_error& failure) {
-    if (failure.code() != nfs3::Status::not_found) throw;
-  }
-  co_return File();
+  if (!place.may_exist) co_return File();
+  co_return co_await client::lookup_if_there(context.session(), place.directory, place.name);
 }
 
 // The regular file that is there, or else empty. Throws if what is there must stay.
@@ -113,10 +110,11 @@ io::Task<> set_mode(client::Session& session, File target, std::uint32_t mode) {
   co_await session.set_attributes(target, wanted);
 }
 
-// One that appears meanwhile will do, which it may because a restarted server made it twice.
+// One that another client makes meanwhile will do.
 io::Task<File> make_folder(client::Session& session, const Place& place, std::uint32_t mode) {
   try {
-    co_return co_await session.make_directory(place.directory, place.name, mode);
+    co_return co_await session.make_directory(place.directory, place.name, mode,
+                                              client::Prior::absent());
   } catch (const std::system_error& failure) {
     if (failure.code() != nfs3::Status::exists) throw;
   }

@@ -4,7 +4,7 @@
 
 #include "keyhole/rpcrdma/nfs3/procedures.hpp"
 
-/// MOUNT version 3 (RFC 1813 appendix I), and the one call to rpcbind that finds it.
+/// MOUNT version 3 (RFC 1813 appendix I).
 namespace keyhole::nfs3::mount {
 
 inline constexpr std::uint32_t program = 100005;
@@ -46,19 +46,6 @@ struct UnmountAll {
 /// true, and each list ends with a false.
 struct ListExports {
   static constexpr rpc::Procedure procedure{program, version, 5};
-};
-
-/// Portmapper version 2's GETPORT (RFC 1833). Its result is the port, or 0.
-struct FindPort {
-  static constexpr std::uint16_t rpcbind_port = 111;
-  static constexpr rpc::Procedure procedure{100000, 2, 3};
-
-  struct Arguments {
-    std::uint32_t program = mount::program;
-    std::uint32_t version = mount::version;
-    std::uint32_t protocol = 6;  // TCP
-    std::uint32_t unused_port = 0;
-  };
 };
 
 }  // namespace keyhole::nfs3::mount

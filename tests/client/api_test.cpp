@@ -4,6 +4,7 @@
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/deferred.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
 #include <gmock/gmock.h>
@@ -271,6 +272,33 @@ TEST_F(AsyncClient, MayBeDestroyedByAHandlerWhichMayNotBlock) {
   });
   ASSERT_TRUE(await_ending());
   EXPECT_THAT(endings, testing::ElementsAre(std::errc::resource_deadlock_would_occur));
+}
+
+TEST(ClientLifetime, EndsOnlyWhenEveryHandlerHasBeenCalled) {
+  Served served(iwarp_fabric());
+  write_file(served.folder() / "file", pattern(MiB));
+  const Background background(served.loop);
+  std::vector<Bytes> buffers(32, Bytes(MiB));
+  for (int round = 0; round < 50; ++round) {
+    std::atomic<std::size_t> endings = 0;
+    {
+      Client client(served.url());
+      client.mount();
+      const File file = client.open("file");
+      for (Bytes& buffer : buffers)
+        client.read(file, 0, buffer, [&](auto... /*results*/) { ++endings; });
+    }
+    ASSERT_EQ(endings, buffers.size());
+  }
+}
+
+TEST(ClientLifetime, AnOperationThatStartsAfterItsEndIsCancelled) {
+  auto client = std::make_unique<Client>(Url::parse("nfs://127.0.0.1/"));
+  auto late = client->ping(asio::deferred);
+  client.reset();
+  std::future<void> ending = std::move(late)(asio::use_future);
+  ASSERT_EQ(ending.wait_for(patience), std::future_status::ready);
+  EXPECT_THROW(ending.get(), boost::system::system_error);
 }
 
 TEST(ClientLifetime, LetsItsContextRunOutOfWork) {

@@ -46,6 +46,21 @@ TEST_F(CApi, WritesReadsAndTruncates) {
   EXPECT_EQ(attributes.size, 1000);
 }
 
+TEST_F(CApi, TakesASlashAtTheEndToMeanAFolder) {
+  EXPECT_EQ(keyhole_unlink(client, "file/"), -ENOTDIR);
+  EXPECT_EQ(keyhole_rename(client, "file/", "other"), -ENOTDIR);
+  EXPECT_EQ(keyhole_rename(client, "file", "other/"), -ENOTDIR);
+  EXPECT_TRUE(std::filesystem::exists(served.folder() / "file"));
+}
+
+TEST_F(CApi, MakesTheFoldersAboveOne) {
+  for (const char* path : {"a/b/./c/", "a/b/c", ""})
+    EXPECT_EQ(keyhole_mkdirs(client, path, 0750), 0);
+  EXPECT_TRUE(std::filesystem::is_directory(served.folder() / "a/b/c"));
+  EXPECT_EQ(keyhole_mkdirs(client, "file", 0750), -ENOTDIR);
+  EXPECT_EQ(keyhole_mkdirs(client, "/outside/the/export", 0750), -EXDEV);
+}
+
 TEST_F(CApi, ManagesNames) {
   keyhole_file* folder = nullptr;
   EXPECT_EQ(keyhole_open(client, "file", KEYHOLE_CREATE | KEYHOLE_EXCLUSIVE, 0600, &folder),

@@ -137,3 +137,41 @@ misused frobnicate "$URL"
   misused cp "$URL/file" "$URL/copy"
   misused cp here there
 }
+
+@test "rm, mv and cp refuse a URL that may not say what was meant" {
+  stop_server TERM
+  start_server --rw --no-root-squash
+  mkdir -p "$EXPORT"/{runs/a,deep/er}
+  ln -s deep/er "$EXPORT/shortcut"
+  before=$(find "$EXPORT" | sort)
+  for query in '?' '?&' '?x-*' '?user' '?ac'; do
+    run -2 keyhole rm -r "$URL/runs/$query"
+    [[ $output == *%3F* ]]
+    run -2 keyhole mv "$URL/runs/$query" "$URL/moved"
+    run -2 keyhole cp /etc/passwd "$URL/file$query"
+  done
+  for through in shortcut absent file; do
+    run -1 keyhole rm -r "$URL/$through/../runs"
+    [[ $output == *".. follows it"* ]]
+    run -1 keyhole mv "$URL/link" "$URL/$through/../file"
+    run -1 keyhole cp /etc/passwd "$URL/$through/../file"
+  done
+  run -2 keyhole mv "$URL/runs/a/.." "$URL/moved"
+  run -2 keyhole mv "$URL/link" "$URL/file?ro"
+  run -1 keyhole mv "$URL/runs" "$URL/absent/."
+  run -1 keyhole mv "$URL/shortcut/" "$URL/moved"
+  [[ $(find "$EXPORT" | sort) == "$before" ]]
+  holds "$EXPORT/file" hello
+  keyhole rm -r "$URL/deep/../runs?soft"
+  [[ ! -e $EXPORT/runs ]]
+}
+
+@test "reserved ports do not run out, and a secure export says when one is wanted" {
+  ((EUID == 0)) || skip "ports below 1024 need root"
+  stop_server TERM
+  echo "$EXPORT 127.0.0.1(secure)" >exports
+  EXPORTS=exports start_server
+  for _ in {1..400}; do keyhole stat -o "proto=tcp,port=$TCP_PORT" "$URL" >/dev/null; done
+  run -1 setpriv --bounding-set=-net_bind_service keyhole stat -o "proto=tcp,port=$TCP_PORT" "$URL"
+  [[ $output == *"a source port below 1024"*"run as root"* ]]
+}

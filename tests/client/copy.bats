@@ -481,3 +481,23 @@ start_endless_download() {
   [[ $output == *"Bad file descriptor"* ]]
   holds "$EXPORT/file" old
 }
+
+@test "a source that is cut short or rewritten on the way is an error, and replaces nothing" {
+  for change in "truncate -s 1M" "dd if=/dev/urandom bs=1k count=1 conv=notrunc status=none of="; do
+    for way in "source $URL/target source $EXPORT/target" "$URL/source target $EXPORT/source target"; do
+      read -r from to source target <<<"$way"
+      truncate -s 256M "$source"
+      echo old >"$target"
+      start_copy -o rsize=16K,wsize=16K "$from" "$to"
+      kill -STOP "$COPY"
+      if [[ $change == *= ]]; then $change"$source"; else $change "$source"; fi
+      kill -CONT "$COPY"
+      local ended=0
+      wait "$COPY" || ended=$?
+      COPY=
+      ((ended == 1))
+      grep -q "source: it changed while it was being read" "$BATS_TEST_TMPDIR/errors"
+      holds "$target" old
+    done
+  done
+}

@@ -6,8 +6,8 @@ source "$BATS_TEST_DIRNAME/../support/programs.bash"
 
 setup() {
   start_server --rw --no-root-squash
-  mkdir "$BATS_TEST_TMPDIR/local"
-  cd "$BATS_TEST_TMPDIR/local" || return
+  mkdir ../plain
+  cd ../plain || return
 }
 
 teardown() {
@@ -64,6 +64,25 @@ statistic() { awk -v name="$1" '$3 == name { print $4 }' <<<"$stderr"; }
   job --rw=write --file_append=1 --create_serialize=0 --size=1M --filename=file
   (($(stat -c %s "$EXPORT/file") == 3 << 20))
   job --rw=randwrite --nrfiles=5 --filesize=64k-512k --verify=crc32c --loops=2 --unlink_each_loop=1
+}
+
+@test "an offset in percent covers what it would of a local file" {
+  for size in 0 4M; do
+    for sizing in --size=4M --filesize=8M; do
+      truncate -s $size "$EXPORT/file" ../plain
+      run -0 --separate-stderr fio --output-format=json --name=job --rw=write $sizing --offset=25% \
+        --filename=../plain
+      expected=$(total write.io_bytes)
+      run -0 --separate-stderr job --rw=write $sizing --offset=25% --filename=file
+      (($(total write.io_bytes) == expected))
+    done
+  done
+}
+
+@test "the URL's own folders are made" {
+  URL=$URL/a/b job --rw=read --size=64k --filename=file
+  URL=$URL/c job --rw=write --size=64k --file_append=1 --filename=file
+  [[ -s $EXPORT/a/b/file && -s $EXPORT/c/file ]]
 }
 
 @test "of the jobs that share a file, the last unlinks it" {

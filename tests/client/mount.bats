@@ -13,20 +13,12 @@ setup() {
 }
 
 teardown() {
-  cd "$BATS_TEST_TMPDIR" || return
-  fusermount3 -quz mnt || true
-  [[ -z ${DAEMON:-} ]] || kill -KILL "$DAEMON" 2>/dev/null || true
+  end_mounts
   stop_server TERM
 }
 
-# mount_it [OPTIONS]: sets DAEMON.
-mount_it() {
-  keyhole mount -f -o "${1:-}" "$URL" mnt 2>daemon.log 3>&- &
-  DAEMON=$!
-  await mountpoint -q mnt
-}
+mount_it() { mount_at mnt "$@"; }
 
-counter() { getfattr --only-values -n user.keyhole.stats mnt | jq ".counters.$1"; }
 has_grown() { [[ -n $(find "$EXPORT" -type f -size "+$1M") ]]; }
 
 @test "every file command works" {
@@ -232,7 +224,7 @@ has_grown() { [[ -n $(find "$EXPORT" -type f -size "+$1M") ]]; }
   run -124 timeout -s INT 0.5 cat mnt/file
   timeout 60 cat mnt/file >copy 3>&- &
   local reader=$!
-  await grep -q "not responding, still trying" daemon.log
+  await grep -q "not responding, still trying" mnt.log
   start_server --rw --no-root-squash
   wait $reader
   holds copy data
@@ -277,12 +269,7 @@ has_grown() { [[ -n $(find "$EXPORT" -type f -size "+$1M") ]]; }
   holds "$EXPORT/file" "done"
 }
 
-@test "mount.keyhole takes what mount(8) passes, and a failure is one line and a status" {
-  mount.keyhole "127.0.0.1:$EXPORT" mnt -n -o "ro,nosuid,_netdev,vers=3,rdma,intr,nolock,port=$RDMA_PORT" 3>&-
-  [[ $(findmnt -no FSTYPE,SOURCE mnt | xargs) == "fuse.keyhole 127.0.0.1:$EXPORT" ]]
-  [[ $(findmnt -no VFS-OPTIONS mnt) == ro,nosuid* ]]
-  run -1 touch mnt/file
-  [[ $output == *"Read-only file system"* ]]
+@test "keyhole mount fails with one line and a status" {
   run -1 keyhole mount "$URL/gone" .
   [[ ${#lines[@]} == 1 && $output == *"No such file"* ]]
   run -1 keyhole mount "$URL" gone

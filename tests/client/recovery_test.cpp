@@ -70,6 +70,19 @@ TEST_P(Recovery, SyncSaysThatARestartMayHaveLostWrites) {
   EXPECT_EQ(Started(served.loop, session->sync(file)).outcome(), Errc::writes_lost);
 }
 
+TEST_P(Recovery, EverySyncThatOverlapsALossSaysSo) {
+  start("");
+  served.run(session->write(file, 0, Extent(data), Durability::unstable));
+  served.restart();
+  served.run(session->write(file, 0, Extent(data).first(1), Durability::unstable));
+  Started first(served.loop, session->sync(file));
+  Started second(served.loop, session->sync(file));
+  EXPECT_EQ(first.outcome(), Errc::writes_lost);
+  EXPECT_EQ(second.outcome(), Errc::writes_lost);
+  served.run(session->write(file, 0, Extent(data), Durability::unstable));
+  EXPECT_FALSE(Started(served.loop, session->sync(file)).outcome());
+}
+
 INSTANTIATE_TEST_SUITE_P(All, Recovery, testing::ValuesIn(fabrics()), by_parameter);
 
 // Holds its first call, says "try later" to the next two, and then succeeds.

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "keyhole/client/mount_options.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/escape.hpp"
 #include "support/data.hpp"
@@ -34,6 +35,7 @@ TEST(Url, SaysWhatIsWrongWithIt) {
       {"nfs://2001:db8::1/a", "brackets"}, {"nfs://[::1/a", "not closed"},
       {"nfs://me@server/a", "user name"},  {"nfs://server/100%", "%25"},
       {"nfs://server/a%00", "NUL"},        {"server:2049:/a", "port is an option"},
+      {"nfs://server/runs/?", "%3F"},      {"nfs://server/run?&,%20", "no option follows"},
   };
   for (const auto& [text, cause] : cases) {
     const std::error_code error = error_of([url = text] { Url::parse(url); });
@@ -92,6 +94,62 @@ TEST(Options, MayBePastedFromFstab) {
   EXPECT_FALSE(options.read_only);
 }
 
+ClientOptions options_from(std::string_view list) {
+  ClientOptions options;
+  options.set_all(list);
+  return options;
+}
+
+TEST(Options, AreClampedAsLinuxClampsThem) {
+  EXPECT_EQ(options_from("rsize=4194304").read_size, MiB);
+  EXPECT_EQ(options_from("wsize=100").write_size, 4 * KiB);
+  EXPECT_EQ(options_from("rsize=5000").read_size, 4 * KiB);
+  EXPECT_EQ(options_from("rsize=0").read_size, std::nullopt);
+  EXPECT_EQ(options_from("timeo=0").timeout, 60s);
+}
+
+TEST(Options, KeepACommaBetweenQuotes) {
+  EXPECT_THAT(options_from(R"(nodev,context="a_u:b_r:T_t:s0:c1,c2",noexec)").mount_flags,
+              testing::ElementsAre("nodev", R"(context="a_u:b_r:T_t:s0:c1,c2")", "noexec"));
+}
+
+TEST(Options, UndoOneAnotherAsInLinux) {
+  EXPECT_FALSE(options_from("noac,actimeo=5").cache.attributes);
+  EXPECT_EQ(options_from("noac,ac").cache.files.most, 60s);
+  EXPECT_EQ(options_from("actimeo=5,ac").cache.files.most, 5s);
+  EXPECT_TRUE(client::MountOptions::of(options_from("softerr")).soft_revalidation);
+  EXPECT_FALSE(client::MountOptions::of(options_from("softerr,hard")).soft_revalidation);
+  EXPECT_FALSE(client::MountOptions::of(options_from("bg,fg")).background);
+}
+
+// Those of nfs(5), mount(8) and Linux 6.12's parser. What is not refused for a reason is accepted.
+TEST(Options, AreAllKnown) {
+  const char* const accepted =
+      "ac,acdirmax=1,acdirmin=1,acl,noacl,acregmax=1,acregmin=1,actimeo=1,addr=::1,bg,bsize=1,"
+      "clientaddr=::1,cto,nocto,alignwrite,noalignwrite,fg,fsc,fsc=tag,nofsc,hard,intr,nointr,"
+      "local_lock=flock,nolock,lookupcache=pos,nomigration,mountaddr=::1,mountport=1,mountproto="
+      "tcp6,"
+      "mountvers=3,namlen=0,nconnect=16,max_connect=2,nfsvers=3,port=0,posix,noposix,proto=rdma6,"
+      "rdirplus,nordirplus,rdma,resvport,noresvport,retrans=0,retry=0,sec=sys,sharecache,"
+      "nosharecache,"
+      "soft,softerr,softreval,nosoftreval,tcp,trunkdiscovery,notrunkdiscovery,v3,write=wait,"
+      "xprtsec=none,async,atime,noatime,auto,noauto,fscontext=a,defcontext=a,rootcontext=a,"
+      "defaults,"
+      "dev,diratime,nodiratime,dirsync,exec,group,iversion,noiversion,nomand,_netdev,nofail,"
+      "relatime,"
+      "norelatime,strictatime,nostrictatime,lazytime,nolazytime,suid,silent,loud,owner,remount,"
+      "sync,"
+      "user,user=name,nouser,users,X-mount.mkdir,seclabel,user_id=0,group_id=0";
+  EXPECT_EQ(error_of([&] { options_from(accepted); }).message(), std::error_code().message());
+  for (const char* refused :
+       {"lock", "mand", "migration", "minorversion=1", "mounthost=a", "v2", "v4", "v4.0", "v4.1",
+        "nosymfollow", "xprtsec=tls", "sec=krb5:krb5p"}) {
+    EXPECT_THAT(error_of([&] { options_from(refused); }).message(),
+                HasSubstr("cannot be honoured"));
+  }
+  EXPECT_TRUE(options_from("colour=red,soft,sloppy").soft);
+}
+
 TEST(Options, SayWhatWouldDo) {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"registraton=frwr", "did you mean 'registration'?"},
@@ -103,7 +161,12 @@ TEST(Options, SayWhatWouldDo) {
       {"udp", "one of: rdma, tcp"},
       {"nolok", "did you mean 'nolock'?"},
       {"uid=-1", "a number from 0"},
-      {"rsize=2M", "a size from 1K to 1024K"},
+      {"rsize=big", "a size from"},
+      {"context=\"a,b", "a quote is not closed"},
+      {"v4.2", "only NFSv3; use vers=3"},
+      {"mounthost=other", "cannot be honoured: MOUNT is asked"},
+      {"nosymfollow", "remount,bind,nosymfollow"},
+      {"retry=soon", "a number"},
       {"rsize=18014398509481985K", "a size"},
       {"inline=1500", "a multiple of 1K"},
       {"safety", "needs a value"},

@@ -17,6 +17,7 @@ void rpc_records(xdr::Bytes input);
 void nfs_arguments(xdr::Bytes input);
 void nfs_results(xdr::Bytes input);
 void url(xdr::Bytes input);
+void universal_address(xdr::Bytes input);
 void exports(xdr::Bytes input);
 
 struct Target {
@@ -33,6 +34,7 @@ inline constexpr std::array targets = std::to_array<Target>({
     {"nfs-arguments", nfs_arguments},
     {"nfs-results", nfs_results},
     {"url", url},
+    {"universal-address", universal_address},
     {"exports", exports},
 });
 

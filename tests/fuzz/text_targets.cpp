@@ -1,4 +1,6 @@
 #include "fuzz/targets.hpp"
+#include "keyhole/client/mount_options.hpp"
+#include "keyhole/client/rpcbind.hpp"
 #include "keyhole/client/url.hpp"
 #include "keyhole/rpcrdma/io/escape.hpp"
 #include "keyhole/server/exports/options.hpp"
@@ -34,7 +36,15 @@ void url(xdr::Bytes input) {
     require(path.find('\0') == std::string::npos, "a path has no NUL");
     require(Url::parse("nfs://host" + io::percent_encoded(parsed.path)).path == parsed.path,
             "a path can be written as a URL");
+    client::MountOptions::of(parsed.options);
   });
+}
+
+void universal_address(xdr::Bytes input) {
+  const std::optional<std::uint16_t> port = client::rpcbind::port_of(as_text(input));
+  const std::string again =
+      port ? "::1." + std::to_string(*port >> 8U) + "." + std::to_string(*port & 0xFFU) : "";
+  require(client::rpcbind::port_of(again) == port, "a port can be written as it was read");
 }
 
 // The parts of read_exports(), without its look-ups of hosts and folders.

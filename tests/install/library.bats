@@ -12,14 +12,17 @@ setup_file() {
   export LIBRARIES PKG_CONFIG_PATH=$LIBRARIES/pkgconfig
 }
 
-exported() { nm --dynamic --defined-only --demangle --without-symbol-versions "$LIBRARIES"/libkeyhole{,-tirpc}.so; }
+exported() { nm --dynamic --defined-only --demangle --without-symbol-versions "$LIBRARIES"/libkeyhole{.so.1,-cxx.so.2,-tirpc.so.1}; }
+
+needed_by() { objdump -p "$1" | awk '$1 == "NEEDED" && /keyhole/ { print $2 }'; }
 
 @test "a separate CMake project finds it, and every example runs" {
   local build=$BATS_TEST_TMPDIR/build
   cmake -S "$PREFIX/share/doc/keyhole/docs/examples" -B "$build" -G Ninja -DCMAKE_PREFIX_PATH="$PREFIX" \
     -DCMAKE_CXX_VISIBILITY_PRESET=hidden
   ninja -C "$build" -j "$(nproc)"
-  ldd "$build/read-file" | grep -F "libkeyhole.so.1 => $LIBRARIES"
+  ldd "$build/read-file" | grep -F "libkeyhole-cxx.so.2 => $LIBRARIES"
+  [[ $(needed_by "$build/read-file-c") == libkeyhole.so.1 ]]
   serve_a_file
   check_file_examples "$build"
   check_transport_examples "$build"
@@ -30,6 +33,7 @@ exported() { nm --dynamic --defined-only --demangle --without-symbol-versions "$
   cd "$BATS_TEST_TMPDIR"
   # shellcheck disable=SC2046  # a list of flags
   cc -std=c99 -Wall -Wextra -Werror "$ROOT/docs/examples/read_file.c" $(pkg-config --cflags --libs keyhole) -o read
+  [[ $(needed_by read) == libkeyhole.so.1 ]]
   serve_a_file
   LD_LIBRARY_PATH=$LIBRARIES ./read "$URL" file | cmp - "$EXPORT/file"
 

@@ -61,6 +61,18 @@ class Limits : public testing::Test {
   Served served{iwarp_fabric()};
 };
 
+TEST_F(Limits, AConnectionThatIsResetIsLoggedAndOneThatIsClosedIsNot) {
+  EXPECT_TRUE(serves_others());
+  {
+    io::Socket socket(served.loop.loop(),
+                      io::Socket::start_connecting(served.server->tcp_address(), {}), [] {});
+    EXPECT_TRUE(serves_others());
+    socket.reset_on_close();
+  }
+  EXPECT_TRUE(logs("Connection reset by peer"));
+  EXPECT_EQ(std::ranges::count(log, '\n'), 1) << log;
+}
+
 TEST_F(Limits, AHandshakeThatIsNeverFinishedIsCutOff) {
   for (const bool rdma : {true, false}) {
     restart_with({.handshake = 300ms});

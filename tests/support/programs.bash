@@ -21,19 +21,23 @@ await() {
 }
 
 holds() { [[ $(<"$1") == "$2" ]]; }
+lists() { [[ $(ls -A "$1") == "$2" ]]; }
+is_gone() { ! grep -qsE '^State:\s+[^Z[:space:]]' "/proc/$1/status"; }
 is_empty() { [[ -z $(ls -A "$1") ]]; }
 
 # json_holds JQ-ARGUMENT...: unlike `jq -e`, it fails if there is no input.
 json_holds() { [[ $(jq "$@") == true ]]; }
 
-# start_server [FLAG...]: exports $EXPORT on free loopback ports.
+# start_server [FLAG...]: exports $EXPORT, or what the file $EXPORTS says, on free loopback ports.
 # Sets SERVER (its process), SERVER_LOG, URL, RDMA_PORT and TCP_PORT.
 start_server() {
   EXPORT=${EXPORT:-$BATS_TEST_TMPDIR/export}
   SERVER_LOG=$BATS_TEST_TMPDIR/server.log
   mkdir -p "$EXPORT"
   : >"$SERVER_LOG"
-  XDG_STATE_HOME=$BATS_TEST_TMPDIR/state keyhole-server "$EXPORT" \
+  local what=("$EXPORT")
+  [[ -z ${EXPORTS:-} ]] || what=(--exports "$EXPORTS")
+  XDG_STATE_HOME=$BATS_TEST_TMPDIR/state keyhole-server "${what[@]}" \
     --rdma-port "${RDMA_PORT:-0}" --tcp-port "${TCP_PORT:-0}" "$@" >"$SERVER_LOG" 2>&1 3>&- &
   SERVER=$!
   await grep -q '^mount ' "$SERVER_LOG"

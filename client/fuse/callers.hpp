@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+
+#include "keyhole/client/fuse/libfuse.hpp"
+#include "keyhole/client/session.hpp"
+
+/// What /proc tells of the threads that make requests, and FUSE does not.
+namespace keyhole::fuse {
+
+/// Gives each request the credential of its caller: the user, the group and the other groups.
+class Callers {
+ public:
+  Callers(const ClientOptions& options, Clock& clock);
+
+  /// `file`, to be used as whoever made the request.
+  File as_caller(const fuse_ctx& caller, const File& file);
+
+ private:
+  struct Known {
+    File example;
+    TimePoint until;
+  };
+
+  const ClientOptions& options_;
+  Clock& clock_;
+  uid_t owner_;
+  std::map<std::tuple<pid_t, uid_t, gid_t>, Known> known_;
+};
+
+/// Whether a signal that asks it to stop is pending, or it cannot be seen.
+bool is_being_stopped(pid_t thread);
+/// Whether it is on its way out, where no signal reaches it any more.
+bool is_exiting(pid_t thread);
+
+}  // namespace keyhole::fuse

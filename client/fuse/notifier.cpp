@@ -1,0 +1,55 @@
+#include "keyhole/client/fuse/notifier.hpp"
+
+#include <algorithm>
+
+namespace keyhole::fuse {
+
+Notifier::Ticket Notifier::expire_names(fuse_ino_t directory, std::vector<std::string> names) {
+  if (!names.empty()) post({directory, std::move(names)});
+  return latest();
+}
+
+void Notifier::drop_pages(fuse_ino_t file) { post({file}); }
+
+void Notifier::drop_attributes(fuse_ino_t inode) const {
+  fuse_lowlevel_notify_inval_inode(kernel_, inode, -1, 0);
+}
+
+void Notifier::post(Notice notice) {
+  const std::scoped_lock lock(mutex_);
+  // A file that keeps failing needs only one, so the queue is no longer than the cache is large.
+  if (closed_ || (notice.names.empty() && std::ranges::count(notices_, notice) != 0)) return;
+  notices_.push_back(std::move(notice));
+  ++posted_;
+  wanted_.notify_one();
+}
+
+void Notifier::serve(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (wanted_.wait(lock, stop, [this] { return !notices_.empty(); })) {
+    const Notice notice = std::move(notices_.front());
+    notices_.pop_front();
+    lock.unlock();
+    deliver(notice);
+    loop_.post([this] {
+      ++delivered_;
+      waiters_.notify();
+    });
+    lock.lock();
+  }
+}
+
+// A failure means that the kernel has nothing to drop.
+void Notifier::deliver(const Notice& notice) const {
+  if (notice.names.empty()) fuse_lowlevel_notify_inval_inode(kernel_, notice.inode, 0, 0);
+  for (const std::string& name : notice.names) {
+#if FUSE_VERSION < FUSE_MAKE_VERSION(3, 15)
+    fuse_lowlevel_notify_expire_entry(kernel_, notice.inode, name.c_str(), name.size(),
+                                      FUSE_LL_EXPIRE_ONLY);
+#else
+    fuse_lowlevel_notify_expire_entry(kernel_, notice.inode, name.c_str(), name.size());
+#endif
+  }
+}
+
+}  // namespace keyhole::fuse

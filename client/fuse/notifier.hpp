@@ -1,0 +1,62 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "keyhole/client/fuse/libfuse.hpp"
+#include "keyhole/rpcrdma/io/waiters.hpp"
+
+namespace keyhole::fuse {
+
+/// Has the kernel drop what it has cached. The kernel first waits for locks that requests hold, and
+/// so for the loop, which is why this takes a thread. All its functions belong on the loop.
+class Notifier : NonMovable {
+ public:
+  /// Notices are delivered in order, and this is a place in that order.
+  enum class Ticket : std::uint64_t {};
+
+  /// `waiters` are notified of each delivery.
+  Notifier(io::EventLoop& loop, io::Waiters& waiters) : loop_(loop), waiters_(waiters) {}
+
+  void attach(fuse_session* kernel) noexcept { kernel_ = kernel; }
+  /// Later notices are ignored. It must be idle by the time that requests are no longer read.
+  void close() noexcept { closed_ = true; }
+
+  /// Each is looked up again before its next use.
+  Ticket expire_names(fuse_ino_t directory, std::vector<std::string> names);
+  /// Dirty ones are written first.
+  void drop_pages(fuse_ino_t file);
+  /// This one takes no lock, and is done when it returns.
+  void drop_attributes(fuse_ino_t inode) const;
+
+  Ticket latest() const noexcept { return Ticket{posted_}; }
+  bool has_delivered(Ticket ticket) const noexcept { return ticket <= Ticket{delivered_}; }
+
+ private:
+  struct Notice {
+    fuse_ino_t inode = 0;
+    std::vector<std::string> names;  // none, for its pages
+
+    friend bool operator==(const Notice&, const Notice&) = default;
+  };
+
+  void post(Notice notice);
+  void serve(const std::stop_token& stop);
+  void deliver(const Notice& notice) const;
+
+  io::EventLoop& loop_;
+  io::Waiters& waiters_;
+  fuse_session* kernel_ = nullptr;
+  bool closed_ = false;
+  std::uint64_t posted_ = 0;
+  std::uint64_t delivered_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable_any wanted_;
+  std::deque<Notice> notices_;
+  std::jthread thread_{[this](const std::stop_token& stop) { serve(stop); }};
+};
+
+}  // namespace keyhole::fuse

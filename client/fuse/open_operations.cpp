@@ -1,0 +1,174 @@
+// Opening and closing files.
+
+#include <fcntl.h>
+
+#include "keyhole/client/fuse/operations.hpp"
+#include "keyhole/client/names.hpp"
+#include "keyhole/rpcrdma/io/detach.hpp"
+
+namespace keyhole::fuse {
+namespace {
+
+constexpr int opened_to_execute = 040;  // the kernel's __FMODE_EXEC
+constexpr int most_creation_races = 8;
+
+io::Task<> settle(FileSystem& system, std::shared_ptr<Inode> inode) {
+  try {
+    co_await write_back(*inode);        // of a mapping, which can outlast the close
+  } catch (const std::system_error&) {  // NOLINT(*-empty-catch): the mount is ending
+  }
+  co_await remove_silly_names(system, inode);
+  --system.closing;
+  system.waiters.notify();
+}
+
+void close(FileSystem& system, std::shared_ptr<Inode> inode) {
+  --inode->opens;
+  --system.opens;
+  finish_closing(system, std::move(inode));
+}
+
+// An open counts from its start, so that the file is not removed from under it.
+class Opening : NonMovable {
+ public:
+  Opening(FileSystem& system, std::shared_ptr<Inode> inode)
+      : system_(system), inode_(std::move(inode)) {
+    ++inode_->opens;
+    ++system_.opens;
+  }
+  ~Opening() {
+    if (inode_) close(system_, std::move(inode_));
+  }
+
+  /// `reply` gives the kernel `info`, and returns 0 if it was still waiting.
+  template <class Reply>
+  void complete(const File& opener, fuse_file_info info, const Reply& reply) {
+    const auto file = std::make_shared<const File>(inode_->file.as(opener));
+    const bool direct = (info.flags & O_DIRECT) != 0;
+    info.fh = ++system_.last_handle;
+    const bool unchanged =
+        std::exchange(inode_->cached_version, inode_->version) == inode_->version;
+    info.keep_cache = unchanged || !system_.options.cache.close_to_open;
+    info.noflush = (info.flags & O_ACCMODE) == O_RDONLY;
+    if (reply(info) != 0) {
+      inode_->cached_version = 0;
+      return;
+    }
+    const std::uint64_t failures = inode_->write_failures();
+    system_.files[info.fh] = std::make_shared<OpenFile>(
+        OpenFile{std::move(inode_), file, info.flags, failures, {system_.session, *file, !direct}});
+  }
+
+ private:
+  FileSystem& system_;
+  std::shared_ptr<Inode> inode_;
+};
+
+std::uint32_t rights_for(int flags) {
+  if ((flags & opened_to_execute) != 0) return nfs3::right::execute;
+  const int mode = flags & O_ACCMODE;
+  return (mode != O_WRONLY ? nfs3::right::read : 0) |
+         (mode != O_RDONLY || (flags & O_TRUNC) != 0 ? nfs3::right::modify : 0);
+}
+
+// One call both checks the rights and brings the attributes up to date, as close-to-open demands.
+io::Task<> check_and_refresh(FileSystem& system, Inode& inode, File opener, int flags) {
+  // A removal that began before this open may take the file away. If it has, the server says ESTALE
+  // now, and the kernel looks the name up again.
+  const std::uint64_t last_before = system.last_handle;
+  co_await system.waiters.until([&] { return system.has_removed_through(last_before); });
+  co_await require_rights(system, inode, inode.file.as(opener), rights_for(flags));
+}
+
+// Another client may have moved the file away, as a log is rotated, while the kernel still trusts
+// its name. ESTALE has the kernel look that up again, and open what it finds. It tries only once
+// more, and by then the doubt is gone.
+io::Task<> check_name(const Request& request, File opener) {
+  Inode& inode = *request.inode;
+  const std::shared_ptr<Inode> directory = request.inodes.find(inode.parent);
+  if (!std::exchange(inode.may_have_moved, false) || !directory || !inode.silly_names.empty() ||
+      !request.system.options.cache.close_to_open) {
+    co_return;
+  }
+  File found;
+  try {
+    found = co_await request.session.lookup(directory->file.as(opener), inode.name);
+  } catch (const std::system_error& failure) {
+    if (client::outcome_is_unknown(failure.code())) throw;
+  }
+  if (!client::is_same_file(found, inode.file)) throw_if(errno_error(ESTALE));
+}
+
+struct Creation {
+  File file;
+  bool is_new = true;
+};
+
+// The kernel found the name absent, but another client may have been quicker.
+io::Task<Creation> create_or_find(client::Session& session, File directory, std::string name,
+                                  mode_t mode) {
+  for (int races = 0; races < most_creation_races; ++races) {
+    try {
+      File made = co_await session.create(directory, name, mode, client::Prior::absent());
+      co_return Creation{std::move(made)};
+    } catch (const std::system_error& failure) {
+      if (failure.code() != nfs3::Status::exists) throw;
+    }
+    File found = co_await client::lookup_if_there(session, directory, name);
+    if (found && found.type() == nfs3::FileType::regular)
+      co_return Creation{std::move(found), false};
+    if (found) break;
+  }
+  throw std::system_error(errno_error(ESTALE));  // for the kernel to look again
+}
+
+}  // namespace
+
+void finish_closing(FileSystem& system, std::shared_ptr<Inode> inode) {
+  ++system.closing;
+  io::detach(settle(system, std::move(inode)));
+}
+
+io::Task<> open(Request request, fuse_file_info info) {
+  const File opener = request.file();
+  Opening opening(request.system, request.inode);
+  co_await check_and_refresh(request.system, *request.inode, opener, info.flags);
+  co_await check_name(request, opener);
+  opening.complete(opener, info, [&](const fuse_file_info& opened) {
+    return fuse_reply_open(request.native, &opened);
+  });
+}
+
+io::Task<> create(Request request, std::string name, mode_t mode, fuse_file_info info) {
+  const File directory = request.file();
+  const DirectoryChange change(request);
+  Creation creation;
+  if ((info.flags & O_EXCL) != 0) {
+    creation.file = co_await request.session.create_exclusively(directory, name, mode & ALLPERMS);
+  } else {
+    creation = co_await create_or_find(request.session, directory, name, mode & ALLPERMS);
+  }
+  const std::shared_ptr<Inode> inode = request.inodes.adopt(creation.file, request.asked_at);
+  Opening opening(request.system, inode);
+  if (!creation.is_new) {
+    co_await check_and_refresh(request.system, *inode, directory, info.flags);
+    const nfs3::NewAttributes empty{.size = 0};
+    if ((info.flags & O_TRUNC) != 0)
+      co_await change_attributes(request.system, *inode, inode->file.as(directory), empty);
+  }
+  const fuse_entry_param entry = request.inodes.entry_of(*request.inode, name, inode);
+  opening.complete(directory, info, [&](const fuse_file_info& opened) {
+    const int failure = fuse_reply_create(request.native, &entry, &opened);
+    if (failure != 0) request.inodes.forget(inode->number, 1);
+    return failure;
+  });
+}
+
+io::Task<> release(Request request, std::uint64_t handle) {
+  request.system.files.erase(handle);
+  close(request.system, request.inode);
+  request.reply_done();
+  co_return;
+}
+
+}  // namespace keyhole::fuse

@@ -1,0 +1,233 @@
+// Removing and replacing names. NFS cannot keep a file that has no name, so one that is open here
+// gets a silly name first, and loses that at its last close.
+
+#include <fmt/format.h>
+
+#include "keyhole/client/fuse/operations.hpp"
+#include "keyhole/client/names.hpp"
+#include "keyhole/rpcrdma/io/random.hpp"
+
+namespace keyhole::fuse {
+namespace {
+
+using client::lookup_if_there;
+using client::outcome_is_unknown;
+using client::Prior;
+
+// From before it is known whether the file that is losing a name is open, until it has lost it.
+class Removal : NonMovable {
+ public:
+  explicit Removal(FileSystem& system) : system_(system), number_(++system.last_handle) {
+    system.removals.insert(number_);
+  }
+  ~Removal() {
+    system_.removals.erase(number_);
+    system_.waiters.notify();
+  }
+
+ private:
+  FileSystem& system_;
+  std::uint64_t number_;
+};
+
+// The kernel keeps count only of the names that it makes and removes itself.
+void note_new_link_count(FileSystem& system, Inode& inode) {
+  system.inodes.note_change(inode);
+  system.notifier.drop_attributes(inode.number);
+}
+
+io::Task<std::error_code> outcome_of(io::Task<> change) {
+  try {
+    co_await std::move(change);
+  } catch (const std::system_error& failure) {
+    co_return failure.code();
+  }
+  co_return std::error_code();
+}
+
+// What the kernel takes to have the name that it is removing.
+Prior as_last_seen(const Request& request, const std::string& name) {
+  const std::shared_ptr<Inode> child = request.inodes.child_of(*request.inode, name);
+  return child ? Prior::present(child->file) : Prior();
+}
+
+// Empty if there is none, and also if no file is in use here, which spares the call.
+io::Task<File> find_if_in_use(const Request& request, File directory, std::string name) {
+  if (request.system.opens + request.system.closing == 0) co_return File();
+  co_return co_await lookup_if_there(request.session, directory, name);
+}
+
+// The inode of a file that is about to lose this name, if it is open here and so needs another.
+io::Task<std::shared_ptr<Inode>> needs_silly_name(const Request& request, File found,
+                                                  std::string name) {
+  const std::shared_ptr<Inode> inode = found ? request.inodes.find(found) : nullptr;
+  if (!inode) co_return nullptr;
+  if (inode->opens > 0 && std::ranges::count(inode->silly_names, name, &SillyName::name) != 0)
+    throw_if(errno_error(EBUSY));
+  if (inode->opens == 0) co_await write_back(*inode);
+  const bool has_one = std::ranges::any_of(inode->silly_names, &SillyName::certain);
+  co_return inode->opens > 0 && !has_one ? inode : nullptr;
+}
+
+// In a sticky directory, a user may be able to link a file, and then not to remove that link.
+bool could_remove_link(const fuse_ctx& caller, const Inode& directory, const Inode& file) noexcept {
+  return (directory.attributes.mode & S_ISVTX) == 0 || caller.uid == directory.attributes.uid ||
+         caller.uid == file.attributes.uid;
+}
+
+// Gives an open file a silly name, in the directory of the name that it is losing.
+class SillyRename {
+ public:
+  SillyRename(FileSystem& system, std::shared_ptr<Inode> inode, File directory, std::string name)
+      : system_(system),
+        session_(system.session),
+        inode_(std::move(inode)),
+        directory_(std::move(directory)),
+        name_(std::move(name)) {}
+
+  io::Task<> instead_of_removal() {
+    const std::error_code error = co_await move_aside();
+    if (!error || outcome_is_unknown(error)) keep_until_closed(!error);
+    throw_if(error);
+  }
+
+  // By a link if possible, so that the name never goes missing, and nothing has to be moved back.
+  io::Task<> before_replacement(bool may_link) {
+    std::error_code error = errno_error(EPERM);
+    if (may_link) error = co_await outcome_of(link());
+    linked_ = !error;
+    if (outcome_is_unknown(error)) {
+      keep_until_closed(false);
+    } else if (error) {
+      error = co_await move_aside();
+      if (outcome_is_unknown(error)) note_stranded();
+    }
+    throw_if(error);
+  }
+
+  // What the name holds now decides, since a failure does not prove that nothing was changed.
+  io::Task<> after_replacement(std::error_code error) {
+    if (error && !outcome_is_unknown(error)) {
+      const std::error_code not_undone = co_await outcome_of(undo());
+      note_new_link_count(system_, *inode_);
+      if (!not_undone) co_return;
+    }
+    if (!error || linked_) {
+      keep_until_closed(true);
+    } else {
+      note_stranded();
+    }
+  }
+
+ private:
+  io::Task<> link() {
+    co_await session_.link(inode_->file.as(directory_), directory_, silly_name_, Prior::absent());
+  }
+
+  io::Task<std::error_code> move_aside() {
+    return outcome_of(
+        session_.rename(directory_, name_, directory_, silly_name_, Prior::present(inode_->file)));
+  }
+
+  // NFSv3 has no rename that refuses to replace, so looking just before is all that can be done.
+  io::Task<> undo() {
+    const File now = co_await lookup_if_there(session_, directory_, name_);
+    const bool untouched = linked_ ? client::is_same_file(now, inode_->file) : !now;
+    if (!untouched) throw_if(errno_error(EEXIST));
+    Prior prior = Prior::present(inode_->file);
+    prior.target_absent = true;
+    io::Task<> step = linked_ ? session_.remove(directory_, silly_name_, prior)
+                              : session_.rename(directory_, silly_name_, directory_, name_, prior);
+    co_await std::move(step);
+  }
+
+  // It may have been closed meanwhile.
+  void keep_until_closed(bool certain) const {
+    inode_->silly_names.push_back({directory_, silly_name_, certain});
+    if (inode_->opens == 0) finish_closing(system_, inode_);
+  }
+
+  // Nobody asked for its contents to go unless they were replaced, so it is not removed.
+  void note_stranded() const {
+    system_.log(*inode_,
+                "a rename that was to replace it failed, and it may be left as " + silly_name_);
+  }
+
+  FileSystem& system_;
+  client::Session& session_;
+  std::shared_ptr<Inode> inode_;
+  File directory_;
+  std::string name_;
+  std::string silly_name_ = fmt::format(".nfs{:016x}", io::random_value<std::uint64_t>());
+  bool linked_ = false;
+};
+
+}  // namespace
+
+io::Task<> remove_silly_names(FileSystem& system, std::shared_ptr<Inode> inode) {
+  if (inode->opens > 0 || inode->silly_names.empty()) co_return;
+  const Removal removal(system);
+  const std::vector<SillyName> names = std::exchange(inode->silly_names, {});
+  for (const SillyName& silly : names) {
+    const std::error_code error =
+        co_await outcome_of(system.session.remove(silly.directory, silly.name, Prior::present()));
+    if (error && error != nfs3::Status::not_found && error != nfs3::Status::stale)
+      system.log(*inode, fmt::format("it is left behind as {}: {}", silly.name, error.message()));
+  }
+  note_new_link_count(system, *inode);
+}
+
+io::Task<> remove(Request request, std::string name) {
+  const File directory = request.file();
+  const DirectoryChange change(request);
+  const Removal removal(request.system);
+  const File found = co_await find_if_in_use(request, directory, name);
+  const std::shared_ptr<Inode> in_use = co_await needs_silly_name(request, found, name);
+  if (in_use) {
+    SillyRename silly(request.system, in_use, directory, name);
+    co_await silly.instead_of_removal();
+  } else {
+    const Prior prior = found ? Prior::present(found) : as_last_seen(request, name);
+    co_await request.session.remove(directory, name, prior);
+  }
+  request.inode->children.erase(name);
+  request.reply_done();
+}
+
+io::Task<> remove_directory(Request request, std::string name) {
+  const DirectoryChange change(request);
+  // close() returns before its file's silly name is gone.
+  co_await request.system.waiters.until([&] { return request.system.closing == 0; });
+  co_await request.session.remove_directory(request.file(), name, as_last_seen(request, name));
+  request.inode->children.erase(name);
+  request.reply_done();
+}
+
+io::Task<> rename(Request request, std::string name, fuse_ino_t new_parent, std::string new_name,
+                  unsigned flags) {
+  if (flags != 0) throw_if(errno_error(EINVAL));  // NFS can neither exchange nor refuse to replace
+  const std::shared_ptr<Inode> target = request.inodes.at(new_parent);
+  const File from = request.file();
+  const File to = target->file.as(from);
+  const DirectoryChange leaving(request);
+  const DirectoryChange arriving(request.inodes, *target);
+  const Removal removal(request.system);
+
+  const File moved = co_await request.session.lookup(from, name);
+  const File replaced = co_await find_if_in_use(request, to, new_name);
+  const std::shared_ptr<Inode> in_use = co_await needs_silly_name(request, replaced, new_name);
+  std::optional<SillyRename> silly;
+  if (in_use) {
+    silly.emplace(request.system, in_use, to, new_name);
+    co_await silly->before_replacement(could_remove_link(request.caller(), *target, *in_use));
+  }
+  const std::error_code error =
+      co_await outcome_of(request.session.rename(from, name, to, new_name, Prior::present(moved)));
+  if (silly) co_await silly->after_replacement(error);
+  throw_if(error);
+  request.inodes.note_move(*request.inode, name, *target, new_name,
+                           request.inodes.find(moved).get());
+  request.reply_done();
+}
+
+}  // namespace keyhole::fuse

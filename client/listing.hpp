@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <unordered_set>
+
+#include "keyhole/client/session.hpp"
+
+namespace keyhole::client {
+
+/// A directory's entries, gathered in memory a page at a time. If the server will not go on from a
+/// cookie, it starts again, and leaves out the names that it has.
+class Listing {
+ public:
+  explicit Listing(File directory) : directory_(std::move(directory)) {}
+
+  bool complete() const noexcept { return complete_; }
+  /// Makes one call, which may add nothing. Throws std::system_error, also if there seems to be no
+  /// end.
+  io::Task<> fetch(Session& session);
+
+  std::vector<DirectoryEntry> entries;
+
+ private:
+  void add(DirectoryPage page);
+  void restart();
+
+  File directory_;
+  DirectoryCursor next_;
+  bool complete_ = false;
+  std::size_t bytes_ = 0;
+  int fruitless_restarts_ = 0;
+  std::optional<std::unordered_set<std::string>> names_;  // once it has started again
+};
+
+}  // namespace keyhole::client

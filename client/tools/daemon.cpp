@@ -1,0 +1,61 @@
+#include "keyhole/client/tools/daemon.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+
+#include "keyhole/client/tools/commands.hpp"
+#include "keyhole/client/tools/report.hpp"
+#include "keyhole/registration/error.hpp"
+
+namespace keyhole::tools {
+namespace {
+
+constexpr const char* failure = "cannot go into the background";
+
+void reset_signals() {
+  for (int number = 1; number < NSIG; ++number) static_cast<void>(std::signal(number, SIG_DFL));
+  sigset_t none;
+  sigemptyset(&none);
+  ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+}
+
+[[noreturn]] void exit_as_child_does(pid_t child, int ready) {
+  char byte = 0;
+  int status = 0;
+  if (::read(ready, &byte, 1) == 1) ::_exit(exit_done);
+  ::_exit(::waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status)
+                                                                     : exit_failed);
+}
+
+}  // namespace
+
+Daemon::Daemon() {
+  // A pipe or a lock that it kept would hold its starter up for as long as the mount lasts.
+  ::closefrom(STDERR_FILENO + 1);
+  reset_signals();
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno(failure);
+  const io::FileDescriptor waiting(ends[0]);
+  ready_ = io::FileDescriptor(ends[1]);
+  const pid_t child = ::fork();
+  if (child < 0) throw_errno(failure);
+  if (child == 0) return;
+  ready_ = {};
+  exit_as_child_does(child, waiting.get());
+}
+
+void Daemon::detach() {
+  if (!ready_) return;
+  ::setsid();
+  const io::FileDescriptor null(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    ::dup2(null.get(), standard);
+  send_errors_to_syslog();
+  if (::chdir("/") != 0 || ::write(ready_.get(), "", 1) != 1) throw_errno(failure);
+  ready_ = {};
+}
+
+}  // namespace keyhole::tools

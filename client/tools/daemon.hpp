@@ -1,0 +1,22 @@
+#pragma once
+
+#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+
+namespace keyhole::tools {
+
+/// Goes into the background. It must come before any connection, because an RDMA device cannot be
+/// used after a fork.
+class Daemon {
+ public:
+  /// Returns only in the child, which keeps no descriptor but the standard ones, and no blocked or
+  /// ignored signal. The parent exits once the child has detached, or as the child did.
+  Daemon();
+
+  /// Leaves the terminal and the working directory, and logs to syslog. A second call does nothing.
+  void detach();
+
+ private:
+  io::FileDescriptor ready_;
+};
+
+}  // namespace keyhole::tools

@@ -1,0 +1,77 @@
+// For LD_PRELOAD, to make keyhole-server die between doing a thing and answering.
+//
+//   DIE_AFTER=FUNCTION[:N]   the process is killed once that has succeeded, for the Nth time;
+//                            "any" stands for all those below
+//   REFUSE=FUNCTION          it fails with EPERM
+//
+// Only the server's other threads count, since its first sets up the state folder.
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <string_view>
+
+namespace {
+
+std::string_view setting(const char* name) {
+  const char* const value = ::secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+void count(std::string_view function) {
+  static std::atomic<long> successes = 0;
+  const std::string_view wanted = setting("DIE_AFTER");
+  const std::string_view name = wanted.substr(0, wanted.find(':'));
+  if (name != function && name != "any") return;
+  const long last = name == wanted ? 1 : std::strtol(&wanted[name.size() + 1], nullptr, 10);
+  if (++successes == last) static_cast<void>(std::raise(SIGKILL));
+}
+
+template <class Result = int, class... Arguments>
+Result forward(const char* function, Arguments... arguments) {
+  const bool counts = ::gettid() != ::getpid();
+  if (counts && setting("REFUSE") == function) {
+    errno = EPERM;
+    return -1;
+  }
+  const Result result =
+      reinterpret_cast<Result (*)(Arguments...)>(::dlsym(RTLD_NEXT, function))(arguments...);
+  if (counts && result >= 0) count(function);
+  return result;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(*-inconsistent-declaration-parameter-name)
+extern "C" {
+
+int fsync(int file) { return forward("fsync", file); }
+int ftruncate(int file, off_t size) noexcept { return forward("ftruncate", file, size); }
+int chmod(const char* path, mode_t mode) noexcept { return forward("chmod", path, mode); }
+int mkdirat(int folder, const char* name, mode_t mode) noexcept {
+  return forward("mkdirat", folder, name, mode);
+}
+int mknodat(int folder, const char* name, mode_t mode, dev_t device) noexcept {
+  return forward("mknodat", folder, name, mode, device);
+}
+int symlinkat(const char* target, int folder, const char* name) noexcept {
+  return forward("symlinkat", target, folder, name);
+}
+int linkat(int from, const char* old_name, int to, const char* name, int flags) noexcept {
+  return forward("linkat", from, old_name, to, name, flags);
+}
+int renameat(int from, const char* old_name, int to, const char* name) noexcept {
+  return forward("renameat", from, old_name, to, name);
+}
+int unlinkat(int folder, const char* name, int flags) noexcept {
+  return forward("unlinkat", folder, name, flags);
+}
+ssize_t pwrite(int file, const void* data, size_t size, off_t offset) {
+  return forward<ssize_t>("pwrite", file, data, size, offset);
+}
+}
+// NOLINTEND(*-inconsistent-declaration-parameter-name)
