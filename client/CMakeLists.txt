@@ -67,6 +67,7 @@ if(KEYHOLE_FUSE)
     fuse/name_operations.cpp
     fuse/notifier.cpp
     fuse/open_operations.cpp
+    fuse/proc.cpp
     fuse/read_ahead.cpp
     fuse/removing_operations.cpp
     fuse/request.cpp

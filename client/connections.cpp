@@ -16,6 +16,7 @@ namespace keyhole::client {
 namespace {
 
 constexpr Duration hint_timeout = std::chrono::seconds(2);
+constexpr int probe_retries = 2;
 
 rpc::Credential credential_for(const ClientOptions& options) {
   if (options.flavor == rpc::AuthFlavor::none) return {};
@@ -115,7 +116,12 @@ io::Task<> Connections::connect() {
 
 io::Task<std::error_code> Connections::try_address(io::Address address) {
   rpc::Client& client = client_for(url_.options.protocol, address, url_.options.timeout);
-  const std::error_code error = co_await try_null_call(client);
+  std::error_code error = co_await try_null_call(client);
+  // Recovery has not begun, but a damaged frame says nothing about the server.
+  const bool has_frames = url_.options.protocol == Protocol::rdma;
+  for (int again = 0; has_frames && error == Errc::connection_lost && again < probe_retries;
+       ++again)
+    error = co_await try_null_call(client);
   if (!error && !connected()) adopt(address);
   co_return error;
 }

@@ -107,7 +107,8 @@ struct ServerConfig {
 
   /// Lets a thread of the server's run the caller's context while the caller's thread is blocked in
   /// a write. Without that, a server of several exports passes each write for a disk to a worker,
-  /// which is slower, so that one stuck export cannot stop the others.
+  /// which is slower, so that one stuck export cannot stop the others. The program must run the
+  /// context on only one thread.
   bool may_run_context = false;
 };
 

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <fstream>
 #include <sstream>
+
+#include "keyhole/client/fuse/proc.hpp"
 
 namespace keyhole::fuse {
 namespace {
@@ -13,11 +14,8 @@ namespace {
 constexpr std::size_t most_known_callers = 256;
 constexpr Duration known_for = std::chrono::seconds(1);
 
-// Empty if the thread has gone, or is hidden from this process.
-std::string read_proc(pid_t thread, const char* name) {
-  std::string text;
-  std::getline(std::ifstream("/proc/" + std::to_string(thread) + "/" + name), text, '\0');
-  return text;
+std::string read_proc_of(pid_t thread, const char* name) {
+  return read_proc(std::to_string(thread) + "/" + name);
 }
 
 // The rest of one line of a thread's status.
@@ -46,7 +44,7 @@ File Callers::as_caller(const fuse_ctx& caller, const File& file) {
   Known& known = known_[{caller.pid, caller.uid, caller.gid}];
   if (known.until > clock_.now()) return file.as(known.example);
 
-  const std::string status = read_proc(caller.pid, "status");
+  const std::string status = read_proc_of(caller.pid, "status");
   rpc::Identity identity{caller.uid, caller.gid};
   std::istringstream groups = field(status, "Groups");
   while (identity.group_count < rpc::Identity::max_groups &&
@@ -69,14 +67,14 @@ bool is_being_stopped(pid_t thread) {
   constexpr std::uint64_t stopping = (1U << (SIGKILL - 1)) | (1U << (SIGINT - 1)) |
                                      (1U << (SIGTERM - 1)) | (1U << (SIGQUIT - 1)) |
                                      (1U << (SIGHUP - 1));
-  const std::string status = read_proc(thread, "status");
+  const std::string status = read_proc_of(thread, "status");
   return status.empty() || ((mask(status, "SigPnd") | mask(status, "ShdPnd")) & stopping) != 0;
 }
 
 bool is_exiting(pid_t thread) {
   constexpr unsigned exiting = 0x4;     // the kernel's PF_EXITING
   constexpr int fields_after_name = 7;  // up to the flags; see proc(5)
-  const std::string line = read_proc(thread, "stat");
+  const std::string line = read_proc_of(thread, "stat");
   std::istringstream fields(line.substr(line.rfind(')') + 1));
   std::string skipped;
   for (int count = 1; count < fields_after_name; ++count) fields >> skipped;

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "keyhole/client/commons.hpp"
 #include "keyhole/client/fuse/operations.hpp"
 
 namespace keyhole::fuse {
@@ -34,6 +35,18 @@ bool has_news(const OpenFile& open) noexcept {
   return open.known_failures != open.inode->write_failures();
 }
 
+bool is_unanswered(client::Session& session, const Inode& inode) {
+  return session.loop().now() - inode.writer->waiting_since() >= exit_patience;
+}
+
+// The kernel appends at the size that it has, however old that is. An offset that it cannot have
+// taken for the size is the program's own, by RWF_NOAPPEND.
+std::uint64_t place_append(Inode& inode, std::uint64_t offset) noexcept {
+  if (offset == inode.attributes.size) inode.least_stale_size.reset();
+  const bool misplaced = inode.least_stale_size && offset >= *inode.least_stale_size;
+  return misplaced ? inode.attributes.size : offset;
+}
+
 [[noreturn]] void report_failure(OpenFile& open) {
   Inode& inode = *open.inode;
   open.known_failures = inode.reported_failures = inode.write_failures();
@@ -51,6 +64,8 @@ io::Task<> write_back(Inode& inode) {
 io::Task<> read(Request request, std::uint64_t handle, std::uint64_t offset, std::size_t size) {
   const std::shared_ptr<OpenFile> open = request.system.files.at(handle);
   Inode& inode = *request.inode;
+  // The kernel keeps the pages locked, and the mount cannot end until they are free.
+  request.running.ends_with_mount = true;
   co_await write_back(inode);
   const ReadAhead::State state{inode.version, inode.attributes.size};
   const ReadAhead::Data data = co_await open->reader.read(offset, size, state);
@@ -67,22 +82,33 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
   const bool direct = by_program && (info.flags & O_DIRECT) != 0;
   if (by_program && has_news(*open)) report_failure(*open);
 
-  // The kernel appends at the size that it has, however old that is.
   std::vector<std::byte> kept;
-  bool misplaced = false;
+  std::optional<UnderWay> appending;
+  const std::uint64_t kernels_offset = offset;
   if (by_program && (info.flags & O_APPEND) != 0) {
     if (direct || request.inodes.has_expired(inode)) {
       kept.assign(data.begin(), data.end());
       data = kept;
-      co_await refresh(system, inode, *open->file);
+      // The pieces of a large direct write come all at once, and must stay in their order.
+      appending.emplace(system, inode.appends);
+      const bool leads = appending->is_first();
+      co_await system.waiters.until([&] { return appending->is_first(); });
+      if (leads) co_await refresh(system, inode, *open->file);
     }
-    misplaced = inode.resized_elsewhere && offset != inode.attributes.size;
-    if (misplaced) offset = inode.attributes.size;
+    offset = place_append(inode, offset);
   }
 
   inode.attributes.size = std::max(inode.attributes.size, offset + data.size());
   request.inodes.note_change(inode);
-  if (misplaced) system.notifier.drop_pages(inode.number);
+  appending.reset();
+  if (offset != kernels_offset) system.notifier.drop_pages(inode.number);
+  // An exiting program waits for its mappings' pages to be taken, and no signal reaches it there.
+  if (!by_program) {
+    request.running.give_up_when([&] {
+      const client::WriteBudget& budget = request.session.commons().write_budget;
+      return is_unanswered(request.session, inode) && budget.held < 2 * budget.limit;
+    });
+  }
   try {
     co_await writer_of(system, request.inode).write(open->file, offset, data);
   } catch (const std::system_error&) {  // NOLINT(*-empty-catch): EINTR would say it took no data
@@ -101,10 +127,8 @@ io::Task<> flush(Request request, std::uint64_t handle) {
   Inode& inode = *request.inode;
   // Not even SIGKILL reaches a program that has begun to exit.
   if (inode.has_unwritten_data()) {
-    request.running.give_up_when([&] {
-      return request.session.loop().now() - inode.writer->waiting_since() >= exit_patience &&
-             is_exiting(request.caller().pid);
-    });
+    request.running.give_up_when(
+        [&] { return is_unanswered(request.session, inode) && is_exiting(request.caller().pid); });
   }
   try {
     co_await write_back(inode);

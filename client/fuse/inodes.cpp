@@ -131,7 +131,10 @@ void Inodes::update(Inode& inode, const nfs3::Attributes& attributes, Moment ask
   }
   ++inode.version;
   inode.unchanged_since = clock_.now();
-  inode.resized_elsewhere = inode.resized_elsewhere || attributes.size != known.size;
+  if (attributes.size != known.size) {
+    inode.least_stale_size =
+        std::min({inode.least_stale_size.value_or(known.size), known.size, attributes.size});
+  }
   // A write moves both times, and a rename only this one.
   inode.may_have_moved = inode.may_have_moved || attributes.changed != attributes.modified;
 }

@@ -2,6 +2,8 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 
@@ -56,7 +58,9 @@ struct Inode : NonMovable {
   std::uint64_t version = 1;         ///< goes up whenever its contents may have changed
   std::uint64_t cached_version = 0;  ///< of the kernel's pages, at the last open
   std::uint64_t told_version = 0;    ///< of the attributes that the kernel was last given
-  bool resized_elsewhere = false;    ///< so the kernel's idea of its end cannot be relied on
+  /// Set if the kernel may be wrong about its size: the least that the kernel may take it to be.
+  std::optional<std::uint64_t> least_stale_size;
+  std::set<std::uint64_t> appends;  ///< that have yet to find their offset
 
   std::shared_ptr<client::WriteBehind> writer;
   std::uint64_t reported_failures = 0;  ///< of the writer, to anyone

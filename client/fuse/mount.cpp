@@ -157,6 +157,7 @@ io::Task<std::size_t> Mount::finish() {
     if ((open->flags & O_ACCMODE) == O_RDWR) system.notifier.drop_pages(open->inode->number);
   }
   system.notifier.close();
+  system.requests.begin_ending();
   co_await system.waiters.until(
       [&] { return system.notifier.has_delivered(system.notifier.latest()); });
   parts_->kernel.stop();
@@ -169,7 +170,7 @@ io::Task<std::size_t> Mount::finish() {
     inode->opens = 0;
     co_await remove_silly_names(system, inode);
   }
-  co_await system.waiters.until([&] { return system.closing == 0; });
+  co_await system.waiters.until([&] { return system.closings.empty(); });
   co_return losses;
 }
 

@@ -13,13 +13,12 @@ constexpr int opened_to_execute = 040;  // the kernel's __FMODE_EXEC
 constexpr int most_creation_races = 8;
 
 io::Task<> settle(FileSystem& system, std::shared_ptr<Inode> inode) {
+  const UnderWay closing(system, system.closings);
   try {
     co_await write_back(*inode);        // of a mapping, which can outlast the close
   } catch (const std::system_error&) {  // NOLINT(*-empty-catch): the mount is ending
   }
   co_await remove_silly_names(system, inode);
-  --system.closing;
-  system.waiters.notify();
 }
 
 void close(FileSystem& system, std::shared_ptr<Inode> inode) {
@@ -125,7 +124,6 @@ io::Task<Creation> create_or_find(client::Session& session, File directory, std:
 }  // namespace
 
 void finish_closing(FileSystem& system, std::shared_ptr<Inode> inode) {
-  ++system.closing;
   io::detach(settle(system, std::move(inode)));
 }
 

@@ -43,6 +43,10 @@ struct FileSystem : NonMovable {
   bool has_removed_through(std::uint64_t handle) const noexcept {
     return removals.empty() || *removals.begin() > handle;
   }
+  /// The same for closings.
+  bool has_closed_through(std::uint64_t handle) const noexcept {
+    return closings.empty() || *closings.begin() > handle;
+  }
   /// One line about a file, for what no program can be told.
   void log(const Inode& inode, const std::string& message) const;
 
@@ -60,9 +64,32 @@ struct FileSystem : NonMovable {
   std::uint64_t last_handle = 0;
   std::unordered_map<std::uint64_t, std::shared_ptr<OpenFile>> files;
   std::unordered_map<std::uint64_t, std::shared_ptr<OpenDirectory>> directories;
-  std::uint64_t opens = 0;           ///< of all inodes, those under way included
-  std::set<std::uint64_t> removals;  ///< of names, that are under way; numbered like handles
-  std::uint64_t closing = 0;         ///< files whose data or silly name is still being dealt with
+  std::uint64_t opens = 0;  ///< of all inodes, those under way included
+  /// From before it is known whether a file that is losing a name is open, until it has lost it.
+  std::set<std::uint64_t> removals;
+  /// Of files whose data or silly name is still being dealt with.
+  std::set<std::uint64_t> closings;
+};
+
+/// Lists an operation among those of its kind while it lasts. They are numbered like handles, so
+/// one can wait for those that began before it.
+class UnderWay : NonMovable {
+ public:
+  UnderWay(FileSystem& system, std::set<std::uint64_t>& kind)
+      : waiters_(system.waiters), kind_(kind), number_(++system.last_handle) {
+    kind_.insert(number_);
+  }
+  ~UnderWay() {
+    kind_.erase(number_);
+    waiters_.notify();
+  }
+
+  bool is_first() const noexcept { return *kind_.begin() == number_; }
+
+ private:
+  io::Waiters& waiters_;
+  std::set<std::uint64_t>& kind_;
+  std::uint64_t number_;
 };
 
 /// One request, about one inode.

@@ -14,22 +14,6 @@ using client::lookup_if_there;
 using client::outcome_is_unknown;
 using client::Prior;
 
-// From before it is known whether the file that is losing a name is open, until it has lost it.
-class Removal : NonMovable {
- public:
-  explicit Removal(FileSystem& system) : system_(system), number_(++system.last_handle) {
-    system.removals.insert(number_);
-  }
-  ~Removal() {
-    system_.removals.erase(number_);
-    system_.waiters.notify();
-  }
-
- private:
-  FileSystem& system_;
-  std::uint64_t number_;
-};
-
 // The kernel keeps count only of the names that it makes and removes itself.
 void note_new_link_count(FileSystem& system, Inode& inode) {
   system.inodes.note_change(inode);
@@ -45,15 +29,9 @@ io::Task<std::error_code> outcome_of(io::Task<> change) {
   co_return std::error_code();
 }
 
-// What the kernel takes to have the name that it is removing.
-Prior as_last_seen(const Request& request, const std::string& name) {
-  const std::shared_ptr<Inode> child = request.inodes.child_of(*request.inode, name);
-  return child ? Prior::present(child->file) : Prior();
-}
-
 // Empty if there is none, and also if no file is in use here, which spares the call.
 io::Task<File> find_if_in_use(const Request& request, File directory, std::string name) {
-  if (request.system.opens + request.system.closing == 0) co_return File();
+  if (request.system.opens == 0 && request.system.closings.empty()) co_return File();
   co_return co_await lookup_if_there(request.session, directory, name);
 }
 
@@ -166,7 +144,7 @@ class SillyRename {
 
 io::Task<> remove_silly_names(FileSystem& system, std::shared_ptr<Inode> inode) {
   if (inode->opens > 0 || inode->silly_names.empty()) co_return;
-  const Removal removal(system);
+  const UnderWay removal(system, system.removals);
   const std::vector<SillyName> names = std::exchange(inode->silly_names, {});
   for (const SillyName& silly : names) {
     const std::error_code error =
@@ -180,15 +158,15 @@ io::Task<> remove_silly_names(FileSystem& system, std::shared_ptr<Inode> inode) 
 io::Task<> remove(Request request, std::string name) {
   const File directory = request.file();
   const DirectoryChange change(request);
-  const Removal removal(request.system);
-  const File found = co_await find_if_in_use(request, directory, name);
+  const UnderWay removal(request.system, request.system.removals);
+  // Not from the cache: a resent call is judged by whether this file still has the name.
+  const File found = co_await request.session.lookup(directory, name);
   const std::shared_ptr<Inode> in_use = co_await needs_silly_name(request, found, name);
   if (in_use) {
     SillyRename silly(request.system, in_use, directory, name);
     co_await silly.instead_of_removal();
   } else {
-    const Prior prior = found ? Prior::present(found) : as_last_seen(request, name);
-    co_await request.session.remove(directory, name, prior);
+    co_await request.session.remove(directory, name, Prior::present(found));
   }
   request.inode->children.erase(name);
   request.reply_done();
@@ -197,8 +175,9 @@ io::Task<> remove(Request request, std::string name) {
 io::Task<> remove_directory(Request request, std::string name) {
   const DirectoryChange change(request);
   // close() returns before its file's silly name is gone.
-  co_await request.system.waiters.until([&] { return request.system.closing == 0; });
-  co_await request.session.remove_directory(request.file(), name, as_last_seen(request, name));
+  const std::uint64_t latest = request.system.last_handle;
+  co_await request.system.waiters.until([&] { return request.system.has_closed_through(latest); });
+  co_await request.session.remove_directory(request.file(), name, Prior());
   request.inode->children.erase(name);
   request.reply_done();
 }
@@ -211,7 +190,7 @@ io::Task<> rename(Request request, std::string name, fuse_ino_t new_parent, std:
   const File to = target->file.as(from);
   const DirectoryChange leaving(request);
   const DirectoryChange arriving(request.inodes, *target);
-  const Removal removal(request.system);
+  const UnderWay removal(request.system, request.system.removals);
 
   const File moved = co_await request.session.lookup(from, name);
   const File replaced = co_await find_if_in_use(request, to, new_name);

@@ -58,13 +58,20 @@ int Requests::errno_for_kernel(std::error_code error) const noexcept {
   return error == std::errc::timed_out ? timeout_errno_ : errno_of(error);
 }
 
+void Requests::begin_ending() {
+  ending_ = true;
+  review_soon();
+}
+
 void Requests::review_soon() {
   if (!review_.running()) review_.expire_after(review_interval);
 }
 
 void Requests::review() {
   std::vector<io::OperationId> doomed;
+  if (ending_) review_soon();
   for (Running& running : running_) {
+    if (ending_ && running.ends_with_mount) doomed.push_back(running.operation_);
     if (!running.interrupted_ && !running.gives_up_) continue;
     review_soon();
     running.gave_up_ = running.gives_up_ && running.gives_up_();

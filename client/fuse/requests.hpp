@@ -21,6 +21,8 @@ class Requests : NonMovable {
     /// Whether that is why it was cancelled, rather than for a signal.
     bool gave_up() const noexcept { return gave_up_; }
 
+    bool ends_with_mount = false;
+
    private:
     friend class Requests;
 
@@ -40,6 +42,8 @@ class Requests : NonMovable {
   Running& begin(fuse_req_t request);
   /// `task` replies as its last act, or else throws, and this replies with the errno.
   void run(Running& running, io::Task<> task);
+  /// From now on, those that are to end with the mount are cancelled.
+  void begin_ending();
 
  private:
   io::Task<> supervise(Running& running, io::Task<> task);
@@ -51,6 +55,7 @@ class Requests : NonMovable {
   int timeout_errno_;
   std::list<Running> running_;
   Timer review_;
+  bool ending_ = false;
 };
 
 }  // namespace keyhole::fuse

@@ -25,6 +25,10 @@ int cat(const Flags& flags, const std::string& url) {
   try {
     if (file.type() == nfs3::FileType::directory) throw_if(errno_error(EISDIR));
     remote.run(stream(remote.session(), file, STDOUT_FILENO));
+    // A file that has only grown, as a log does, was read as it once was.
+    const nfs3::Attributes now = remote.run(remote.session().stat(file));
+    if (now.size <= file.attributes().size && may_be_torn(file.attributes(), now))
+      throw_if(changed_source_error());
   } catch (const LocalError& failure) {
     throw_if(in_context("standard output", failure.code()));
   } catch (const std::system_error& failure) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -22,19 +23,20 @@ void reset_signals() {
   ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
 }
 
-[[noreturn]] void exit_as_child_does(pid_t child, int ready) {
+[[noreturn]] void exit_as_child_does(pid_t child, int ready, int killed_status) {
   char byte = 0;
   int status = 0;
   if (::read(ready, &byte, 1) == 1) ::_exit(exit_done);
   ::_exit(::waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status)
-                                                                     : exit_failed);
+                                                                     : killed_status);
 }
 
 }  // namespace
 
-Daemon::Daemon() {
+Daemon::Daemon(int killed_status, int kept) {
   // A pipe or a lock that it kept would hold its starter up for as long as the mount lasts.
-  ::closefrom(STDERR_FILENO + 1);
+  for (int inherited = STDERR_FILENO + 1; inherited < kept; ++inherited) ::close(inherited);
+  ::closefrom(std::max(kept, STDERR_FILENO) + 1);
   reset_signals();
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno(failure);
@@ -44,7 +46,7 @@ Daemon::Daemon() {
   if (child < 0) throw_errno(failure);
   if (child == 0) return;
   ready_ = {};
-  exit_as_child_does(child, waiting.get());
+  exit_as_child_does(child, waiting.get(), killed_status);
 }
 
 void Daemon::detach() {

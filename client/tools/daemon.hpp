@@ -8,9 +8,10 @@ namespace keyhole::tools {
 /// used after a fork.
 class Daemon {
  public:
-  /// Returns only in the child, which keeps no descriptor but the standard ones, and no blocked or
-  /// ignored signal. The parent exits once the child has detached, or as the child did.
-  Daemon();
+  /// Returns only in the child, which keeps no descriptor but the standard ones and `kept`, and no
+  /// blocked or ignored signal. The parent exits once the child has detached, or as the child did:
+  /// with `killed_status`, if that was by a signal.
+  Daemon(int killed_status, int kept);
 
   /// Leaves the terminal and the working directory, and logs to syslog. A second call does nothing.
   void detach();

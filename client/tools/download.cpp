@@ -87,11 +87,29 @@ void copy_attributes(int folder, const char* name, const nfs3::Attributes& sourc
 }
 
 // A file that one READ brought whole needs no call to tell.
-io::Task<> require_unchanged(client::Session& session, File source, std::uint64_t size) {
-  std::optional<nfs3::Attributes> now = client::Session::attributes_after_read(source);
-  if (!now || size >= std::min(session.read_size(), session.buffers().memory().size()))
-    now = co_await session.stat(source);
-  if (may_be_torn(source.attributes(), *now)) throw_if(changed_source_error());
+io::Task<nfs3::Attributes> attributes_after(client::Session& session, File source,
+                                            std::uint64_t size) {
+  const std::optional<nfs3::Attributes> now = client::Session::attributes_after_read(source);
+  if (now && size < std::min(session.read_size(), session.buffers().memory().size()))
+    co_return *now;
+  co_return co_await session.stat(source);
+}
+
+// Attributes from a listing can be minutes old, so a change since then earns one more try.
+io::Task<std::uint64_t> receive_whole(CopyContext& context, File& source, int target, bool listed) {
+  const Progress on_progress = [&context](std::size_t bytes) {
+    context.progress.advance(bytes);
+    throw_if_interrupted();
+  };
+  for (;; listed = false) {
+    context.progress.expect(source.attributes().size);
+    const std::uint64_t size = co_await context.session().receive(source, target, on_progress);
+    const nfs3::Attributes now = co_await attributes_after(context.session(), source, size);
+    if (!may_be_torn(source.attributes(), now)) co_return size;
+    if (!listed) throw_if(changed_source_error());
+    source = File(source.handle(), now).as(source);
+    check(::ftruncate(target, 0));
+  }
 }
 
 io::Task<> download_file(CopyContext& context, File source, Place place) {
@@ -101,13 +119,8 @@ io::Task<> download_file(CopyContext& context, File source, Place place) {
   if (!target)
     throw LocalError(old ? unwritable_folder_error(errno_error(errno)) : errno_error(errno));
 
-  context.progress.expect(source.attributes().size);
-  const Progress on_progress = [&context](std::size_t bytes) {
-    context.progress.advance(bytes);
-    throw_if_interrupted();
-  };
-  const std::uint64_t size = co_await context.session().receive(source, target.get(), on_progress);
-  co_await require_unchanged(context.session(), source, size);
+  const bool listed = !place.targets.empty();
+  const std::uint64_t size = co_await receive_whole(context, source, target.get(), listed);
   check(::fchmod(target.get(),
                  old ? old->st_mode & 0777U : context.new_mode(source.attributes().mode)));
   if (old) keep_owner(target.get(), *old);
@@ -213,7 +226,8 @@ io::Task<> download_entry(CopyContext& context, File source, Place place) {
 
 io::Task<> download_in_order(CopyContext& context, File source, io::FileDescriptor target) {
   const std::uint64_t size = co_await stream(context.session(), source, target.get());
-  co_await require_unchanged(context.session(), source, size);
+  const nfs3::Attributes now = co_await attributes_after(context.session(), source, size);
+  if (may_be_torn(source.attributes(), now)) throw_if(changed_source_error());
   context.bytes += size;
   ++context.files;
 }

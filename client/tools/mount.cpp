@@ -7,6 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "keyhole/client/fuse/proc.hpp"
 #include "keyhole/client/mount_options.hpp"
 #include "keyhole/client/tools/daemon.hpp"
 #include "keyhole/client/tools/interruption.hpp"
@@ -86,7 +87,9 @@ class MountCommand {
     }
     if (options_.asks_for_server_locks)
       print_error("warning: despite local_lock=, locks hold only among the programs on this mount");
-    if (!request_.foreground) daemon_.emplace();
+    if (!request_.foreground)
+      daemon_.emplace(request_.as_helper ? exit_helper_failed : exit_failed,
+                      fuse::proc_directory());
     connect_patiently();
     return serve();
   }

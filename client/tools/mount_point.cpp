@@ -13,6 +13,7 @@
 #include <set>
 
 #include "keyhole/client/fuse/mount.hpp"
+#include "keyhole/client/fuse/proc.hpp"
 #include "keyhole/client/mount_options.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/file_descriptor.hpp"
@@ -35,8 +36,9 @@ std::string real_path_of(const std::string& directory, const std::string& contex
 
 // Nothing, unless the topmost mount on `path` is Keyhole's.
 std::optional<std::string> source_mounted_on(const std::string& path) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> table(::setmntent("/proc/self/mounts", "re"),
-                                                    ::endmntent);
+  std::string mounts = fuse::read_proc("self/mounts");
+  const std::unique_ptr<FILE, int (*)(FILE*)> table(::fmemopen(mounts.data(), mounts.size(), "r"),
+                                                    ::fclose);
   std::optional<std::string> source;
   std::vector<char> text(64 * KiB);
   mntent entry{};
@@ -105,7 +107,7 @@ void enter_mount_namespace(const std::string& name) {
   const bool is_process = name.find_first_not_of("0123456789") == std::string::npos;
   const std::string path = is_process ? "/proc/" + name + "/ns/mnt" : name;
   const io::FileDescriptor space(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!space || ::setns(space.get(), CLONE_NEWNS) != 0)
+  if (!space || fuse::proc_directory() < 0 || ::setns(space.get(), CLONE_NEWNS) != 0)
     throw_errno("cannot enter the mount namespace " + name);
 }
 
@@ -115,7 +117,8 @@ std::string prepare_mount_point(const std::string& directory, const std::string&
   while (const std::optional<std::string> there = source_mounted_on(path)) {
     const bool dead = !options_of_mount(path) && errno == ENOTCONN;
     if (!dead && there == source)
-      throw_if(explain(errno_error(EBUSY), context + ": " + source + " is mounted there already"));
+      throw_if(explain(errno_error(EBUSY),
+                       fmt::format("{}: {} is mounted there already", context, source)));
     if (!dead) return path;
     if (!unmount_lazily(path)) {
       throw_if(explain(errno_error(EBUSY),

@@ -47,6 +47,8 @@ class ServerCall : NonMovable {
   std::optional<xdr::Bytes> results() const noexcept;
 
   void reply() { send(results_.ok() ? std::optional(results_.written()) : std::nullopt); }
+  /// In place of reply(), for a call that its client has sent again: only the copy is answered.
+  virtual void discard() { send(std::nullopt); }
 
  protected:
   ~ServerCall() = default;
@@ -73,7 +75,7 @@ class ServerCall : NonMovable {
 /// One version of an RPC program.
 class Service : NonMovable {
  public:
-  /// On the event loop. Must lead to one call of reply(), at once or later.
+  /// On the event loop. Must lead to one call of reply() or discard(), at once or later.
   virtual void serve(ServerCall& call) = 0;
 
   /// Whether the procedure has an argument that is eligible for direct placement.

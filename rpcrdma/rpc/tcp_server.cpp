@@ -59,6 +59,7 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
 
     const io::Address& peer() const noexcept override { return connection_.peer_; }
     bool over_rdma() const noexcept override { return false; }
+    void discard() override { connection_.on_discarded(*this); }
 
     xdr::Bytes keep(xdr::Bytes record) {
       const Extent copy = at_least(call_, record.size());
@@ -105,12 +106,13 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
     const std::uint64_t received_before = stream_.received();
     for (bool first = true; takes_calls(); first = false) {
       if (!next_) next_ = first ? stream_.receive() : stream_.next_buffered();
-      if (!next_ || !reserve_memory(next_->size())) break;
+      if (!next_) break;
+      tenancy_.on_handshake_done();
+      if (!reserve_memory(next_->size())) break;
       Exchange& exchange = exchanges_.take(*this);
       const xdr::Bytes call = exchange.keep(*std::exchange(next_, std::nullopt));
       buffer_bytes_ += exchange.growth();
       ++with_services_;
-      tenancy_.on_handshake_done();
       tenancy_.on_activity();
       server_.dispatcher.dispatch(exchange, call, false);
       wake();
@@ -142,6 +144,13 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
     --with_services_;
     buffer_bytes_ += exchange.growth();
     answered_.push(&exchange);
+    wake();
+  }
+
+  void on_discarded(Exchange& exchange) {
+    --with_services_;
+    buffer_bytes_ += exchange.growth();
+    exchanges_.give_back(exchange);
     wake();
   }
 

@@ -157,6 +157,11 @@ void IncomingCall::send(std::optional<Extent> reply) {
   post_send(long_reply ? 0 : reply->size(), invalidate_);
 }
 
+void IncomingCall::discard() {
+  --resources_.calls_with_services;
+  finish();
+}
+
 // Fills the segments in order, and leaves in each the length that was put there.
 void IncomingCall::write_chunk(Chunk& chunk, Extent data) {
   for (RemoteSlice& segment : chunk) {

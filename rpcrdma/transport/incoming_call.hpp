@@ -51,6 +51,7 @@ class IncomingCall final : public rpc::ServerCall, Completer {
 
   const io::Address& peer() const noexcept override { return resources_.endpoint->peer(); }
   bool over_rdma() const noexcept override { return true; }
+  void discard() override;
 
  private:
   // Part of the call's staging memory.

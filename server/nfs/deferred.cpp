@@ -72,11 +72,20 @@ void NfsService::Deferred::repeat(ReplyCache::Results results) noexcept {
   loop_.post(*this);
 }
 
+void NfsService::Deferred::supersede() noexcept {
+  superseded_ = true;
+  loop_.post(*this);
+}
+
 void NfsService::Deferred::run() {
   service_.record(*request_);
   release_copies(false);
   if (request_->opened) service_.open_files_.add(std::move(request_->file));
-  request_->call.reply();
+  if (std::exchange(superseded_, false)) {
+    request_->call.discard();
+  } else {
+    request_->call.reply();
+  }
   request_.reset();
   service_.deferred_.give_back(*this);
 }

@@ -27,6 +27,7 @@ class NfsService::Deferred final : io::Job, Workers::Work, ReplyCache::Entrant {
   void decline() noexcept override;
   io::Job& job() noexcept override { return *this; }
   void repeat(ReplyCache::Results results) noexcept override;
+  void supersede() noexcept override;
   void run() override;
   void release_copies(bool keep_results) noexcept;
 
@@ -35,6 +36,7 @@ class NfsService::Deferred final : io::Job, Workers::Work, ReplyCache::Entrant {
   std::optional<Request> request_;
   const Operation* operation_ = nullptr;
   bool holds_copies_ = false;
+  bool superseded_ = false;
 };
 
 }  // namespace keyhole::server

@@ -25,8 +25,7 @@ class ProvisionalEntry : NonMovable {
       if (found.id() != file_ || holds_data) return;
       const ChangeRecorder recorder(export_, directory_, record_ = {});
       export_.tree.remove(directory_, name_, found, found.is_directory() ? AT_REMOVEDIR : 0);
-    } catch (
-        const std::exception&) {  // NOLINT(*-empty-catch): the first failure is the one to tell
+    } catch (const std::exception&) {  // NOLINT(*-empty-catch): the first failure is told
     }
   }
 

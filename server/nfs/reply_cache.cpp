@@ -11,6 +11,8 @@ using std::chrono::steady_clock;
 
 // Several of a client's timeouts, yet short enough that it will not have reused the XID.
 constexpr Duration lifetime = std::chrono::minutes(10);
+// A client resends a stuck call for ever, and each copy that waits holds its memory and connection.
+constexpr int most_waiting_copies = 4;
 
 }  // namespace
 
@@ -23,6 +25,10 @@ bool ReplyCache::begin(Entrant& entrant, const Key& key) {
   for (Entrant* first = running_[bucket_of(key.xid)]; first != nullptr; first = first->next_) {
     if (first->key_ != key) continue;
     entrant.next_ = std::exchange(first->copies_, &entrant);
+    Entrant** excess = &first->copies_;
+    for (int kept = 0; kept < most_waiting_copies && *excess != nullptr; ++kept)
+      excess = &(*excess)->next_;
+    if (*excess != nullptr) std::exchange(*excess, nullptr)->supersede();
     return false;
   }
   link(entrant, key);

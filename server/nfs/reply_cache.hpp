@@ -31,11 +31,13 @@ class ReplyCache : NonMovable {
     };
   };
 
-  /// One copy of a call, from begin() until finish() or repeat().
+  /// One copy of a call, from begin() until finish(), repeat() or supersede().
   class Entrant {
    public:
     /// It is not to run, and these are its results. On any thread; it must not call the cache.
     virtual void repeat(Results results) noexcept = 0;
+    /// The same, if newer copies are to have the results in its place.
+    virtual void supersede() noexcept = 0;
 
    protected:
     ~Entrant() = default;
@@ -54,7 +56,8 @@ class ReplyCache : NonMovable {
     return running_[bucket_of(xid)].load(std::memory_order_acquire) != nullptr;
   }
 
-  /// Returns whether the call is to run. If not, repeat() is called, now or when the first has run.
+  /// Returns whether the call is to run. If not, repeat() is called, now or when the first has run,
+  /// or else supersede().
   bool begin(Entrant& entrant, const Key& key);
   /// In its place, for a call that is running already.
   void enter(Entrant& entrant, const Key& key) noexcept;

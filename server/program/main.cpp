@@ -3,6 +3,7 @@
 #include <csignal>
 #include <iostream>
 
+#include <spdlog/async.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
@@ -21,6 +22,27 @@ constexpr int exit_failed = 1;
 constexpr int exit_usage = 2;
 // For clients that neither finish their calls nor read their replies.
 constexpr Duration drain_patience = std::chrono::seconds(20);
+
+constexpr std::size_t most_queued_log_lines = 1024;
+
+// The log may lie on the very file system that is stuck, so no loop writes it.
+class Log {
+ public:
+  void operator()(const std::string& message) const { logger_->warn("{}", io::printable(message)); }
+
+ private:
+  static void block_signals() {
+    sigset_t all;
+    sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
+  }
+
+  std::shared_ptr<spdlog::details::thread_pool> writer_ =
+      std::make_shared<spdlog::details::thread_pool>(most_queued_log_lines, 1, block_signals);
+  std::shared_ptr<spdlog::logger> logger_ = std::make_shared<spdlog::async_logger>(
+      "keyhole-server", std::make_shared<spdlog::sinks::stderr_sink_mt>(), writer_,
+      spdlog::async_overflow_policy::overrun_oldest);
+};
 
 class Daemon : NonMovable {
  public:
@@ -63,11 +85,7 @@ int main(int argc, char** argv) {
   using namespace keyhole;
   try {
     io::reserve_standard_descriptors();
-    const auto log = [logger =
-                          spdlog::stderr_logger_mt("keyhole-server")](const std::string& message) {
-      logger->warn("{}", io::printable(message));
-    };
-    if (const auto config = server::parse_command_line(argc, argv, log))
+    if (const auto config = server::parse_command_line(argc, argv, server::Log()))
       server::Daemon(*config).run();
     return 0;
   } catch (const std::exception& failure) {

@@ -483,14 +483,14 @@ start_endless_download() {
 }
 
 @test "a source that is cut short or rewritten on the way is an error, and replaces nothing" {
-  for change in "truncate -s 1M" "dd if=/dev/urandom bs=1k count=1 conv=notrunc status=none of="; do
+  for change in "truncate -s 1M " "dd if=/dev/urandom bs=1k count=1 conv=notrunc status=none of="; do
     for way in "source $URL/target source $EXPORT/target" "$URL/source target $EXPORT/source target"; do
       read -r from to source target <<<"$way"
       truncate -s 256M "$source"
       echo old >"$target"
       start_copy -o rsize=16K,wsize=16K "$from" "$to"
       kill -STOP "$COPY"
-      if [[ $change == *= ]]; then $change"$source"; else $change "$source"; fi
+      eval "$change\"\$source\""
       kill -CONT "$COPY"
       local ended=0
       wait "$COPY" || ended=$?
@@ -500,4 +500,24 @@ start_endless_download() {
       holds "$target" old
     done
   done
+}
+
+@test "a file that changed between the listing and its turn is copied as it is now" {
+  mkdir "$EXPORT/tree"
+  truncate -s 256M "$EXPORT/tree/large"
+  start_copy -r -o rsize=16K "$URL/tree" copy
+  kill -STOP "$COPY"
+  echo shorter >"$EXPORT/tree/large"
+  kill -CONT "$COPY"
+  wait "$COPY"
+  COPY=
+  holds copy/large shorter
+}
+
+@test "cat fails if the file is rewritten under it, and not if it only grows" {
+  head -c 16M /dev/zero >"$EXPORT/file"
+  set -o pipefail
+  keyhole cat "$URL/file" | (head -c 1 && echo more >>"$EXPORT/file" && cat) >/dev/null
+  run -1 bash -o pipefail -c "keyhole cat '$URL/file' | (head -c 1 && truncate -s 8M '$EXPORT/file' && cat) >/dev/null"
+  [[ $output == *"it changed while it was being read"* ]]
 }

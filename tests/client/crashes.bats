@@ -27,7 +27,7 @@ serve_from_8_mib() {
 
 # In a process of its own, since a server that is started later would inherit the shell's descriptor.
 hold_open() {
-  sleep 120 <"$1" 3>&- &
+  (exec sleep 120) <"$1" 3>&- &
   HOLDER=$!
   await grep -qx sleep "/proc/$HOLDER/comm"
 }
@@ -98,6 +98,24 @@ across_crash() {
     holds export/lock theirs
   done
   holds export/moved ours
+}
+
+@test "a removal that the server never got takes the file that has the name, whatever was cached" {
+  serve
+  mount_at mnt actimeo=600
+  echo old >export/file
+  stat mnt/file >/dev/null
+  echo new >export/next
+  mv export/next export/file
+  kill -STOP "$SERVER"
+  timeout 60 rm mnt/file 3>&- &
+  local job=$!
+  sleep 0.3
+  kill -KILL "$SERVER"
+  stop_server
+  serve
+  wait $job
+  is_empty export
 }
 
 @test "a rename onto an open file keeps both, whether or not the old one can be linked" {
@@ -209,6 +227,43 @@ across_crash() {
   grep -q "mnt/file: its writer has exited" mnt.log
   serve
   await holds export/file data
+}
+
+@test "nor is one with a dirty mapping held, when other files have taken all the room" {
+  serve
+  mount_at mnt
+  compile mapper <<<'const int file = open(argv[1], O_RDWR | O_CREAT, 0644);
+    char* page = mmap(0, 1, PROT_WRITE, MAP_SHARED, file, 0);
+    must(ftruncate(file, 1) == 0 && page != MAP_FAILED);
+    *page = 0;
+    must(read(0, page, 1) == 1);'
+  mkfifo go
+  ./mapper mnt/file <go 3>&- &
+  local mapper=$!
+  exec {go}>go {other}>mnt/other
+  await grep -qs pipe_read "/proc/$mapper/wchan"
+  kill -STOP "$SERVER"
+  dd if=/dev/zero bs=1M count=100 status=none >&$other 3>&- &
+  await grep -q '^wchar: 99[0-9]\{6\}$' "/proc/$!/io"
+  printf x >&$go
+  await is_gone $mapper
+  kill -CONT "$SERVER"
+  await holds export/file x
+}
+
+@test "a signal ends the mount though a read waits for the server" {
+  head -c 1M /dev/zero >export/file
+  serve
+  mount_at mnt actimeo=600
+  mkfifo go
+  sh -c 'exec 0<>mnt/file; read -r _ <go; exec cat' >/dev/null 2>&1 3>&- &
+  exec {go}>go
+  kill -STOP "$SERVER"
+  echo >&$go
+  sleep 0.3
+  kill -TERM "$DAEMON"
+  await is_gone "$DAEMON"
+  kill -CONT "$SERVER"
 }
 
 @test "softreval answers from the cache while the server is away, and softerr says why it fails" {

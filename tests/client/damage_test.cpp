@@ -107,6 +107,16 @@ TEST_F(Damage, ToAnAddressCannotReachMemoryThatNoCallAwaits) {
   }
 }
 
+TEST_F(Damage, ToTheVeryFirstCallOrItsReplyIsALostConnection) {
+  for (Relay::Filter Relay::* way : {&Relay::to_server, &Relay::to_client}) {
+    start("");
+    Url url = session->url();
+    session.emplace(served.loop.loop(), url);
+    (*relay).*way = flipping(60);
+    EXPECT_FALSE(outcome_of(session->mount()));
+  }
+}
+
 // As siw complains of a damaged header, before it has looked at the CRC.
 TEST_F(Damage, ATerminateIsBelievedOnlyIfItKeepsComing) {
   const Bytes terminate = frame_of(

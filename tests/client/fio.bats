@@ -6,8 +6,8 @@ source "$BATS_TEST_DIRNAME/../support/programs.bash"
 
 setup() {
   start_server --rw --no-root-squash
-  mkdir ../plain
-  cd ../plain || return
+  mkdir "$BATS_TEST_TMPDIR/local"
+  cd "$BATS_TEST_TMPDIR/local" || return
 }
 
 teardown() {

@@ -87,16 +87,21 @@ with_mount() {
   done
 }
 
-@test "-N mounts in another namespace" {
+@test "-N mounts in a container's namespace, and still knows its callers' groups" {
   needs_root
-  unshare --mount sleep 60 3>&- &
-  local holder=$!
-  await grep -qx sleep "/proc/$holder/comm"
-  mount.keyhole "$SOURCE" "$PWD/mnt" -o "port=$RDMA_PORT" -N $holder 3>&-
-  holds "/proc/$holder/root$PWD/mnt/file" data
-  nsenter --mount --target $holder umount "$PWD/mnt"
-  kill $holder
+  chmod 755 .
+  install -d -m 0770 -g 2000 "$EXPORT/team"
+  unshare --mount --pid --fork --kill-child --mount-proc sleep 60 3>&- &
+  local container=$! holder
+  await pgrep -x -P $container sleep
+  holder=$(pgrep -P $container)
+  mount.keyhole "$SOURCE" "$PWD/mnt" -o "port=$RDMA_PORT,allow_other" -N "$holder" 3>&-
   is_empty mnt
+  (cd "/proc/$holder/root$PWD/mnt" && holds file data && as 1001:2000 mkdir team/made)
+  mount.keyhole "$SOURCE" "$PWD/mnt" -o "remount,ro,port=$RDMA_PORT,allow_other" -N "$holder" 3>&-
+  grep -q "$PWD/mnt fuse.keyhole ro" "/proc/$holder/mounts"
+  nsenter --mount --pid --target "$holder" umount "$PWD/mnt"
+  kill -KILL $container
 }
 
 @test "a dead mount is cleared away" {

@@ -32,6 +32,23 @@ is_denied() {
   exec {one}>&- {two}>&-
 }
 
+@test "a large direct append stays in order, and RWF_NOAPPEND keeps its offset" {
+  mount_at mnt nconnect=2
+  echo first >export/log
+  compile append <<<'const int size = 8 << 20, file = open(argv[1], O_WRONLY | O_APPEND | O_DIRECT);
+    const int other = open(argv[2], O_WRONLY | O_APPEND);
+    char* data = aligned_alloc(4096, size);
+    must(read(0, data, size) == size && write(other, "second\n", 7) == 7);
+    must(write(file, data, size) == size);
+    struct iovec capital = {"F", 1};
+    const int no_append = 0x20;
+    if (pwritev2(file, &capital, 1, 0, no_append) != 1) /* before Linux 6.9 */
+      must(errno == EOPNOTSUPP && pwrite(open(argv[2], O_WRONLY), "F", 1, 0) == 1);'
+  head -c 8M /dev/urandom >data
+  ./append mnt/log export/log <data
+  cat <(printf 'First\nsecond\n') data | cmp - export/log
+}
+
 @test "an append goes to the file that has the name now" {
   mount_at one actimeo=600
   mount_at two actimeo=600

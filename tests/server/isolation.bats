@@ -58,3 +58,19 @@ teardown() {
   is_empty export
   grep -q "state/creators-.*: No space left on device" log
 }
+
+@test "a log that nobody reads stops no client" {
+  mkdir export
+  mkfifo log
+  exec {log}<>log
+  keyhole-server export --rdma-port 0 --tcp-port 0 --state-dir state >announcement 2>log 3>&- &
+  SERVER=$!
+  await grep -q '^mount ' announcement
+  URL=$(grep -m 1 '^nfs://' announcement)
+  run ! dd if=/dev/zero of=log bs=1 oflag=nonblock
+  port=${URL#nfs://*:}
+  printf '%040d' 0 >"/dev/tcp/127.0.0.1/${port%%/*}"
+  sleep 0.2
+  timeout 30 keyhole stat "$URL"
+  timeout 30 grep -qa 127.0.0.1 <&$log
+}

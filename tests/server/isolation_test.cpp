@@ -88,6 +88,22 @@ TEST_F(Isolation, SyncsThatBlockTakeNoOtherExportsWorkersAndThoseBehindAreGivenB
   EXPECT_THAT(log, HasSubstr("export: its file system does not answer"));
 }
 
+TEST_F(Isolation, OnlyTheNewestCopiesOfAStuckCallAreKept) {
+  serve(false);
+  Tap syncs(Function::fsync);
+  syncs.hold();
+  const rpc::Xid xid = RawNfs::new_xid();
+  const MakeDirectory::Arguments arguments{{stuck->root, "folder"}};
+  stuck->send(xid, MakeDirectory::procedure, arguments);
+  ASSERT_TRUE(syncs.await(served.loop, 1));
+  // More than a connection has room for, so the NULL call is read only if some are let go.
+  RawNfs again(served);
+  for (int copy = 0; copy < 100; ++copy) again.send(xid, MakeDirectory::procedure, arguments);
+  again.exchange(Null::procedure);
+  syncs.release();
+  EXPECT_TRUE(success_in<MakeDirectory>(again.receive(xid)).file);
+}
+
 TEST_F(Isolation, ARemovedFileIsClosedBeforeTheReplyAndIsStaleAfterIt) {
   serve(true);
   const auto is_open = [] {
