@@ -31,11 +31,11 @@ void NfsService::WriteBatch::start() {
   const bool in_memory = file_->exported.tree.file_system().in_memory;
   if (!in_memory) {
     if (loop_.now() < service_.slow_until_[&file_->exported]) return pass_to_worker();
-    if (service_.standby_) {
-      if (!service_.standby_->try_submit(*this)) pass_to_worker();
+    // A lone export that blocks the loop holds up only its own requests.
+    if (service_.exports_.size() > 1) {
+      if (service_.standby_ == nullptr || !service_.standby_->try_submit(*this)) pass_to_worker();
       return;
     }
-    if (service_.exports_.size() > 1) return pass_to_worker();
   }
   execute();
   finish();
