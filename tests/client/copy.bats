@@ -63,6 +63,17 @@ end_copy() {
   ((ended == 128 + $(kill -l "$1")))
 }
 
+# during_copy STATUS COMMAND: that runs while the copy is stopped, and the copy must then end with STATUS.
+during_copy() {
+  local ended=0
+  kill -STOP "$COPY"
+  eval "$2"
+  kill -CONT "$COPY"
+  wait "$COPY" || ended=$?
+  COPY=
+  ((ended == $1))
+}
+
 # An upload that stalls after a few blocks, as its pipe stays open.
 start_endless_upload() {
   mkfifo pipe
@@ -489,13 +500,7 @@ start_endless_download() {
       truncate -s 256M "$source"
       echo old >"$target"
       start_copy -o rsize=16K,wsize=16K "$from" "$to"
-      kill -STOP "$COPY"
-      eval "$change\"\$source\""
-      kill -CONT "$COPY"
-      local ended=0
-      wait "$COPY" || ended=$?
-      COPY=
-      ((ended == 1))
+      during_copy 1 "$change'$source'"
       grep -q "source: it changed while it was being read" "$BATS_TEST_TMPDIR/errors"
       holds "$target" old
     done
@@ -506,11 +511,7 @@ start_endless_download() {
   mkdir "$EXPORT/tree"
   truncate -s 256M "$EXPORT/tree/large"
   start_copy -r -o rsize=16K "$URL/tree" copy
-  kill -STOP "$COPY"
-  echo shorter >"$EXPORT/tree/large"
-  kill -CONT "$COPY"
-  wait "$COPY"
-  COPY=
+  during_copy 0 "echo shorter >'$EXPORT/tree/large'"
   holds copy/large shorter
 }
 
