@@ -21,7 +21,8 @@ make_disk() {
 export_disk() { in_guest "exportfs -o rw,no_root_squash,no_subtree_check,fsid=2$1 '*:/export/disk'"; }
 
 @test "random calls by several users get the answers that Linux's client gets" {
-  in_guest "echo 1 >/proc/sys/fs/protected_hardlinks; mkdir -p /export/work /dev/shm/linux;" \
+  in_guest "echo 1 >/proc/sys/fs/protected_hardlinks; echo 0 >/proc/sys/fs/protected_symlinks;" \
+    "mkdir -p /export/work /dev/shm/linux;" \
     "mount -t nfs -o vers=3,nolock,rdma,port=20049 $RXE_IP:/export/work /dev/shm/linux;" \
     "keyhole mount -o allow_other nfs://$RXE_IP/export/work /mnt"
   for seed in ${KEYHOLE_SEED:-$(seq "$([[ -z ${KEYHOLE_TEST_FULL:-} ]] && echo 2 || echo 10)")}; do

@@ -25,6 +25,8 @@ enum class Model { local_folder, linux_client };
 // Of the mount, against Linux's client too:
 // - A user who may not both read and write someone else's FIFO cannot even find it, because FUSE
 //   would let them open it.
+// - fs.protected_symlinks, fs.protected_regular and fs.protected_fifos do not apply, because FUSE
+//   hides the sticky bit from the kernel. Where they are on, some seeds meet that.
 // - A name that is moved into a private folder can be found there by others for a moment, until the
 //   kernel has been told to drop it. A statfs waits for that.
 
