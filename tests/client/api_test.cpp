@@ -184,7 +184,9 @@ TEST_F(BlockingClient, ServesManyThreadsAtOnce) {
 
 TEST_F(BlockingClient, GivesFutures) {
   EXPECT_EQ(client.stat(root, asio::use_future).get().type, nfs3::FileType::directory);
-  auto missing = client.lookup(root, "missing", asio::use_future);
+  // Shared, so that it outlives the exception's use: ThreadSanitizer cannot see the count of
+  // references that libstdc++ keeps for an exception.
+  const auto missing = client.lookup(root, "missing", asio::use_future).share();
   try {
     missing.get();
     FAIL() << "it found a file that does not exist";
