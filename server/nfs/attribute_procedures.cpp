@@ -31,9 +31,6 @@ class AttributeChange {
     if (wanted_.size) {
       to_truncate_ = open_as(caller_, request.exported, node, OpenFor::writing);
       require(*wanted_.size <= INT64_MAX, Status::file_too_large);
-      // The data must not be gone by the time that the rest is refused.
-      if (wanted_.mode || sets(NewTime::How::client_time))
-        require(caller_.is_root() || caller_.owns(node), Status::not_owner);
     }
     if (sets(NewTime::How::server_time) && !sets(NewTime::How::client_time) &&
         !caller_.owns(node)) {
@@ -43,6 +40,9 @@ class AttributeChange {
   }
 
   void apply() const {
+    // The data must not be gone by the time that the rest is refused.
+    if (wanted_.size && (wanted_.mode || sets(NewTime::How::client_time)))
+      require(caller_.is_root() || caller_.owns(node_), Status::not_owner);
     {
       const Caller::Impersonation as_caller(caller_);
       if (wanted_.uid || wanted_.gid) set_owner();

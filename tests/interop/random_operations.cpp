@@ -202,7 +202,14 @@ void RandomOperations::use_attributes() {
   }
   NewAttributes attributes = any_attributes(false);
   answer_.procedure = "SETATTR";
-  if (nfs_.call<GetAttr>({file}).mode > 01777 && nfs_.identity.uid != 0) attributes.size.reset();
+  const Attributes now = nfs_.call<GetAttr>({file});
+  // Linux truncates before it finds that it must refuse the rest. Keyhole keeps the data.
+  const bool needs_owner = attributes.mode ||
+                           attributes.modified.how == NewTime::How::client_time ||
+                           attributes.accessed.how == NewTime::How::client_time;
+  const bool may_be_refused =
+      attributes.uid || attributes.gid || (needs_owner && now.uid != nfs_.identity.uid);
+  if ((now.mode > 01777 || may_be_refused) && nfs_.identity.uid != 0) attributes.size.reset();
   const auto guard = noted("guard", one_in(10)) ? std::optional(Time{2000, 1}) : std::nullopt;
   report(call<SetAttr>({file, attributes, guard}).after);
 }
