@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "keyhole/client/names.hpp"
 #include "keyhole/client/remote_call.hpp"
 #include "keyhole/rpcrdma/io/text.hpp"
 #include "keyhole/rpcrdma/nfs3/mount.hpp"
@@ -197,10 +198,10 @@ class Mounter {
       const auto found = co_await call<nfs3::Lookup>(nfs_, {parent, name});
       const auto through = co_await call<nfs3::CheckAccess>(nfs_, {found.file, rights});
       const auto direct = co_await call<nfs3::CheckAccess>(nfs_, {mounted_.root, rights});
-      co_return through.attributes&& direct.attributes&& through.rights ==
-          direct.rights&& through.attributes->filesystem_id ==
-          direct.attributes->filesystem_id&& through.attributes->file_id ==
-          direct.attributes->file_id;
+      if (!through.attributes || !direct.attributes) co_return false;
+      co_return is_same_file(File(found.file, *through.attributes),
+                             File(mounted_.root, *direct.attributes)) &&
+          through.rights == direct.rights;
     } catch (const std::system_error& failure) {
       if (failure.code() == std::errc::operation_canceled) throw;
     }

@@ -2,9 +2,8 @@
 
 #include <sys/sysmacros.h>
 
-#include <fstream>
-
 #include "keyhole/client/fuse/operations.hpp"
+#include "keyhole/client/fuse/proc.hpp"
 #include "keyhole/client/names.hpp"
 
 namespace keyhole::fuse {
@@ -61,7 +60,7 @@ io::Task<> await_expiry(const Request& request, const Inode& directory) {
 io::Task<> guard_link(const Request& request, Inode& linked) {
   const uid_t user = request.caller().uid;
   if (user == 0 || user == linked.attributes.uid ||
-      std::ifstream("/proc/sys/fs/protected_hardlinks").get() == '0') {
+      read_proc("sys/fs/protected_hardlinks").starts_with('0')) {
     co_return;
   }
   constexpr std::uint32_t rights = nfs3::right::read | nfs3::right::modify;
