@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/asio_loop.hpp"
+#include "keyhole/rpcrdma/io/outside_loop.hpp"
 #include "keyhole/server/shard.hpp"
 
 namespace keyhole {
@@ -85,7 +85,7 @@ class Server::Parts : keyhole::NonMovable {
 };
 
 Server::Server(boost::asio::io_context& context, ServerConfig config) {
-  io::EventLoop& loop = io::event_loop(context);
+  io::EventLoop& loop = io::server_loop(context);
   loop.exclusively([&] { parts_ = std::make_unique<Parts>(loop, std::move(config)); });
 }
 

@@ -96,17 +96,39 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
     return true;
   }
 
-  void post_outside(std::shared_ptr<void> argument, void (*work)(void*)) {
+  // What a handler posts stays with its thread until it returns, so work that may block gets a
+  // handler of its own. That costs a trip through the reactor, which is spared where the running
+  // handler can have posted nothing: the next slice is then left to whoever runs the loop next.
+  void post_outside(OutsideWork work) {
     slice_end_ = {};
-    asio::post(context_,
-               recycled([argument = std::move(argument), work] { work(argument.get()); }));
+    if (in_posted_slice_ && !completes_handlers && !after_slice_) {
+      after_slice_ = std::move(work);
+    } else {
+      asio::post(context_, recycled(std::move(work)));
+    }
   }
 
-  bool run_one_handler() { return context_.run_one() != 0; }
+  void resume_from_outside() {
+    const Entry entry(*this);
+    const PassTime pass_time(this);
+    finish_pass(pass_time_.emplace(steady_clock::now()));
+    schedule();
+  }
+
+  bool run_one_handler() {
+    post_owed_slice();
+    return context_.run_one() != 0;
+  }
 
   std::atomic<bool> serves_asio = false;
+  std::atomic<bool> completes_handlers = false;  // its passes may post to the context
 
  private:
+  struct ForgetPassTime {
+    void operator()(AsioLoop* loop) const noexcept { loop->pass_time_.reset(); }
+  };
+  using PassTime = std::unique_ptr<AsioLoop, ForgetPassTime>;
+
   class DescriptorWatch final : public Watch {
    public:
     DescriptorWatch(AsioLoop& loop, int descriptor, std::function<void()> on_ready)
@@ -160,10 +182,30 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
   }
 
   void post_slice() {
-    asio::post(context_, recycled([this] {
-                 const Entry entry(*this);
-                 run_slice();
-               }));
+    asio::post(context_, recycled([this] { run_posted_slice(); }));
+  }
+
+  void run_posted_slice() {
+    std::optional<OutsideWork> work;
+    {
+      const Entry entry(*this);
+      in_posted_slice_ = true;
+      run_slice();
+      work.swap(after_slice_);
+      if (!work) return;
+      owes_slice_ = true;
+    }
+    try {
+      (*work)();
+    } catch (...) {
+      post_owed_slice();
+      throw;
+    }
+    post_owed_slice();
+  }
+
+  void post_owed_slice() {
+    if (owes_slice_.exchange(false)) post_slice();
   }
 
   // Runs passes straight after the event, which saves a second trip through the reactor.
@@ -185,9 +227,11 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
       busy = run_passes(steady_clock::now(), When::new_slice);
     } catch (...) {
       // A handler's exception leaves io_context::run(), which may then be called again.
+      in_posted_slice_ = false;
       post_slice();
       throw;
     }
+    if (std::exchange(in_posted_slice_, false) && after_slice_) return;
     if (busy) {
       post_slice();
       return;
@@ -200,8 +244,7 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
   // Returns whether more are wanted.
   bool run_passes(TimePoint time, When when) {
     if (when == When::new_slice) slice_end_ = time + slice;
-    const std::unique_ptr<AsioLoop, void (*)(AsioLoop*)> clock(
-        this, [](AsioLoop* loop) { loop->pass_time_.reset(); });
+    const PassTime pass_time(this);
     while (time < slice_end_) {
       pass_time_ = time;
       const Need need = run_pass();
@@ -245,20 +288,31 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
   TimePoint slice_end_;
   std::uint64_t short_yields_ = close_yields;  // since the last long one
   const std::function<bool()>* goal_ = nullptr;
-  std::atomic<bool> scheduled_ = false;  // a slice is running, or posted
+  bool in_posted_slice_ = false;
+  std::optional<OutsideWork> after_slice_;
+  std::atomic<bool> owes_slice_ = false;
+  std::atomic<bool> scheduled_ = false;  // a slice is running, posted or owed
 };
 
 }  // namespace
 
 EventLoop& event_loop(asio::io_context& context) {
+  auto& loop = static_cast<AsioLoop&>(server_loop(context));
+  loop.completes_handlers = true;
+  return loop;
+}
+
+EventLoop& server_loop(asio::io_context& context) {
   auto& loop = asio::use_service<AsioLoop>(context);
   loop.serves_asio = true;
   return loop;
 }
 
-void post_outside(EventLoop& loop, std::shared_ptr<void> argument, void (*work)(void*)) {
-  static_cast<AsioLoop&>(loop).post_outside(std::move(argument), work);
+void post_outside(EventLoop& loop, OutsideWork work) {
+  static_cast<AsioLoop&>(loop).post_outside(std::move(work));
 }
+
+void resume_from_outside(EventLoop& loop) { static_cast<AsioLoop&>(loop).resume_from_outside(); }
 
 bool run_one_handler(EventLoop& loop) { return static_cast<AsioLoop&>(loop).run_one_handler(); }
 

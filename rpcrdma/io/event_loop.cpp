@@ -90,7 +90,10 @@ EventLoop::Need EventLoop::run_pass() {
     if (std::exchange(poller->woken_, false)) poller->last_work_ = time;
     poller->poll();
   }
+  return finish_pass(time);
+}
 
+EventLoop::Need EventLoop::finish_pass(TimePoint time) {
   collect_inbox();
   for (std::size_t left = job_count_; left > 0 && job_count_ > 0; --left) dequeue().run();
 

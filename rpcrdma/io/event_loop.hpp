@@ -107,6 +107,8 @@ class EventLoop : public Clock {
   /// What the next pass would be for.
   enum class Need : std::uint8_t { nothing, polling, work };
   Need run_pass();
+  /// A pass that reads no connection: it runs the jobs, and sends what they produce.
+  [[gnu::visibility("hidden")]] Need finish_pass(TimePoint time);
   /// Until then, pollers sleep as soon as they have no work.
   void suspend_polling(TimePoint end) noexcept { polling_resumes_ = end; }
   bool has_posted_jobs() const noexcept { return inbox_.load() != nullptr; }

@@ -2,13 +2,28 @@
 
 #include <memory>
 
-#include "keyhole/rpcrdma/io/event_loop.hpp"
+#include "keyhole/rpcrdma/io/asio_loop.hpp"
 
 /// Access to the io_context behind a loop that came from event_loop() or an OwnedLoop.
 namespace keyhole::io {
 
-/// On the loop. Ends its passes with this one, and has its context call `work(argument.get())`.
-void post_outside(EventLoop& loop, std::shared_ptr<void> argument, void (*work)(void*));
+/// As event_loop(), for a user that completes no Asio handlers.
+EventLoop& server_loop(boost::asio::io_context& context);
+
+/// A function and its argument, which unlike a std::function takes no allocation.
+struct OutsideWork {
+  void operator()() const { function(argument.get()); }
+
+  void (*function)(void*);
+  std::shared_ptr<void> argument;
+};
+
+/// On the loop. Ends its passes with this one, and has its thread call `work` while it does not
+/// hold the loop.
+void post_outside(EventLoop& loop, OutsideWork work);
+
+/// From such work. Runs the jobs that it has posted, and sends their replies before more is read.
+void resume_from_outside(EventLoop& loop);
 
 /// Waits for one handler of the context, and runs it. Returns false if the context has stopped.
 bool run_one_handler(EventLoop& loop);

@@ -43,7 +43,10 @@ struct Standby::State : keyhole::NonMovable {
     if (standing_in || stopping) changed.notify_all();
     if (standing_in) ::eventfd_write(returned.get(), 1);
     changed.wait(lock, [this] { return !standing_in; });
-    while (!stopping && !executed.empty()) loop.post(*executed.pop());
+    if (stopping) return;
+    while (!executed.empty()) loop.post(*executed.pop());
+    lock.unlock();
+    resume_from_outside(loop);
   }
 
   // From here on, on the standby's thread.
@@ -114,8 +117,8 @@ bool Standby::try_submit(Call& call) {
     return false;
   }
   if (state_->waiting.empty()) {
-    post_outside(state_->loop, state_,
-                 [](void* state) { static_cast<State*>(state)->execute_all(); });
+    post_outside(state_->loop,
+                 {[](void* state) { static_cast<State*>(state)->execute_all(); }, state_});
   }
   state_->waiting.push(&call);
   return true;
