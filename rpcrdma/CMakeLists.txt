@@ -74,6 +74,7 @@ keyhole_public_headers(
 
 if(KEYHOLE_VERBS)
   target_sources(keyhole_rpcrdma PRIVATE
+    fabric/verbs/async_events.cpp
     fabric/verbs/completion_queue.cpp
     fabric/verbs/device.cpp
     fabric/verbs/domain.cpp

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/socket.hpp"
 #include "support/raw_peer.hpp"
 
 namespace keyhole::test {
@@ -45,6 +46,16 @@ TEST_P(EveryFabric, RefusesWhatARegionDoesNotGrant) {
   EXPECT_FALSE(write_survives(Access::remote_write, 0, true));
   EXPECT_TRUE(same_bytes(page.bytes(), Bytes(page.bytes().size())));
   EXPECT_TRUE(write_survives(Access::remote_write, 99));
+}
+
+TEST_P(EveryFabric, TheSideThatRefusesAnAccessDoesNotTakeItForAnOrderlyClose) {
+  Connected link(GetParam());
+  const Pages page(1);
+  const Region region(link.domain(), page.bytes(), Access::local_write | Access::remote_read);
+  ASSERT_FALSE(link.pair.write(from_hex("ff"), region.remote(page.bytes().first(1))));
+  const fabric::Endpoint& owner = link.pair.owner();
+  ASSERT_TRUE(link.loop.run_until([&] { return owner.failed(); }, patience));
+  EXPECT_NE(owner.failure(), io::closed_by_peer()) << owner.failure().message();
 }
 
 TEST_P(EveryFabric, AReadSucceedsEvenIfWhatIsPostedAfterItCompletesFirst) {

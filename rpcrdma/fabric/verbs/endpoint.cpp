@@ -27,8 +27,6 @@ constexpr Duration drain_patience = std::chrono::seconds(1);
 constexpr unsigned invalidation_flags = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK;
 
 std::error_code completion_error(ibv_wc_status status) {
-  // With no other error before it: the flush can overtake the news of a disconnect.
-  if (status == IBV_WC_WR_FLUSH_ERR) return io::closed_by_peer();
   const bool access = status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_LOC_PROT_ERR ||
                       status == IBV_WC_LOC_ACCESS_ERR || status == IBV_WC_MW_BIND_ERR;
   return make_error(access ? Errc::access_violation : Errc::connection_lost,
@@ -194,7 +192,7 @@ class VerbsEndpoint final : public Endpoint {
       case RDMA_CM_EVENT_REJECTED: return disconnect(connect_failure(event.type, event.status));
       case RDMA_CM_EVENT_DISCONNECTED:
         progress();  // a failed completion says more
-        return disconnect(io::closed_by_peer());
+        return disconnect(reported_failure().value_or(io::closed_by_peer()));
       case RDMA_CM_EVENT_DEVICE_REMOVAL:
       case RDMA_CM_EVENT_ADDR_CHANGE:
         return disconnect(
@@ -265,8 +263,10 @@ class VerbsEndpoint final : public Endpoint {
     if (state() != State::established && state() != State::draining) return;
     std::error_code error;
     for (const ibv_wc& completion : queues_->completions.poll(error)) {
-      if (completion.status != IBV_WC_SUCCESS && !error)
-        error = completion_error(completion.status);
+      if (completion.status != IBV_WC_SUCCESS && !error && !failed()) {
+        error = completion.status == IBV_WC_WR_FLUSH_ERR ? cause_of_flush()
+                                                         : completion_error(completion.status);
+      }
       retire(completion);
       wake();
     }
@@ -274,6 +274,21 @@ class VerbsEndpoint final : public Endpoint {
     if (failed() && !queues_->sends.awaits_completion() && !queues_->receives.awaits_completion()) {
       finish_draining();
     }
+  }
+
+  std::optional<std::error_code> reported_failure() const {
+    const std::optional<ibv_event_type> event = queues_ ? queues_->events.failure() : std::nullopt;
+    if (!event) return std::nullopt;
+    return make_error(
+        *event == IBV_EVENT_QP_ACCESS_ERR ? Errc::access_violation : Errc::connection_lost,
+        std::string("the queue pair failed: ") + ibv_event_type_str(*event));
+  }
+
+  // Only on iWARP does an orderly close flush the queues, which can overtake the news of it.
+  std::error_code cause_of_flush() const {
+    if (const auto reported = reported_failure()) return *reported;
+    if (domain()->capabilities().iwarp) return io::closed_by_peer();
+    return make_error(Errc::connection_lost, "the queue pair failed, and its device gave no cause");
   }
 
   void retire(const ibv_wc& native) {

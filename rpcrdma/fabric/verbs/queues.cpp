@@ -30,6 +30,7 @@ Queues::Queues(io::EventLoop& loop, rdma_cm_id* id, Domain& domain, std::uint32_
           static_cast<int>(send_depth + (sharing ? SharedReceives::capacity : receive_depth)),
           std::move(on_ready)),
       qp(create_queue_pair(id, domain, *this, send_depth, receive_depth)),
+      events(id->qp),
       sends(id->qp, send_depth, domain.counters()),
       receives(id->qp, sharing ? &sharing->queue() : nullptr) {}
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "keyhole/rpcrdma/fabric/verbs/async_events.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/completion_queue.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/receive_queue.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/send_queue.hpp"
@@ -17,6 +18,7 @@ struct Queues : NonMovable {
   std::unique_ptr<SharedReceives::Member> sharing;
   CompletionQueue completions;
   QpHandle qp;
+  QueuePairEvents events;
   SendQueue sends;
   ReceiveQueue receives;
 };
