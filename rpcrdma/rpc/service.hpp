@@ -21,6 +21,9 @@ class ServerCall : NonMovable {
   const CallHeader& header() const noexcept { return header_; }
   virtual const io::Address& peer() const noexcept = 0;
   virtual bool over_rdma() const noexcept = 0;
+  /// How much of its connection's credits or memory it holds until it is answered, whichever is
+  /// more. Once the shares of its calls add up to 1, a connection delivers no more.
+  virtual double share_of_connection() const noexcept { return 0; }
 
   /// Whole and contiguous, even if parts of them came in chunks.
   xdr::Reader& arguments() noexcept { return arguments_; }

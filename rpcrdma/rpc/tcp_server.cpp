@@ -59,6 +59,7 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
 
     const io::Address& peer() const noexcept override { return connection_.peer_; }
     bool over_rdma() const noexcept override { return false; }
+    double share_of_connection() const noexcept override { return 1.0 / max_calls; }
     void discard() override { connection_.on_discarded(*this); }
 
     xdr::Bytes keep(xdr::Bytes record) {

@@ -20,6 +20,8 @@ class ResponderResources {
   const rpc::Dispatcher* dispatcher = nullptr;
   std::size_t max_message = 0;
   std::uint32_t reply_inline = 0;
+  std::size_t staging_limit = 0;
+  std::uint32_t credits = 1;
   std::uint32_t grant = 1;
   bool remote_invalidation = false;
   std::size_t calls_with_services = 0;
@@ -51,6 +53,10 @@ class IncomingCall final : public rpc::ServerCall, Completer {
 
   const io::Address& peer() const noexcept override { return resources_.endpoint->peer(); }
   bool over_rdma() const noexcept override { return true; }
+  double share_of_connection() const noexcept override {
+    return std::max(1.0 / resources_.credits, static_cast<double>(memory_size_) /
+                                                  static_cast<double>(resources_.staging_limit));
+  }
   void discard() override;
 
  private:

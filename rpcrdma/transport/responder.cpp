@@ -63,7 +63,8 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
     buffers_ = std::make_unique<MessageBuffers>(domain, options_.credits, options_.inline_size,
                                                 endpoint->copies_messages());
-    grant = buffers_->credits();
+    grant = credits = buffers_->credits();
+    staging_limit = options_.staging_limit;
     staging_ = std::make_unique<Staging>(
         domain, Access::local_write, options_.staging_limit, Shortage::any_requester_is_busy,
         [this](std::size_t bytes) { return tenancy_.memory().resize(bytes); });
@@ -102,7 +103,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   void start_calls() {
     while (!unstarted_.empty() && !endpoint->failed() && !draining_) {
       if (idle_.empty()) {
-        if (calls_.size() == buffers_->credits()) return;
+        if (calls_.size() == credits) return;
         idle_.push_back(&calls_.emplace_back(static_cast<ResponderResources&>(*this),
                                              buffers_->send_buffer(calls_.size())));
       }
@@ -124,7 +125,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
     if (!error) {
       shortage_.end();
       shortage_.set_calls_in_flight(true);
-      grant = std::min(grant + 1, buffers_->credits());
+      grant = std::min(grant + 1, credits);
       call.start();
       return true;
     }

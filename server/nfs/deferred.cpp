@@ -36,7 +36,8 @@ void NfsService::Deferred::pass_to_worker() {
     holds_copies_ = true;
   }
   request_->workers = &service_.workers_.of(request_->exported);
-  request_->workers->submit(*this, lane_of(*operation_, request_->call.arguments()));
+  request_->workers->submit(*this, lane_of(*operation_, request_->call.arguments()),
+                            claim_of(request_->call, service_.exports_));
 }
 
 void NfsService::Deferred::execute() noexcept {

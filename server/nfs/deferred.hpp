@@ -18,16 +18,18 @@ class NfsService::Deferred final : io::Job, Workers::Work, ReplyCache::Entrant {
 
   /// Has copies of the call wait for it, from now on.
   void hold_copies() noexcept;
+  /// Gives it the results that say "try again later".
+  void decline() noexcept override;
   /// One of these two ends it. The second is for a call that has its results.
   void pass_to_worker();
   void reply() { run(); }
 
  private:
   void execute() noexcept override;
-  void decline() noexcept override;
   io::Job& job() noexcept override { return *this; }
   void repeat(ReplyCache::Results results) noexcept override;
   void supersede() noexcept override;
+  const io::Address& connection() const noexcept override { return request_->call.peer(); }
   void run() override;
   void release_copies(bool keep_results) noexcept;
 

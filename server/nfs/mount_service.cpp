@@ -123,8 +123,10 @@ class MountService::Mounting final : io::Job, Workers::Work {
       refuse(Status::name_too_long);
     } else {
       place_ = place_of(fs::path(path_).lexically_normal(), service_.exports_, call.peer());
-      if (place_.exported != nullptr)
-        return service_.workers_.of(*place_.exported).submit(*this, Workers::Lane::plain);
+      if (place_.exported != nullptr) {
+        return service_.workers_.of(*place_.exported)
+            .submit(*this, Workers::Lane::plain, claim_of(call, service_.exports_));
+      }
       refuse(Status::access_denied);
     }
     run();

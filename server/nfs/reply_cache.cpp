@@ -24,6 +24,13 @@ bool ReplyCache::begin(Entrant& entrant, const Key& key) {
   }
   for (Entrant* first = running_[bucket_of(key.xid)]; first != nullptr; first = first->next_) {
     if (first->key_ != key) continue;
+    // One reply on a connection answers every copy that came on it.
+    for (const Entrant* other = first; other != nullptr;
+         other = other == first ? first->copies_ : other->next_) {
+      if (&other->connection() != &entrant.connection()) continue;
+      entrant.supersede();
+      return false;
+    }
     entrant.next_ = std::exchange(first->copies_, &entrant);
     Entrant** excess = &first->copies_;
     for (int kept = 0; kept < most_waiting_copies && *excess != nullptr; ++kept)

@@ -36,8 +36,10 @@ class ReplyCache : NonMovable {
    public:
     /// It is not to run, and these are its results. On any thread; it must not call the cache.
     virtual void repeat(Results results) noexcept = 0;
-    /// The same, if newer copies are to have the results in its place.
+    /// The same, if another copy is to have the results in its place.
     virtual void supersede() noexcept = 0;
+    /// The peer of its connection, whose address in memory tells connections apart.
+    virtual const io::Address& connection() const noexcept = 0;
 
    protected:
     ~Entrant() = default;

@@ -9,10 +9,12 @@
 
 #include "keyhole/registration/fifo.hpp"
 #include "keyhole/rpcrdma/io/event_loop.hpp"
+#include "keyhole/rpcrdma/rpc/service.hpp"
 
 namespace keyhole::server {
 
 class Export;
+class ExportTable;
 
 /// Threads for the work on one export that may wait for a disk, so that an event loop never does.
 /// They come and go as they are needed, and some are kept from work that syncs, so that it cannot
@@ -20,6 +22,15 @@ class Export;
 class Workers : NonMovable {
  public:
   enum class Lane : std::uint8_t { plain, syncing };
+
+  /// What work holds of its client's connection. Once it has started it cannot be given back, so a
+  /// client's work starts only while it leaves room for that client's calls to other exports. The
+  /// client is known by its address, since its copies of stuck calls hold as much of its next
+  /// connection.
+  struct Claim {
+    std::array<std::uint8_t, 16> client{};
+    double share = 0;
+  };
 
   /// Executed on a thread or else declined, and then run as a job on the loop.
   class Work {
@@ -37,22 +48,30 @@ class Workers : NonMovable {
   ~Workers() { stop(); }
 
   /// On the loop.
-  void submit(Work& work, Lane lane);
+  void submit(Work& work, Lane lane, const Claim& claim);
   /// From any thread. Lets go of `resource`, on another thread if this one runs the loop.
   void release(std::shared_ptr<const void> resource) noexcept;
   /// Waits for the work that is being executed, and starts no more.
   void stop() noexcept;
 
  private:
+  struct Item {
+    Work* work = nullptr;
+    Lane lane{};
+    Claim claim;
+    TimePoint start;
+  };
   struct Queue {
-    Fifo<Work*> waiting;
+    Fifo<Item> waiting;
     std::uint64_t started = 0;
     std::optional<std::uint64_t> started_at_review;  // if any was waiting then
   };
   using Threads = std::list<std::jthread>;
 
   void serve(Threads::iterator self);
-  bool may_start_sync() const noexcept;
+  bool has_room_for(const Item& item, TimePoint started_by = TimePoint::max()) const noexcept;
+  Queue* next_queue() noexcept;
+  void decline(Work& work);
   void wake_one(std::unique_lock<std::mutex> lock);
   void review();
 
@@ -63,12 +82,15 @@ class Workers : NonMovable {
   Queue plain_;
   Queue syncing_;
   Fifo<std::shared_ptr<const void>> released_;
+  std::vector<Item> running_;
   std::size_t idle_threads_ = 0;
-  std::size_t syncing_threads_ = 0;
   bool stopping_ = false;
   Threads threads_;
   Threads ended_;  // have yet to be joined
 };
+
+/// Nothing, if there is no other export to leave room for.
+Workers::Claim claim_of(const rpc::ServerCall& call, const ExportTable& exports) noexcept;
 
 /// One loop's workers. Each export has its own, so that a stuck one holds up no other.
 class ExportWorkers : NonMovable {

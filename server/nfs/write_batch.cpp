@@ -11,13 +11,32 @@ using std::chrono::steady_clock;
 constexpr Duration slow_write = std::chrono::milliseconds(2);
 constexpr int pause_factor = 20;
 constexpr Duration longest_pause = std::chrono::seconds(10);
+// A batch that blocks cannot be given back.
+constexpr double most_of_a_connection = 1.0 / 4;
 
 }  // namespace
 
 void NfsService::WriteBatch::open(const rpc::ServerCall& first, const OpenFiles::File& file) {
   connection_ = &first.peer();
   file_ = file;
+  claim_ = {first.peer().bits()};
   loop_.post(*this);
+}
+
+bool NfsService::WriteBatch::takes(const rpc::ServerCall& call,
+                                   const OpenFiles::File& file) const noexcept {
+  return connection_ == &call.peer() && file_ == file &&
+         (claim_.share == 0 || claim_.share + call.share_of_connection() <= most_of_a_connection);
+}
+
+void NfsService::WriteBatch::add(Deferred& write) {
+  writes_.push_back({&write});
+  if (needs_isolation()) claim_.share += write.request().call.share_of_connection();
+}
+
+// Memory does not block, and a lone export that blocks the loop holds up only its own requests.
+bool NfsService::WriteBatch::needs_isolation() const noexcept {
+  return !file_->exported.tree.file_system().in_memory && service_.exports_.size() > 1;
 }
 
 void NfsService::WriteBatch::run() {
@@ -28,14 +47,13 @@ void NfsService::WriteBatch::run() {
 void NfsService::WriteBatch::start() {
   on_loop_ = true;
   took_ = {};
-  const bool in_memory = file_->exported.tree.file_system().in_memory;
-  if (!in_memory) {
-    if (loop_.now() < service_.slow_until_[&file_->exported]) return pass_to_worker();
-    // A lone export that blocks the loop holds up only its own requests.
-    if (service_.exports_.size() > 1) {
-      if (service_.standby_ == nullptr || !service_.standby_->try_submit(*this)) pass_to_worker();
-      return;
-    }
+  if (!file_->exported.tree.file_system().in_memory &&
+      loop_.now() < service_.slow_until_[&file_->exported]) {
+    return pass_to_worker();
+  }
+  if (needs_isolation()) {
+    if (service_.standby_ == nullptr || !service_.standby_->try_submit(*this)) pass_to_worker();
+    return;
   }
   execute();
   finish();
@@ -43,7 +61,7 @@ void NfsService::WriteBatch::start() {
 
 void NfsService::WriteBatch::pass_to_worker() {
   on_blocked();
-  service_.workers_.of(file_->exported).submit(*this, Workers::Lane::plain);
+  service_.workers_.of(file_->exported).submit(*this, Workers::Lane::plain, claim_);
 }
 
 void NfsService::WriteBatch::on_blocked() noexcept {
@@ -72,6 +90,11 @@ void NfsService::WriteBatch::finish() {
   const bool removed = file_->is_removed();
   for (const auto& [call, count] : writes_) {
     Request& request = call->request();
+    if (declined_) {
+      call->decline();
+      call->reply();
+      continue;
+    }
     if (!count || removed) {
       request.wrote_all = false;
       request.file = file_;
@@ -83,6 +106,7 @@ void NfsService::WriteBatch::finish() {
     service_.statistics_.calls_on_loop += on_loop_ ? 1 : 0;
     call->reply();
   }
+  declined_ = false;
   writes_.clear();
   file_.reset();
   service_.write_batches_.give_back(*this);

@@ -16,10 +16,8 @@ class NfsService::WriteBatch final : io::Standby::Call, Workers::Work {
 
   /// It takes calls until the loop has polled all its connections.
   void open(const rpc::ServerCall& first, const OpenFiles::File& file);
-  bool takes(const rpc::ServerCall& call, const OpenFiles::File& file) const noexcept {
-    return connection_ == &call.peer() && file_ == file;
-  }
-  void add(Deferred& write) { writes_.push_back({&write}); }
+  bool takes(const rpc::ServerCall& call, const OpenFiles::File& file) const noexcept;
+  void add(Deferred& write);
 
  private:
   struct Write {
@@ -28,6 +26,7 @@ class NfsService::WriteBatch final : io::Standby::Call, Workers::Work {
   };
 
   void run() override;
+  bool needs_isolation() const noexcept;
   void start();
   void pass_to_worker();
   void finish();
@@ -35,7 +34,7 @@ class NfsService::WriteBatch final : io::Standby::Call, Workers::Work {
   void execute() noexcept override;
   void on_blocked() noexcept override;
   void on_returned() noexcept override { pass_to_worker(); }
-  void decline() noexcept override {}
+  void decline() noexcept override { declined_ = true; }
   io::Job& job() noexcept override { return *this; }
 
   NfsService& service_;
@@ -43,7 +42,9 @@ class NfsService::WriteBatch final : io::Standby::Call, Workers::Work {
   const io::Address* connection_ = nullptr;  // while it takes calls
   OpenFiles::File file_;
   std::vector<Write> writes_;
+  Workers::Claim claim_;
   bool on_loop_ = false;
+  bool declined_ = false;
   nfs3::Write::Success success_;
   Duration took_{};  // for each write
 };

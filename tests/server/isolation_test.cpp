@@ -1,9 +1,14 @@
 // One export, or one call, that goes wrong must leave the rest as it was.
 
+#include <deque>
+
 #include <boost/asio/io_context.hpp>
 
+#include "keyhole/rpcrdma/rpc/tcp_client.hpp"
+#include "keyhole/rpcrdma/transport/requester.hpp"
 #include "server/fixture.hpp"
 #include "server/tap.hpp"
+#include "support/connected.hpp"
 
 namespace keyhole::test {
 namespace {
@@ -11,6 +16,20 @@ namespace {
 using namespace nfs3;
 using Function = Tap::Function;
 using testing::HasSubstr;
+
+// Remembers the status that it was answered with.
+struct StatusCall final : rpc::Call {
+  template <class... Arguments>
+  explicit StatusCall(rpc::Procedure called, const Arguments&... values) {
+    procedure = called;
+    max_results = max_fixed_results;
+    xdr::encode_into(arguments, values...);
+  }
+  void on_reply(rpc::Reply& reply) override { status = xdr::decode<Status>(reply.results()); }
+  void on_failure(std::error_code /*error*/) override {}
+
+  std::optional<Status> status;
+};
 
 class Isolation : public testing::Test {
  protected:
@@ -38,7 +57,7 @@ class Isolation : public testing::Test {
 
   const std::string_view data = "late";
   std::string log;
-  Served served{loop_fabric()};
+  Served served{iwarp_fabric()};
   std::optional<RawNfs> stuck;
   FileHandle file;
 };
@@ -87,6 +106,54 @@ TEST_F(Isolation, SyncsThatBlockTakeNoOtherExportsWorkersAndThoseBehindAreGivenB
   EXPECT_EQ(error_of([&] { success_in<Commit>(stuck->receive(xids.back())); }), Status::try_later);
   EXPECT_THAT(log, HasSubstr("export: its file system does not answer"));
 }
+
+struct SharedConnection : Isolation,
+                          testing::WithParamInterface<std::pair<Protocol, std::size_t>> {};
+
+// As when Linux has mounted both exports.
+TEST_P(SharedConnection, HasRoomForOtherExportsWhateverIsStuckOnIt) {
+  const auto [protocol, size] = GetParam();
+  serve(true);
+  StatusCall healthy(GetAttr::procedure, stuck->mount(served.outside() / "healthy"));
+  Bytes payload(size);
+  const Extent extent(payload);
+  std::deque<StatusCall> writes;
+  io::OwnedLoop own;
+  Counters counters;
+  MemoryRegistry memory;
+  rpc::Client client(
+      own.loop(), counters,
+      protocol == Protocol::tcp
+          ? rpc::tcp_connector(own.loop(), served.server->tcp_address())
+          : transport::rdma_connector(own.loop(), served.server->rdma_address(), memory,
+                                      {.fabric = fabric::Kind::iwarp, .credits = 64}),
+      {.credential = rpc::Credential(stuck->identity, "test")});
+  const Background background(served.loop);
+  // RPC-over-RDMA allows only one call until the first reply.
+  own.loop().exclusively([&] { client.submit(healthy); });
+  ASSERT_TRUE(own.run_until([&] { return healthy.status.has_value(); }, patience));
+  healthy.status.reset();
+  Tap tap(Function::pwrite);
+  tap.hold(SIZE_MAX);
+  own.loop().exclusively([&] {
+    for (std::uint64_t index = 0; index < 200; ++index) {
+      const Write::Arguments arguments{file, index * size, static_cast<std::uint32_t>(size)};
+      StatusCall& write = writes.emplace_back(Write::procedure, arguments, arguments.count);
+      write.argument_payload = {&extent, 1};
+      client.submit(write);
+    }
+    client.submit(healthy);
+  });
+  EXPECT_TRUE(own.run_until([&] { return healthy.status.has_value(); }, patience));
+  EXPECT_EQ(healthy.status, Status::ok);
+  EXPECT_EQ(writes.front().status, std::nullopt);
+  EXPECT_EQ(writes[100].status, Status::try_later);
+}
+
+INSTANTIATE_TEST_SUITE_P(Isolation, SharedConnection,
+                         testing::Values(std::pair(Protocol::tcp, 4 * KiB),
+                                         std::pair(Protocol::rdma, 4 * KiB),
+                                         std::pair(Protocol::rdma, MiB)));
 
 TEST_F(Isolation, OnlyTheNewestCopiesOfAStuckCallAreKept) {
   serve(false);
