@@ -3,6 +3,8 @@
 #include <sched.h>
 #include <sys/stat.h>
 
+#include <boost/container/static_vector.hpp>
+
 #include "keyhole/server/files/export_table.hpp"
 
 namespace keyhole::server {
@@ -27,15 +29,20 @@ Workers::Workers(io::EventLoop& loop) : loop_(loop), review_(loop, [this] { revi
 }
 
 void Workers::submit(Work& work, Lane lane, const Claim& claim) {
-  const Item item{&work, lane, claim};
+  work.lane_ = lane;
+  work.claim_ = claim;
   std::unique_lock lock(mutex_);
   // Behind work that is known to be stuck, waiting for the review would only hold the connection.
-  if (!has_room_for(item, loop_.now() - review_interval)) {
+  if (room_for(work, loop_.now() - review_interval) != Room::enough) {
     lock.unlock();
     return decline(work);
   }
-  (lane == Lane::plain ? plain_ : syncing_).waiting.push(item);
-  wake_one(std::move(lock));
+  waiting_.push_back(work);
+  if (room_for(work) == Room::enough) {
+    provide_thread();
+    lock.unlock();
+    wanted_.notify_one();
+  }
   if (!review_.running()) review_.expire_after(review_interval);
 }
 
@@ -51,7 +58,9 @@ void Workers::release(std::shared_ptr<const void> resource) noexcept {
   std::unique_lock lock(mutex_);
   if (stopping_) return lock.unlock();
   released_.push(std::move(resource));
-  wake_one(std::move(lock));
+  provide_thread();
+  lock.unlock();
+  wanted_.notify_one();
 }
 
 void Workers::stop() noexcept {
@@ -64,62 +73,75 @@ void Workers::stop() noexcept {
   ended_.clear();
 }
 
-void Workers::wake_one(std::unique_lock<std::mutex> lock) {
-  const auto syncing_threads =
-      static_cast<std::size_t>(std::ranges::count(running_, Lane::syncing, &Item::lane));
-  const std::size_t startable =
-      plain_.waiting.size() + (released_.empty() ? 0 : 1) +
-      std::min(syncing_.waiting.size(), most_syncing_threads - syncing_threads);
-  if (!stopping_ && startable > idle_threads_ && threads_.size() < most_threads) {
-    ended_.clear();
-    const auto added = threads_.emplace(threads_.end());
-    try {
-      *added = std::jthread([this, added] { serve(added); });
-      ++idle_threads_;
-    } catch (const std::system_error&) {
-      threads_.erase(added);  // those that exist will get to it, or else the review
-    }
+// A thread that takes work wakes another if there is more, so one idle thread is enough.
+void Workers::provide_thread() {
+  if (stopping_ || idle_threads_ > 0 || threads_.size() == most_threads) return;
+  ended_.clear();
+  const auto added = threads_.emplace(threads_.end());
+  try {
+    *added = std::jthread([this, added] { serve(added); });
+    ++idle_threads_;
+  } catch (const std::system_error&) {
+    threads_.erase(added);  // those that exist will get to it, or else the review
   }
-  lock.unlock();
-  wanted_.notify_one();
 }
 
 // Calls that wait for a stuck export hold their connection's credits and their client's share of
 // the memory, which its calls to other exports need. So those that have not started are given back.
 void Workers::review() {
-  std::vector<Work*> declined;
+  Queue declined;
   {
     const std::scoped_lock lock(mutex_);
-    for (Queue* queue : {&plain_, &syncing_}) {
-      while (queue->started_at_review == queue->started && !queue->waiting.empty())
-        declined.push_back(queue->waiting.pop().work);
-      queue->started_at_review =
-          queue->waiting.empty() ? std::nullopt : std::optional(queue->started);
-      if (queue->started_at_review) review_.expire_after(review_interval);
-    }
+    const bool stands_still = started_at_review_ == started_;
+    waiting_.remove_and_dispose_if(
+        [&](const Work& work) {
+          return stands_still || room_for(work, loop_.now() - review_interval) != Room::enough;
+        },
+        [&](Work* work) { declined.push_back(*work); });
+    started_at_review_ = waiting_.empty() ? std::nullopt : std::optional(started_);
+    if (started_at_review_) review_.expire_after(review_interval);
+    if (next_to_start() != nullptr) provide_thread();
   }
-  for (Work* work : declined) decline(*work);
+  wanted_.notify_one();
+  declined.clear_and_dispose([this](Work* work) { decline(*work); });
 }
 
 // Beside the running work that had started by then.
-bool Workers::has_room_for(const Item& item, TimePoint started_by) const noexcept {
+Workers::Room Workers::room_for(const Work& work, TimePoint started_by) const noexcept {
   std::size_t threads = 0;
   std::size_t syncing_threads = 0;
   double share = 0;
-  for (const Item& other : running_) {
+  for (const Running& other : running_) {
     if (other.start > started_by) continue;
     ++threads;
     if (other.lane == Lane::syncing) ++syncing_threads;
-    if (other.claim.client == item.claim.client) share += other.claim.share;
+    if (other.claim.client == work.claim_.client) share += other.claim.share;
   }
-  return threads < most_threads &&
-         (item.lane == Lane::plain || syncing_threads < most_syncing_threads) &&
-         (share == 0 || share + item.claim.share <= most_of_a_connection);
+  if (threads == most_threads ||
+      (work.lane_ == Lane::syncing && syncing_threads == most_syncing_threads)) {
+    return Room::no_thread;
+  }
+  return share == 0 || share + work.claim_.share <= most_of_a_connection ? Room::enough
+                                                                         : Room::no_share;
 }
 
-Workers::Queue* Workers::next_queue() noexcept {
-  for (Queue* queue : {&syncing_, &plain_}) {
-    if (!queue->waiting.empty() && has_room_for(queue->waiting.front())) return queue;
+// Work that waits for its client's share holds up that client's later work, which could otherwise
+// keep taking the room, and nobody else's.
+Workers::Work* Workers::next_to_start() noexcept {
+  boost::container::static_vector<decltype(Claim::client), most_threads> held_up;
+  bool may_sync = true;
+  for (Work& work : waiting_) {
+    const bool syncs = work.lane_ == Lane::syncing;
+    if ((syncs && !may_sync) || std::ranges::count(held_up, work.claim_.client) != 0) continue;
+    const Room room = room_for(work);
+    if (room == Room::enough) return &work;
+    if (room == Room::no_share) {
+      held_up.push_back(work.claim_.client);
+    } else if (syncs) {
+      may_sync = false;
+    } else {
+      break;
+    }
   }
   return nullptr;
 }
@@ -130,30 +152,30 @@ void Workers::serve(Threads::iterator self) {
   std::unique_lock lock(mutex_);
   for (;; ++idle_threads_) {
     const bool wanted = wanted_.wait_for(lock, longest_idle, [this] {
-      return stopping_ || !released_.empty() || next_queue() != nullptr;
+      return stopping_ || !released_.empty() || next_to_start() != nullptr;
     });
     --idle_threads_;
     if (stopping_) return;
     if (!wanted) return ended_.splice(ended_.end(), threads_, self);
     std::shared_ptr<const void> resource = released_.empty() ? nullptr : released_.pop();
-    Item item;
-    if (Queue* const queue = next_queue()) {
-      item = queue->waiting.pop();
-      item.start = std::chrono::steady_clock::now();
-      ++queue->started;
-      running_.push_back(item);
-      // The end of one claim can make room for several.
-      if (item.claim.share > 0 && next_queue() != nullptr) wanted_.notify_one();
+    Work* const work = next_to_start();
+    if (work != nullptr) {
+      work->unlink();
+      ++started_;
+      running_.push_back({work, work->lane_, work->claim_, std::chrono::steady_clock::now()});
     }
+    const bool has_more = !released_.empty() || next_to_start() != nullptr;
+    if (has_more) provide_thread();
     lock.unlock();
+    if (has_more) wanted_.notify_one();
     resource.reset();
-    if (item.work != nullptr) {
-      item.work->execute();
-      loop_.post(item.work->job());
+    if (work != nullptr) {
+      work->execute();
+      loop_.post(work->job());
     }
     lock.lock();
     // The work may have been submitted again by now. Then this is the older of its two entries.
-    if (item.work != nullptr) running_.erase(std::ranges::find(running_, item.work, &Item::work));
+    if (work != nullptr) running_.erase(std::ranges::find(running_, work, &Running::work));
   }
 }
 

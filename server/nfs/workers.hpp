@@ -7,6 +7,8 @@
 #include <thread>
 #include <unordered_map>
 
+#include <boost/intrusive/list.hpp>
+
 #include "keyhole/registration/fifo.hpp"
 #include "keyhole/rpcrdma/io/event_loop.hpp"
 #include "keyhole/rpcrdma/rpc/service.hpp"
@@ -33,7 +35,8 @@ class Workers : NonMovable {
   };
 
   /// Executed on a thread or else declined, and then run as a job on the loop.
-  class Work {
+  class Work : public boost::intrusive::list_base_hook<
+                   boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
    public:
     virtual void execute() noexcept = 0;
     /// On the loop. No thread is to be had, so its client should try again later.
@@ -42,6 +45,11 @@ class Workers : NonMovable {
 
    protected:
     ~Work() = default;
+
+   private:
+    friend class Workers;
+    Lane lane_{};
+    Claim claim_;
   };
 
   explicit Workers(io::EventLoop& loop);
@@ -55,34 +63,32 @@ class Workers : NonMovable {
   void stop() noexcept;
 
  private:
-  struct Item {
-    Work* work = nullptr;
+  struct Running {
+    const Work* work = nullptr;
     Lane lane{};
     Claim claim;
     TimePoint start;
   };
-  struct Queue {
-    Fifo<Item> waiting;
-    std::uint64_t started = 0;
-    std::optional<std::uint64_t> started_at_review;  // if any was waiting then
-  };
+  enum class Room : std::uint8_t { enough, no_thread, no_share };
+  using Queue = boost::intrusive::list<Work, boost::intrusive::constant_time_size<false>>;
   using Threads = std::list<std::jthread>;
 
   void serve(Threads::iterator self);
-  bool has_room_for(const Item& item, TimePoint started_by = TimePoint::max()) const noexcept;
-  Queue* next_queue() noexcept;
+  Room room_for(const Work& work, TimePoint started_by = TimePoint::max()) const noexcept;
+  Work* next_to_start() noexcept;
   void decline(Work& work);
-  void wake_one(std::unique_lock<std::mutex> lock);
+  void provide_thread();
   void review();
 
   io::EventLoop& loop_;
   Timer review_;
   std::mutex mutex_;
   std::condition_variable wanted_;
-  Queue plain_;
-  Queue syncing_;
+  Queue waiting_;  // the oldest first
+  std::uint64_t started_ = 0;
+  std::optional<std::uint64_t> started_at_review_;  // if any work was waiting then
   Fifo<std::shared_ptr<const void>> released_;
-  std::vector<Item> running_;
+  std::vector<Running> running_;
   std::size_t idle_threads_ = 0;
   bool stopping_ = false;
   Threads threads_;

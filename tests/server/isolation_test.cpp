@@ -155,6 +155,23 @@ INSTANTIATE_TEST_SUITE_P(Isolation, SharedConnection,
                                          std::pair(Protocol::rdma, 4 * KiB),
                                          std::pair(Protocol::rdma, MiB)));
 
+TEST_F(Isolation, AClientThatHasItsShareOfAnExportHoldsUpNoOtherClient) {
+  served.config.exports.front() =
+      ExportConfig::of(served.folder(), trusting, {Network::parse("127.0.0.0/8")});
+  serve(false);
+  Tap listings(Function::fdopendir);
+  listings.hold(SIZE_MAX);
+  for (int count = 0; count < 24; ++count)
+    stuck->send(RawNfs::new_xid(), ReadDirectory::procedure,
+                ReadDirectory::Arguments{stuck->root, 0, {}, 4096});
+  ASSERT_TRUE(listings.await(served.loop, 20));
+  RawNfs other(served.loop, served.server->tcp_address(),
+               {.address = io::Address::parse("127.0.0.2")});
+  EXPECT_FALSE(other.error<Lookup>({stuck->root, "file"}));
+  EXPECT_EQ(listings.inodes().size(), 20);
+  EXPECT_EQ(log, "");
+}
+
 TEST_F(Isolation, OnlyTheNewestCopiesOfAStuckCallAreKept) {
   serve(false);
   Tap syncs(Function::fsync);

@@ -262,14 +262,17 @@ class VerbsEndpoint final : public Endpoint {
     // The first message may overtake the event that says the connection is established.
     if (state() != State::established && state() != State::draining) return;
     std::error_code error;
+    bool flushed = false;
     for (const ibv_wc& completion : queues_->completions.poll(error)) {
-      if (completion.status != IBV_WC_SUCCESS && !error && !failed()) {
-        error = completion.status == IBV_WC_WR_FLUSH_ERR ? cause_of_flush()
-                                                         : completion_error(completion.status);
+      if (completion.status == IBV_WC_WR_FLUSH_ERR) {
+        flushed = true;
+      } else if (completion.status != IBV_WC_SUCCESS && !error) {
+        error = completion_error(completion.status);
       }
       retire(completion);
       wake();
     }
+    if (flushed && !error && !failed()) error = cause_of_flush();
     if (error) disconnect(error);
     if (failed() && !queues_->sends.awaits_completion() && !queues_->receives.awaits_completion()) {
       finish_draining();
