@@ -5,9 +5,9 @@
 
 #include "keyhole/bench/commands.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/escape.hpp"
-#include "keyhole/rpcrdma/io/standard_descriptors.hpp"
-#include "keyhole/rpcrdma/transport/option_value.hpp"
+#include "keyhole/rpcrdma/io/os/standard_descriptors.hpp"
+#include "keyhole/rpcrdma/text/escape.hpp"
+#include "keyhole/rpcrdma/text/option_value.hpp"
 #include "keyhole/version.h"
 
 namespace keyhole::bench {

@@ -11,8 +11,8 @@
 
 #include "keyhole/client/session.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
-#include "keyhole/rpcrdma/io/run_task.hpp"
+#include "keyhole/rpcrdma/io/coro/run_task.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 
 namespace keyhole::bench {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/fabric/pair.hpp"
+#include "keyhole/rpcrdma/fabric/seam/pair.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/inventory.hpp"
 
 namespace keyhole::bench {

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "keyhole/client/session.hpp"
-#include "keyhole/rpcrdma/io/run_task.hpp"
+#include "keyhole/rpcrdma/io/coro/run_task.hpp"
 
 namespace keyhole::bench {
 namespace {

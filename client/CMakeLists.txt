@@ -1,23 +1,23 @@
 keyhole_library(client
-  buffer_queue.cpp
+  core/buffer_queue.cpp
   c/connection.cpp
   c/files.cpp
   c/requests.cpp
   client.cpp
-  connections.cpp
-  listing.cpp
-  mount_options.cpp
-  mounting.cpp
+  net/connections.cpp
+  core/listing.cpp
+  core/mount_options.cpp
+  nfs3/mounting.cpp
   options.cpp
-  rpcbind.cpp
+  net/rpcbind.cpp
   session.cpp
-  session_changes.cpp
-  session_listing.cpp
-  session_names.cpp
-  session_receive.cpp
-  transfer.cpp
+  nfs3/changes.cpp
+  nfs3/readdir.cpp
+  core/path_walk.cpp
+  core/receive.cpp
+  core/transfer.cpp
   url.cpp
-  write_behind.cpp)
+  cache/write_behind.cpp)
 target_link_libraries(keyhole_client PUBLIC keyhole::rpcrdma PRIVATE fmt::fmt)
 
 keyhole_public_headers(client.hpp file.hpp keyhole.h launch.hpp options.hpp session.hpp statistics.hpp url.hpp)
@@ -68,7 +68,7 @@ if(KEYHOLE_FUSE)
     fuse/notifier.cpp
     fuse/open_operations.cpp
     fuse/proc.cpp
-    fuse/read_ahead.cpp
+    cache/read_ahead.cpp
     fuse/removing_operations.cpp
     fuse/request.cpp
     fuse/requests.cpp

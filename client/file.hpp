@@ -15,7 +15,7 @@
 
 namespace keyhole::client {
 class Transfer;
-struct Channel;
+struct CallTarget;
 }  // namespace keyhole::client
 
 #pragma GCC visibility push(default)
@@ -52,7 +52,7 @@ class File {
  private:
   friend class client::Transfer;
   friend class client::Session;
-  friend struct client::Channel;
+  friend struct client::CallTarget;
 
   struct State {
     nfs3::FileHandle handle;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "keyhole/client/mount_options.hpp"
+#include "keyhole/client/core/mount_options.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/text.hpp"
-#include "keyhole/rpcrdma/nfs3/binding.hpp"
-#include "keyhole/rpcrdma/transport/option_value.hpp"
+#include "keyhole/rpcrdma/nfs3/wire/binding.hpp"
+#include "keyhole/rpcrdma/text/option_value.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole {
 namespace {

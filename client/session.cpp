@@ -2,9 +2,9 @@
 
 #include <bit>
 
-#include "keyhole/client/mounting.hpp"
-#include "keyhole/client/remote_call.hpp"
-#include "keyhole/client/session_state.hpp"
+#include "keyhole/client/core/session_state.hpp"
+#include "keyhole/client/net/remote_call.hpp"
+#include "keyhole/client/nfs3/mounting.hpp"
 #include "keyhole/registration/pin_budget.hpp"
 
 namespace keyhole::client {
@@ -90,16 +90,16 @@ std::size_t Session::read_size() const noexcept { return state_->read_size; }
 std::size_t Session::write_size() const noexcept { return state_->write_size; }
 
 const std::string& Session::export_path() const noexcept { return state_->export_path; }
-Commons& Session::commons() const noexcept { return state_->commons; }
+SessionResources& Session::resources() const noexcept { return state_->resources; }
 
 void Session::cancel(io::OperationId operation) {
-  state_->commons.waiters.cancel(operation);
+  state_->resources.waiters.cancel(operation);
   state_->connections.cancel(operation);
 }
 
 void Session::close() {
   state_->connections.close();
-  state_->commons.waiters.close();
+  state_->resources.waiters.close();
   state_->known_pool = {};
 }
 
@@ -155,32 +155,32 @@ io::Task<> Session::switch_strategy(std::string name) {
 }
 
 io::Task<nfs3::Attributes> Session::stat(File file) {
-  co_return co_await call<nfs3::GetAttr>(state_->channel(file), {file.handle()});
+  co_return co_await call<nfs3::GetAttr>(state_->target(file), {file.handle()});
 }
 
 io::Task<nfs3::Attributes> Session::set_attributes(File file, nfs3::NewAttributes attributes) {
-  const nfs3::Change change =
-      co_await call<nfs3::SetAttr>(state_->channel_to_change(file), {file.handle(), attributes});
+  const nfs3::WccData change =
+      co_await call<nfs3::SetAttr>(state_->target_to_change(file), {file.handle(), attributes});
   if (change.after) co_return *change.after;
   co_return co_await stat(file);
 }
 
 io::Task<Permissions> Session::access(File file, std::uint32_t rights) {
   const auto granted =
-      co_await call<nfs3::CheckAccess>(state_->channel(file), {file.handle(), rights});
+      co_await call<nfs3::CheckAccess>(state_->target(file), {file.handle(), rights});
   if (granted.attributes) co_return Permissions{granted.rights & rights, *granted.attributes};
   const nfs3::Attributes attributes = co_await stat(file);
   co_return Permissions{granted.rights & rights, attributes};
 }
 
 io::Task<FileSystemUsage> Session::usage(File file) {
-  const auto found = co_await call<nfs3::FileSystemStatus>(state_->channel(file), {file.handle()});
+  const auto found = co_await call<nfs3::FileSystemStatus>(state_->target(file), {file.handle()});
   co_return FileSystemUsage{found.total_bytes, found.free_bytes, found.available_bytes,
                             found.total_files, found.free_files, found.available_files};
 }
 
 io::Task<FileSystemLimits> Session::limits(File file) {
-  const auto found = co_await call<nfs3::PathConf>(state_->channel(file), {file.handle()});
+  const auto found = co_await call<nfs3::PathConf>(state_->target(file), {file.handle()});
   co_return FileSystemLimits{found.max_links, found.max_name, found.case_insensitive};
 }
 
@@ -219,7 +219,7 @@ io::Task<> Session::sync(File file) {
   const std::uint64_t covered = writes.unstable_writes;
   const std::uint64_t known_losses = writes.reported_losses;
   const std::optional<nfs3::Verifier> expected = writes.verifier;
-  const auto committed = co_await call<nfs3::Commit>(state_->channel(file), {file.handle()});
+  const auto committed = co_await call<nfs3::Commit>(state_->target(file), {file.handle()});
 
   // If the file's verifier has moved on, whoever moved it has counted the loss, if there was one.
   if (expected && *expected != committed.verifier && writes.verifier == expected) ++writes.losses;

@@ -17,7 +17,7 @@
 // Not part of the API: it is installed only because the templates of client.hpp call it.
 
 namespace keyhole::client {
-struct Commons;
+struct SessionResources;
 }
 
 #pragma GCC visibility push(default)
@@ -68,7 +68,7 @@ class Session : NonMovable {
   std::size_t read_size() const noexcept;
   std::size_t write_size() const noexcept;
   const std::string& export_path() const noexcept;
-  Commons& commons() const noexcept;
+  SessionResources& resources() const noexcept;
   void cancel(io::OperationId operation);
   void close();
 

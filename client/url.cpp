@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/text.hpp"
-#include "keyhole/rpcrdma/transport/option_value.hpp"
+#include "keyhole/rpcrdma/text/option_value.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole {
 namespace {

@@ -9,9 +9,9 @@ keyhole_library(registration
   pages.cpp
   pin_budget.cpp
   region.cpp
-  region_cache.cpp
+  cache/region_cache.cpp
   route.cpp
-  staging.cpp
+  cache/staging.cpp
   strategies/allphysical.cpp
   strategies/auto/copied.cpp
   strategies/auto/costs.cpp

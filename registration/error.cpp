@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "keyhole/registration/immortal.hpp"
+#include "keyhole/registration/util/immortal.hpp"
 
 namespace keyhole {
 namespace {

@@ -13,6 +13,9 @@ namespace keyhole {
 enum class LocalKey : std::uint32_t {};
 /// Lets the peer use a region or a window: an rkey, or in iWARP an STag.
 enum class RemoteKey : std::uint32_t {};
+/// Their names in verbs.
+using Lkey = LocalKey;
+using Rkey = RemoteKey;
 
 /// Rights over memory. Reading it locally is always allowed.
 enum class Access : std::uint8_t {

@@ -14,8 +14,8 @@
 #include <string>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/registration/immortal.hpp"
 #include "keyhole/registration/memory.hpp"
+#include "keyhole/registration/util/immortal.hpp"
 
 namespace keyhole {
 namespace {

@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/registration/immortal.hpp"
 #include "keyhole/registration/strategies/auto/plan.hpp"
 #include "keyhole/registration/strategies/builtin.hpp"
+#include "keyhole/registration/util/immortal.hpp"
 
 namespace keyhole {
 namespace {

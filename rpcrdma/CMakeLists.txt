@@ -1,7 +1,7 @@
 keyhole_library(rpcrdma
-  fabric/driver.cpp
-  fabric/endpoint.cpp
-  fabric/fabric.cpp
+  fabric/seam/driver.cpp
+  fabric/seam/endpoint.cpp
+  fabric/seam/fabric.cpp
   fabric/iwarp/endpoint.cpp
   fabric/iwarp/frame_reader.cpp
   fabric/iwarp/mpa.cpp
@@ -11,53 +11,53 @@ keyhole_library(rpcrdma
   fabric/iwarp/startup.cpp
   fabric/iwarp/terminate.cpp
   fabric/loop/endpoint.cpp
-  fabric/pair.cpp
+  fabric/seam/pair.cpp
   fabric/soft/domain.cpp
   fabric/soft/endpoint.cpp
   fabric/soft/key_table.cpp
   fabric/soft/pinner.cpp
   fabric/testbed.cpp
-  fabric/window_probe.cpp
+  fabric/seam/window_probe.cpp
   io/address.cpp
   io/asio_loop.cpp
   io/block_cache.cpp
-  io/escape.cpp
+  text/escape.cpp
   io/event_loop.cpp
   io/operation_id.cpp
-  io/process_mark.cpp
-  io/send_batch.cpp
-  io/socket.cpp
-  io/standard_descriptors.cpp
-  io/standby.cpp
-  io/text.cpp
-  io/waiters.cpp
+  io/os/process_mark.cpp
+  io/os/send_batch.cpp
+  io/os/socket.cpp
+  io/os/standard_descriptors.cpp
+  io/loop/standby.cpp
+  text/text.cpp
+  io/coro/waiters.cpp
   nfs3/status.cpp
   rpc/call.cpp
-  rpc/call_table.cpp
+  rpc/calls/call_table.cpp
   rpc/client.cpp
   rpc/message.cpp
   rpc/quota.cpp
-  rpc/record_reader.cpp
-  rpc/record_stream.cpp
+  rpc/tcp/record_reader.cpp
+  rpc/tcp/record_stream.cpp
   rpc/service.cpp
-  rpc/source_port.cpp
+  rpc/tcp/source_port.cpp
   rpc/tcp_client.cpp
   rpc/tcp_server.cpp
-  rpc/tenancy.cpp
-  transport/active_strategy.cpp
-  transport/assembly.cpp
-  transport/chunk_plan.cpp
-  transport/exposed_chunk.cpp
-  transport/header.cpp
-  transport/incoming_call.cpp
-  transport/message_buffers.cpp
-  transport/option_value.cpp
-  transport/outgoing_call.cpp
-  transport/private_data.cpp
+  rpc/connections/connection_limiter.cpp
+  transport/chunks/active_strategy.cpp
+  transport/chunks/assembly.cpp
+  transport/chunks/chunk_plan.cpp
+  transport/chunks/exposed_chunk.cpp
+  transport/wire/header.cpp
+  transport/calls/incoming_call.cpp
+  transport/flow/message_buffers.cpp
+  text/option_value.cpp
+  transport/calls/outgoing_call.cpp
+  transport/wire/private_data.cpp
   transport/requester.cpp
   transport/requester_options.cpp
   transport/responder.cpp
-  transport/shortage.cpp)
+  transport/flow/memory_backoff.cpp)
 target_link_libraries(keyhole_rpcrdma
   PUBLIC keyhole::registration Boost::headers Threads::Threads
   PRIVATE fmt::fmt PkgConfig::isal PkgConfig::uring)
@@ -85,7 +85,7 @@ if(KEYHOLE_VERBS)
     fabric/verbs/queues.cpp
     fabric/verbs/receive_queue.cpp
     fabric/verbs/send_queue.cpp
-    fabric/verbs/shared_receives.cpp)
+    fabric/verbs/shared_receive_queue.cpp)
   target_link_libraries(keyhole_rpcrdma PRIVATE PkgConfig::verbs)
 else()
   target_sources(keyhole_rpcrdma PRIVATE fabric/verbs/absent.cpp)

@@ -3,42 +3,42 @@ keyhole_library(server
   exports/options.cpp
   exports/words.cpp
   exports_file.cpp
-  files/beneath.cpp
-  files/caller.cpp
-  files/creators.cpp
-  files/export.cpp
-  files/export_table.cpp
-  files/file_index.cpp
-  files/file_key.cpp
-  files/file_system.cpp
-  files/handles.cpp
-  files/hashing.cpp
-  files/listing.cpp
-  files/node.cpp
-  files/open_descriptors.cpp
-  files/open_file.cpp
-  files/open_files.cpp
-  files/rescanner.cpp
-  files/syncer.cpp
-  files/tree.cpp
-  files/tree_walk.cpp
-  nfs/attribute_procedures.cpp
-  nfs/batch.cpp
-  nfs/creating_procedures.cpp
-  nfs/data_procedures.cpp
-  nfs/deferred.cpp
-  nfs/listing_procedures.cpp
-  nfs/mount_service.cpp
-  nfs/name_procedures.cpp
-  nfs/nfs_service.cpp
-  nfs/operations.cpp
-  nfs/reply_cache.cpp
-  nfs/request.cpp
-  nfs/workers.cpp
-  nfs/write_batch.cpp
+  vfs/os/beneath.cpp
+  vfs/credentials.cpp
+  vfs/creators.cpp
+  exports/export.cpp
+  exports/export_set.cpp
+  vfs/tree/file_index.cpp
+  vfs/os/file_key.cpp
+  vfs/os/file_system.cpp
+  vfs/handles.cpp
+  vfs/util/hashing.cpp
+  vfs/listing.cpp
+  vfs/node.cpp
+  vfs/tree/open_descriptors.cpp
+  vfs/open_file.cpp
+  vfs/file_cache.cpp
+  vfs/tree/rescanner.cpp
+  vfs/syncer.cpp
+  vfs/tree/tree.cpp
+  vfs/tree/tree_walk.cpp
+  nfs3/attribute_procedures.cpp
+  exec/batch.cpp
+  nfs3/creating_procedures.cpp
+  nfs3/data_procedures.cpp
+  nfs3/deferred.cpp
+  nfs3/listing_procedures.cpp
+  nfs3/mount_service.cpp
+  nfs3/name_procedures.cpp
+  nfs3/nfs_service.cpp
+  nfs3/operations.cpp
+  nfs3/duplicate_request_cache.cpp
+  nfs3/request.cpp
+  exec/workers.cpp
+  nfs3/write_batch.cpp
   server.cpp
-  shard.cpp
-  state_folder.cpp)
+  core/shard.cpp
+  state/state_folder.cpp)
 target_link_libraries(keyhole_server PUBLIC keyhole::rpcrdma PRIVATE fmt::fmt PkgConfig::sodium)
 
 keyhole_public_headers(config.hpp exports_file.hpp server.hpp statistics.hpp)

@@ -96,7 +96,7 @@ struct ServerConfig {
   /// Connections are also kept to half of the process's descriptors.
   std::size_t max_connections = defaults::max_connections;
   std::size_t max_memory = defaults::max_memory;  ///< for the calls in flight and their replies
-  rpc::Patience patience;
+  rpc::ServerTimeouts patience;
 
   /// For remembering where files are. Those that it forgets take a search to find again.
   std::size_t index_memory = 256 * MiB;

@@ -10,7 +10,7 @@
 #include <fmt/format.h>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 #include "keyhole/server/exports/options.hpp"
 #include "keyhole/server/exports/words.hpp"
 

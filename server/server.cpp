@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/outside_loop.hpp"
-#include "keyhole/server/shard.hpp"
+#include "keyhole/rpcrdma/io/loop/outside_loop.hpp"
+#include "keyhole/server/core/shard.hpp"
 
 namespace keyhole {
 

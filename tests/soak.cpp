@@ -8,10 +8,10 @@
 #include <fmt/format.h>
 
 #include "keyhole/bench/processes.hpp"
-#include "keyhole/client/write_behind.hpp"
+#include "keyhole/client/cache/write_behind.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/detach.hpp"
-#include "keyhole/rpcrdma/io/run_task.hpp"
+#include "keyhole/rpcrdma/io/coro/detach.hpp"
+#include "keyhole/rpcrdma/io/coro/run_task.hpp"
 #include "support/data.hpp"
 
 namespace keyhole::test {

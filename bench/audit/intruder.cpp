@@ -1,8 +1,8 @@
 #include "keyhole/bench/audit/intruder.hpp"
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/rpc/message_codec.hpp"
-#include "keyhole/rpcrdma/transport/private_data.hpp"
+#include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
+#include "keyhole/rpcrdma/transport/wire/private_data.hpp"
 
 namespace keyhole::bench {
 
@@ -12,7 +12,7 @@ Intruder::Intruder(io::EventLoop& loop, std::unique_ptr<fabric::Endpoint> endpoi
 
 Intruder::~Intruder() { driver_.endpoint().disconnect(errno_error(ECANCELED)); }
 
-void Intruder::start(fabric::Transfer::Operation operation, RemoteSlice remote) {
+void Intruder::start(fabric::WorkRequest::Operation operation, RemoteSlice remote) {
   busy_ = true;
   driver_.endpoint().post({.operation = operation,
                            .local = data_region_.local(data().first(remote.length)),
@@ -46,11 +46,12 @@ void Intruder::on_ready() {
       Region(*endpoint.domain(), data(), Access::remote_write);  // a Read's sink on iWARP
   buffers_ = std::make_unique<transport::MessageBuffers>(*endpoint.domain(), 4,
                                                          transport::min_inline_size);
-  inbox_ = std::make_unique<transport::Inbox>(endpoint, *buffers_, static_cast<Listener&>(*this));
+  inbox_ =
+      std::make_unique<transport::ReceiveRing>(endpoint, *buffers_, static_cast<Listener&>(*this));
   endpoint.establish(transport::PrivateData().encode());
 }
 
-void Intruder::on_message(transport::Inbox::Message& message) {
+void Intruder::on_message(transport::ReceiveRing::Message& message) {
   xdr::Reader in(message.bytes());
   if (segment_ || call_.decode(in) != transport::Header::Verdict::good ||
       in.rest().size() < sizeof token_ ||

@@ -3,14 +3,14 @@
 #include <memory>
 #include <optional>
 
-#include "keyhole/rpcrdma/fabric/driver.hpp"
-#include "keyhole/rpcrdma/transport/header.hpp"
-#include "keyhole/rpcrdma/transport/inbox.hpp"
+#include "keyhole/rpcrdma/fabric/seam/driver.hpp"
+#include "keyhole/rpcrdma/transport/flow/receive_ring.hpp"
+#include "keyhole/rpcrdma/transport/wire/header.hpp"
 
 namespace keyhole::bench {
 
 /// The audit's responder. It takes one call, and then posts what it is told to.
-class Intruder final : fabric::Driver::Owner, transport::Inbox::Listener, Completer {
+class Intruder final : fabric::Driver::Owner, transport::ReceiveRing::Listener, Completer {
  public:
   /// It takes only a call that ends in `token`, since its port is open to the network.
   Intruder(io::EventLoop& loop, std::unique_ptr<fabric::Endpoint> endpoint, std::uint64_t token);
@@ -22,7 +22,7 @@ class Intruder final : fabric::Driver::Owner, transport::Inbox::Listener, Comple
 
   /// What its Writes send, and where its Reads land.
   Extent data() const noexcept { return data_.bytes(); }
-  void start(fabric::Transfer::Operation operation, RemoteSlice remote);
+  void start(fabric::WorkRequest::Operation operation, RemoteSlice remote);
   bool busy() const noexcept { return busy_; }
 
   /// A message that answers no call. That it arrives shows that all before it was accepted.
@@ -33,7 +33,7 @@ class Intruder final : fabric::Driver::Owner, transport::Inbox::Listener, Comple
  private:
   void on_ready() override;
   void on_closed(std::error_code /*reason*/) override {}
-  void on_message(transport::Inbox::Message& message) override;
+  void on_message(transport::ReceiveRing::Message& message) override;
   void on_completion(const Completion& /*completion*/) override { busy_ = false; }
   void send(const transport::Header& header, std::optional<RemoteKey> invalidate = std::nullopt);
 
@@ -42,7 +42,7 @@ class Intruder final : fabric::Driver::Owner, transport::Inbox::Listener, Comple
   fabric::Driver driver_;
   Region data_region_;
   std::unique_ptr<transport::MessageBuffers> buffers_;
-  std::unique_ptr<transport::Inbox> inbox_;
+  std::unique_ptr<transport::ReceiveRing> inbox_;
   transport::Header call_;
   std::optional<RemoteSlice> segment_;
   std::size_t sent_ = 0;

@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "keyhole/bench/audit/holding.hpp"
-#include "keyhole/rpcrdma/fabric/fabric.hpp"
-#include "keyhole/rpcrdma/fabric/pair.hpp"
-#include "keyhole/rpcrdma/io/random.hpp"
+#include "keyhole/rpcrdma/fabric/seam/fabric.hpp"
+#include "keyhole/rpcrdma/fabric/seam/pair.hpp"
+#include "keyhole/rpcrdma/io/os/random.hpp"
 #include "keyhole/rpcrdma/rpc/codec.hpp"
 #include "keyhole/rpcrdma/transport/requester.hpp"
 
 namespace keyhole::bench {
 namespace {
 
-using Operation = fabric::Transfer::Operation;
+using Operation = fabric::WorkRequest::Operation;
 
 constexpr std::byte canary{0xC5};
 constexpr std::byte intruders_mark{0x3A};

@@ -48,7 +48,7 @@ class Scene final : rpc::Call {
   void on_reply(rpc::Reply& /*reply*/) override { outcome_ = std::error_code(); }
   void on_failure(std::error_code error) override { outcome_ = error; }
   RemoteSlice remote(Extent memory) const;
-  bool access(fabric::Transfer::Operation kind, Extent memory);
+  bool access(fabric::WorkRequest::Operation kind, Extent memory);
   void await(const std::function<bool()>& done);
 
   Site site_;

@@ -1,8 +1,8 @@
 #include "keyhole/bench/modes/load.hpp"
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/random.hpp"
-#include "keyhole/rpcrdma/io/task_group.hpp"
+#include "keyhole/rpcrdma/io/coro/task_group.hpp"
+#include "keyhole/rpcrdma/io/os/random.hpp"
 
 namespace keyhole::bench {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "keyhole/bench/modes/target.hpp"
 #include "keyhole/bench/modes/workload.hpp"
-#include "keyhole/registration/fifo.hpp"
+#include "keyhole/registration/util/fifo.hpp"
 
 namespace keyhole::bench {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "keyhole/registration/recycler.hpp"
+#include "keyhole/registration/util/recycler.hpp"
 
 namespace keyhole::bench {
 namespace {

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/random.hpp"
+#include "keyhole/rpcrdma/io/os/random.hpp"
 
 namespace keyhole::bench {
 namespace {

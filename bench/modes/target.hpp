@@ -6,7 +6,7 @@
 
 #include "keyhole/bench/site.hpp"
 #include "keyhole/client/session.hpp"
-#include "keyhole/rpcrdma/io/run_task.hpp"
+#include "keyhole/rpcrdma/io/coro/run_task.hpp"
 #include "keyhole/server/server.hpp"
 
 namespace keyhole::bench {

@@ -55,7 +55,7 @@ class Comparison {
   void measure(const Work& work, unsigned cores, std::vector<PeerRow>& all) {
     std::vector<PeerRow> rows;
     pin_threads_of(::getpid(), cores == 1 ? std::optional(0U) : std::nullopt);
-    for (const Entrant& entrant : entrants_) {
+    for (const InProgress& entrant : entrants_) {
       pin_threads_of(entrant.contender->server(), cores == 1 ? std::optional(0U) : std::nullopt);
       rows.push_back({work.name, work.size, cores, entrant.name});
     }
@@ -75,7 +75,7 @@ class Comparison {
   }
 
  private:
-  struct Entrant {
+  struct InProgress {
     const char* name;
     std::unique_ptr<Contender> contender;
   };
@@ -125,7 +125,7 @@ class Comparison {
   std::minstd_rand random_;
   Pages memory_{4 * MiB};
   std::array<Io, 32> ios_;
-  std::vector<Entrant> entrants_;
+  std::vector<InProgress> entrants_;
 };
 
 }  // namespace

@@ -7,8 +7,8 @@
 
 #include "keyhole/bench/peers/measurements.hpp"
 #include "keyhole/client/session.hpp"
-#include "keyhole/rpcrdma/io/run_task.hpp"
-#include "keyhole/rpcrdma/io/task_group.hpp"
+#include "keyhole/rpcrdma/io/coro/run_task.hpp"
+#include "keyhole/rpcrdma/io/coro/task_group.hpp"
 
 namespace keyhole::bench {
 namespace {

@@ -9,7 +9,7 @@
 #include "keyhole/bench/peers/contender.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/address.hpp"
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 
 namespace keyhole::bench {
 

@@ -4,7 +4,7 @@
 #include <rpc/rpc.h>
 
 #include "keyhole/bench/peers/plain_io.hpp"
-#include "keyhole/registration/fifo.hpp"
+#include "keyhole/registration/util/fifo.hpp"
 
 namespace keyhole::bench {
 namespace {

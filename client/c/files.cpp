@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "keyhole/client/c/handles.hpp"
-#include "keyhole/client/local_types.hpp"
+#include "keyhole/client/core/types.hpp"
 
 using namespace keyhole;
 using namespace keyhole::client;

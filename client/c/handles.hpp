@@ -5,8 +5,8 @@
 #include "keyhole/client/keyhole.h"
 #include "keyhole/client/session.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/registration/fifo.hpp"
-#include "keyhole/rpcrdma/io/run_task.hpp"
+#include "keyhole/registration/util/fifo.hpp"
+#include "keyhole/rpcrdma/io/coro/run_task.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming)
 

@@ -42,9 +42,9 @@ void reply_value(const Request& request, std::string_view value, std::size_t roo
 
 io::Task<> refresh(FileSystem& system, Inode& inode, File file) {
   co_await write_back(inode);
-  const Moment asked_at = system.inodes.now();
+  const AttributeGeneration generation_at_request = system.inodes.now();
   const nfs3::Attributes attributes = co_await system.session.stat(file);
-  system.inodes.update(inode, attributes, asked_at);
+  system.inodes.update(inode, attributes, generation_at_request);
 }
 
 // Data goes first: sent again after a restart, it would undo a truncation or move the times.
@@ -62,9 +62,9 @@ io::Task<> change_attributes(FileSystem& system, Inode& inode, File file,
 
 io::Task<> require_rights(FileSystem& system, Inode& inode, File file, std::uint32_t rights) {
   co_await write_back(inode);
-  const Moment asked_at = system.inodes.now();
+  const AttributeGeneration generation_at_request = system.inodes.now();
   const Permissions granted = co_await system.session.access(file, rights);
-  system.inodes.update(inode, granted.attributes, asked_at);
+  system.inodes.update(inode, granted.attributes, generation_at_request);
   if (inode.told_version != inode.version) system.notifier.drop_attributes(inode.number);
   if ((granted.rights & rights) != rights) throw_if(errno_error(EACCES));
 }

@@ -1,5 +1,5 @@
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/fuse/operations.hpp"
-#include "keyhole/client/local_types.hpp"
 
 namespace keyhole::fuse {
 namespace {
@@ -10,11 +10,11 @@ constexpr std::size_t dots = 2;
 io::Task<> fetch_beyond(const Request& request, OpenDirectory& open, std::size_t index) {
   const CacheOptions& cache = request.system.options.cache;
   while (open.listing.entries.size() <= index && !open.listing.complete()) {
-    const Moment asked_at = request.inodes.now();
+    const AttributeGeneration generation_at_request = request.inodes.now();
     const TimePoint trusted_until =
         request.session.loop().now() + std::min(cache.files.least, cache.directories.least);
     co_await open.listing.fetch(request.session);
-    open.pages.push_back({open.listing.entries.size(), asked_at, trusted_until});
+    open.pages.push_back({open.listing.entries.size(), generation_at_request, trusted_until});
   }
 }
 
@@ -41,10 +41,10 @@ class Reply {
     if (listed.file) entry.attr.st_mode = client::mode_of(attributes);
     // The kernel makes a name for each entry that has an inode, so one that may be gone gets none.
     if (plus_ == WithAttributes::yes && listed.file && fits(listed.name.c_str()) &&
-        request_.inode->changed_at <= page.asked_at &&
+        request_.inode->changed_at <= page.generation_at_request &&
         request_.session.loop().now() < page.trusted_until) {
-      entry =
-          inodes_.entry_of(*request_.inode, listed.name, inodes_.adopt(listed.file, page.asked_at));
+      entry = inodes_.entry_of(*request_.inode, listed.name,
+                               inodes_.adopt(listed.file, page.generation_at_request));
     }
     return append(listed.name.c_str(), entry, offset);
   }

@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 
-#include "keyhole/client/commons.hpp"
+#include "keyhole/client/core/session_resources.hpp"
 #include "keyhole/client/fuse/operations.hpp"
 
 namespace keyhole::fuse {
@@ -105,7 +105,7 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
   // An exiting program waits for its mappings' pages to be taken, and no signal reaches it there.
   if (!by_program) {
     request.running.give_up_when([&] {
-      const client::WriteBudget& budget = request.session.commons().write_budget;
+      const client::WriteBudget& budget = request.session.resources().write_budget;
       return is_unanswered(request.session, inode) && budget.held < 2 * budget.limit;
     });
   }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "keyhole/client/local_types.hpp"
+#include "keyhole/client/core/types.hpp"
 
 namespace keyhole::fuse {
 namespace {
@@ -74,10 +74,10 @@ std::shared_ptr<Inode> Inodes::child_of(const Inode& directory, const std::strin
   return child != directory.children.end() ? find(child->second.number) : nullptr;
 }
 
-std::shared_ptr<Inode> Inodes::adopt(const File& file, Moment asked_at) {
+std::shared_ptr<Inode> Inodes::adopt(const File& file, AttributeGeneration generation_at_request) {
   std::shared_ptr<Inode> inode = find(file);
   if (!inode) return add(file.as(File()));
-  update(*inode, file.attributes(), asked_at);
+  update(*inode, file.attributes(), generation_at_request);
   return inode;
 }
 
@@ -111,13 +111,14 @@ void Inodes::keep_for_its_error(const std::shared_ptr<Inode>& inode) {
 }
 
 void Inodes::note_change(Inode& inode) noexcept {
-  inode.changed_at = Moment{++changes_};
+  inode.changed_at = AttributeGeneration{++changes_};
   inode.is_current = false;
   ++inode.version;
 }
 
-void Inodes::update(Inode& inode, const nfs3::Attributes& attributes, Moment asked_at) {
-  if (inode.changed_at > asked_at || inode.has_unwritten_data()) return;
+void Inodes::update(Inode& inode, const nfs3::Attributes& attributes,
+                    AttributeGeneration generation_at_request) {
+  if (inode.changed_at > generation_at_request || inode.has_unwritten_data()) return;
   const nfs3::Attributes known = std::exchange(inode.attributes, attributes);
   const bool was_current = std::exchange(inode.is_current, true);
   inode.validated_at = clock_.now();

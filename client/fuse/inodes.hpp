@@ -7,14 +7,14 @@
 #include <string>
 #include <unordered_map>
 
+#include "keyhole/client/cache/write_behind.hpp"
 #include "keyhole/client/fuse/notifier.hpp"
-#include "keyhole/client/write_behind.hpp"
 
 namespace keyhole::fuse {
 
 /// A point in the order of this mount's own changes. A reply may be older than a change that was
 /// made while it was on its way, and must then not be believed.
-enum class Moment : std::uint64_t {};
+enum class AttributeGeneration : std::uint64_t {};
 
 /// A name that keeps a removed file on the server until its last close.
 struct SillyName {
@@ -54,7 +54,7 @@ struct Inode : NonMovable {
   std::string name;
   bool may_have_moved = false;
 
-  Moment changed_at{};
+  AttributeGeneration changed_at{};
   std::uint64_t version = 1;         ///< goes up whenever its contents may have changed
   std::uint64_t cached_version = 0;  ///< of the kernel's pages, at the last open
   std::uint64_t told_version = 0;    ///< of the attributes that the kernel was last given
@@ -90,16 +90,17 @@ class Inodes : NonMovable {
   std::shared_ptr<Inode> child_of(const Inode& directory, const std::string& name) const;
   /// Finds or adds it, and updates it. It is gone with its last reference, unless the kernel is
   /// told.
-  std::shared_ptr<Inode> adopt(const File& file, Moment asked_at);
+  std::shared_ptr<Inode> adopt(const File& file, AttributeGeneration generation_at_request);
   void forget(fuse_ino_t number, std::uint64_t lookups);
   std::vector<std::shared_ptr<Inode>> all() const;
   /// Keeps it for whoever syncs it next, even if the kernel forgets it.
   void keep_for_its_error(const std::shared_ptr<Inode>& inode);
 
-  Moment now() const noexcept { return Moment{changes_}; }
+  AttributeGeneration now() const noexcept { return AttributeGeneration{changes_}; }
   void note_change(Inode& inode) noexcept;
   /// Takes attributes from the server, unless they may be older than what is known here.
-  void update(Inode& inode, const nfs3::Attributes& attributes, Moment asked_at);
+  void update(Inode& inode, const nfs3::Attributes& attributes,
+              AttributeGeneration generation_at_request);
   /// Whether its attributes are too old to be trusted, whatever has been changed here since.
   bool has_expired(const Inode& inode) const;
   void note_move(Inode& from, const std::string& old_name, Inode& to, const std::string& new_name,

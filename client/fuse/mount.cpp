@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "keyhole/client/commons.hpp"
+#include "keyhole/client/core/session_resources.hpp"
 #include "keyhole/client/fuse/operations.hpp"
-#include "keyhole/rpcrdma/io/poller.hpp"
+#include "keyhole/rpcrdma/io/loop/poller.hpp"
 
 namespace keyhole::fuse {
 namespace {
@@ -72,7 +72,7 @@ SessionHandle mount(FileSystem& system) {
 
 FileSystem::FileSystem(client::Session& mounted, const File& root, Mount::Settings given)
     : session(mounted),
-      waiters(mounted.commons().waiters),
+      waiters(mounted.resources().waiters),
       options(mounted.url().options),
       mount_options(client::MountOptions::of(options)),
       settings(std::move(given)),

@@ -2,9 +2,9 @@
 
 #include <sys/sysmacros.h>
 
+#include "keyhole/client/core/names.hpp"
 #include "keyhole/client/fuse/operations.hpp"
 #include "keyhole/client/fuse/proc.hpp"
-#include "keyhole/client/names.hpp"
 
 namespace keyhole::fuse {
 namespace {
@@ -29,7 +29,7 @@ io::Task<std::shared_ptr<Inode>> ask_server(const Request& request, const std::s
       request.inodes.has_expired(directory)) {
     co_await refresh(request.system, directory, as_caller);
   }
-  co_return found ? request.inodes.adopt(found, request.asked_at) : nullptr;
+  co_return found ? request.inodes.adopt(found, request.generation_at_request) : nullptr;
 }
 
 // The kernel lets whoever has found a FIFO, a socket or a device open it, and does not ask. So it
@@ -70,7 +70,7 @@ io::Task<> guard_link(const Request& request, Inode& linked) {
 }
 
 void reply_made(const Request& request, const std::string& name, const File& made) {
-  request.reply_entry(name, request.inodes.adopt(made, request.asked_at));
+  request.reply_entry(name, request.inodes.adopt(made, request.generation_at_request));
 }
 
 }  // namespace
@@ -135,7 +135,7 @@ io::Task<> link(Request request, fuse_ino_t existing, std::string name) {
   const File linked =
       co_await request.session.link(inode->file.as(directory), directory, name, Prior::absent());
   request.inodes.note_change(*inode);
-  request.asked_at = request.inodes.now();
+  request.generation_at_request = request.inodes.now();
   reply_made(request, name, linked);
 }
 

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "keyhole/client/fuse/libfuse.hpp"
-#include "keyhole/rpcrdma/io/waiters.hpp"
+#include "keyhole/rpcrdma/io/coro/waiters.hpp"
 
 namespace keyhole::fuse {
 

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
+#include "keyhole/client/core/names.hpp"
 #include "keyhole/client/fuse/operations.hpp"
-#include "keyhole/client/names.hpp"
-#include "keyhole/rpcrdma/io/detach.hpp"
+#include "keyhole/rpcrdma/io/coro/detach.hpp"
 
 namespace keyhole::fuse {
 namespace {
@@ -146,7 +146,8 @@ io::Task<> create(Request request, std::string name, mode_t mode, fuse_file_info
   } else {
     creation = co_await create_or_find(request.session, directory, name, mode & ALLPERMS);
   }
-  const std::shared_ptr<Inode> inode = request.inodes.adopt(creation.file, request.asked_at);
+  const std::shared_ptr<Inode> inode =
+      request.inodes.adopt(creation.file, request.generation_at_request);
   Opening opening(request.system, inode);
   if (!creation.is_new) {
     co_await check_and_refresh(request.system, *inode, directory, info.flags);

@@ -2,13 +2,13 @@
 
 #include <set>
 
+#include "keyhole/client/cache/read_ahead.hpp"
+#include "keyhole/client/core/listing.hpp"
+#include "keyhole/client/core/mount_options.hpp"
 #include "keyhole/client/fuse/callers.hpp"
 #include "keyhole/client/fuse/inodes.hpp"
 #include "keyhole/client/fuse/mount.hpp"
-#include "keyhole/client/fuse/read_ahead.hpp"
 #include "keyhole/client/fuse/requests.hpp"
-#include "keyhole/client/listing.hpp"
-#include "keyhole/client/mount_options.hpp"
 #include "keyhole/registration/error.hpp"
 
 /// What the mount does for each of the kernel's requests.
@@ -26,7 +26,7 @@ struct OpenDirectory {
   /// When the entries before `end` were asked for.
   struct Page {
     std::size_t end = 0;
-    Moment asked_at{};
+    AttributeGeneration generation_at_request{};
     TimePoint trusted_until;
   };
 
@@ -101,7 +101,7 @@ struct Request {
         inodes(system.inodes),
         inode(inodes.at(number)),
         running(system.requests.begin(handle)),
-        asked_at(inodes.now()) {}
+        generation_at_request(inodes.now()) {}
 
   const fuse_ctx& caller() const noexcept { return *fuse_req_ctx(native); }
   /// The inode's file, as the caller.
@@ -127,7 +127,7 @@ struct Request {
   Inodes& inodes;
   std::shared_ptr<Inode> inode;
   Requests::Running& running;
-  Moment asked_at;
+  AttributeGeneration generation_at_request;
 };
 
 /// Listings that were asked for before a change to a directory, or during it, are out of date.

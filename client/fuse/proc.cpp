@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 
 namespace keyhole::fuse {
 

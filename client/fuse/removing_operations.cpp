@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
+#include "keyhole/client/core/names.hpp"
 #include "keyhole/client/fuse/operations.hpp"
-#include "keyhole/client/names.hpp"
-#include "keyhole/rpcrdma/io/random.hpp"
+#include "keyhole/rpcrdma/io/os/random.hpp"
 
 namespace keyhole::fuse {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "keyhole/client/fuse/callers.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/detach.hpp"
+#include "keyhole/rpcrdma/io/coro/detach.hpp"
 
 namespace keyhole::fuse {
 namespace {

@@ -10,7 +10,7 @@
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/random.hpp"
+#include "keyhole/rpcrdma/io/os/random.hpp"
 
 namespace keyhole::tools {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "keyhole/client/session.hpp"
 #include "keyhole/client/tools/progress.hpp"
-#include "keyhole/rpcrdma/io/task_group.hpp"
+#include "keyhole/rpcrdma/io/coro/task_group.hpp"
 
 namespace keyhole::tools {
 

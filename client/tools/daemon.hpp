@@ -1,6 +1,6 @@
 #pragma once
 
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 
 namespace keyhole::tools {
 

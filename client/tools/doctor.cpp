@@ -10,7 +10,7 @@
 #include "keyhole/client/tools/commands.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/pin_budget.hpp"
-#include "keyhole/rpcrdma/io/escape.hpp"
+#include "keyhole/rpcrdma/text/escape.hpp"
 
 namespace keyhole::tools {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "keyhole/client/tools/doctor.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/fabric/pair.hpp"
+#include "keyhole/rpcrdma/fabric/seam/pair.hpp"
 
 namespace keyhole::tools {
 namespace {

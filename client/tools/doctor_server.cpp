@@ -6,7 +6,7 @@
 #include "keyhole/client/tools/doctor.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/run_task.hpp"
+#include "keyhole/rpcrdma/io/coro/run_task.hpp"
 
 namespace keyhole::tools {
 namespace {

@@ -11,7 +11,7 @@
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 
 namespace keyhole::tools {
 namespace {

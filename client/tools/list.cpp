@@ -8,7 +8,7 @@
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/escape.hpp"
+#include "keyhole/rpcrdma/text/escape.hpp"
 
 namespace keyhole::tools {
 namespace {

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "keyhole/client/links.hpp"
+#include "keyhole/client/core/links.hpp"
 #include "keyhole/registration/error.hpp"
 
 namespace keyhole::tools {

@@ -7,7 +7,7 @@
 #include <string>
 #include <system_error>
 
-#include "keyhole/client/local_error.hpp"
+#include "keyhole/client/core/local_error.hpp"
 #include "keyhole/registration/memory.hpp"
 
 /// Blocking I/O on local files. Everything here throws LocalError.

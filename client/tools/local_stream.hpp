@@ -4,7 +4,7 @@
 
 #include "keyhole/registration/memory.hpp"
 #include "keyhole/rpcrdma/io/event_loop.hpp"
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 #include "keyhole/rpcrdma/io/task.hpp"
 
 namespace keyhole::tools {

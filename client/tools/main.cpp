@@ -3,7 +3,7 @@
 #include "keyhole/client/tools/commands.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/standard_descriptors.hpp"
+#include "keyhole/rpcrdma/io/os/standard_descriptors.hpp"
 #include "keyhole/version.h"
 
 namespace keyhole::tools {

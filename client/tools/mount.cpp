@@ -7,8 +7,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "keyhole/client/core/mount_options.hpp"
 #include "keyhole/client/fuse/proc.hpp"
-#include "keyhole/client/mount_options.hpp"
 #include "keyhole/client/tools/daemon.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/mount_point.hpp"

@@ -12,13 +12,13 @@
 #include <filesystem>
 #include <set>
 
+#include "keyhole/client/core/mount_options.hpp"
 #include "keyhole/client/fuse/mount.hpp"
 #include "keyhole/client/fuse/proc.hpp"
-#include "keyhole/client/mount_options.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
-#include "keyhole/rpcrdma/io/text.hpp"
-#include "keyhole/rpcrdma/transport/option_value.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
+#include "keyhole/rpcrdma/text/option_value.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole::tools {
 namespace {

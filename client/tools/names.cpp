@@ -8,8 +8,8 @@
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/task_group.hpp"
-#include "keyhole/rpcrdma/io/text.hpp"
+#include "keyhole/rpcrdma/io/coro/task_group.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole::tools {
 namespace {

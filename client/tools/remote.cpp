@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include "keyhole/client/mount_options.hpp"
-#include "keyhole/client/mounting.hpp"
+#include "keyhole/client/core/mount_options.hpp"
+#include "keyhole/client/nfs3/mounting.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/transport/option_value.hpp"
+#include "keyhole/rpcrdma/text/option_value.hpp"
 
 namespace keyhole::tools {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "keyhole/client/session.hpp"
 #include "keyhole/client/tools/commands.hpp"
-#include "keyhole/rpcrdma/io/run_task.hpp"
+#include "keyhole/rpcrdma/io/coro/run_task.hpp"
 
 namespace keyhole::tools {
 

@@ -1,6 +1,6 @@
 #include "keyhole/client/tools/remote_draft.hpp"
 
-#include "keyhole/client/names.hpp"
+#include "keyhole/client/core/names.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/registration/error.hpp"
 

@@ -9,7 +9,7 @@
 
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/escape.hpp"
+#include "keyhole/rpcrdma/text/escape.hpp"
 
 namespace keyhole::tools {
 namespace {

@@ -1,10 +1,10 @@
 #include "keyhole/client/tools/send_contents.hpp"
 
-#include "keyhole/client/commons.hpp"
+#include "keyhole/client/cache/write_behind.hpp"
+#include "keyhole/client/core/session_resources.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/client/tools/local_stream.hpp"
-#include "keyhole/client/write_behind.hpp"
 #include "keyhole/registration/error.hpp"
 
 namespace keyhole::tools {
@@ -36,7 +36,7 @@ class FileSender {
         session_(context.session()),
         source_(source.descriptor.get()),
         target_(target),
-        pipeline_(session_.commons().buffer_queue.pipeline_for(
+        pipeline_(session_.resources().buffer_queue.pipeline_for(
             static_cast<std::uint64_t>(source.status.st_size), session_.write_size())) {}
 
   io::Task<std::uint64_t> send() {
@@ -64,7 +64,7 @@ class FileSender {
  private:
   io::Task<> run_lane(std::uint64_t limit, const io::TaskGroup& lanes) {
     const client::BufferQueue::Loan block =
-        co_await session_.commons().buffer_queue.borrow(pipeline_.block_size);
+        co_await session_.resources().buffer_queue.borrow(pipeline_.block_size);
     while (!ended_ && next_ < limit && !lanes.failed()) {
       const std::size_t size = read_all(source_, block.bytes());
       throw_if_interrupted();

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "keyhole/client/tools/copy_context.hpp"
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 
 namespace keyhole::tools {
 

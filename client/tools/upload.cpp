@@ -5,14 +5,14 @@
 
 #include <filesystem>
 
-#include "keyhole/client/names.hpp"
+#include "keyhole/client/core/names.hpp"
 #include "keyhole/client/tools/copy_context.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/client/tools/remote_draft.hpp"
 #include "keyhole/client/tools/send_contents.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 #include "keyhole/rpcrdma/rpc/message.hpp"
 
 namespace keyhole::tools {

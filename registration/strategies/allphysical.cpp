@@ -4,9 +4,9 @@
 // Exposure: all of the process's memory, in both directions, until the connection ends. Where the
 //           device has no key for a whole address space, all of the client's known buffers.
 
-#include "keyhole/registration/recycler.hpp"
-#include "keyhole/registration/region_cache.hpp"
+#include "keyhole/registration/cache/region_cache.hpp"
 #include "keyhole/registration/strategies/builtin.hpp"
+#include "keyhole/registration/util/recycler.hpp"
 
 namespace keyhole::strategies {
 namespace {
@@ -44,14 +44,14 @@ class AllPhysical final : public Strategy {
           everything ? local_access(request.direction) : remote_access(request.direction);
       segments_.clear();
       for (const Extent run : request.runs) {
-        leases_.push_back(owner_.regions_.acquire(run, access, error));
+        references_.push_back(owner_.regions_.acquire(run, access, error));
         if (error) return;
-        segments_.push_back((everything ? everything : leases_.back().region()).remote(run));
+        segments_.push_back((everything ? everything : references_.back().region()).remote(run));
       }
     }
 
     void release() {
-      leases_.clear();
+      references_.clear();
       owner_.mappings_.give_back(*this);
     }
 
@@ -62,7 +62,7 @@ class AllPhysical final : public Strategy {
 
    private:
     AllPhysical& owner_;
-    std::vector<RegionCache::Lease> leases_;
+    std::vector<RegionCache::Reference> references_;
   };
 
   Region everything_;

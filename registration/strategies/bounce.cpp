@@ -4,10 +4,10 @@
 // Exposure: never the caller's memory. The peer can read and write the connection's staging memory,
 //           other calls' data included, until the connection ends.
 
-#include "keyhole/registration/counted_copy.hpp"
-#include "keyhole/registration/recycler.hpp"
-#include "keyhole/registration/staging.hpp"
+#include "keyhole/registration/cache/staging.hpp"
 #include "keyhole/registration/strategies/builtin.hpp"
+#include "keyhole/registration/util/counted_copy.hpp"
+#include "keyhole/registration/util/recycler.hpp"
 
 namespace keyhole::strategies {
 namespace {

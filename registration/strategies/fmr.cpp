@@ -9,9 +9,9 @@
 
 #include <algorithm>
 
-#include "keyhole/registration/recycler.hpp"
 #include "keyhole/registration/strategies/builtin.hpp"
 #include "keyhole/registration/strategies/fmr_pool.hpp"
+#include "keyhole/registration/util/recycler.hpp"
 
 namespace keyhole::strategies {
 namespace {

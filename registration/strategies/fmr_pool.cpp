@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "keyhole/registration/runs.hpp"
+#include "keyhole/registration/util/runs.hpp"
 
 namespace keyhole::strategies {
 

@@ -3,9 +3,9 @@
 // Cost:     a blocking registration and deregistration for each I/O, with the pin and the unpin.
 // Exposure: the exact bytes, in one direction, until the call completes.
 
-#include "keyhole/registration/recycler.hpp"
 #include "keyhole/registration/region.hpp"
 #include "keyhole/registration/strategies/builtin.hpp"
+#include "keyhole/registration/util/recycler.hpp"
 
 namespace keyhole::strategies {
 namespace {

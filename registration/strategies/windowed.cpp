@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "keyhole/registration/recycler.hpp"
-#include "keyhole/registration/region_cache.hpp"
+#include "keyhole/registration/cache/region_cache.hpp"
 #include "keyhole/registration/strategies/builtin.hpp"
+#include "keyhole/registration/util/recycler.hpp"
 
 namespace keyhole::strategies {
 namespace {
 
-using Leases = std::vector<RegionCache::Lease>;
+using References = std::vector<RegionCache::Reference>;
 
 // The two ways to open memory by a work request.
 
@@ -22,7 +22,7 @@ struct WindowPerRun {
     return {domain, type, error};
   }
   static RemoteSlice open(Key& key, std::size_t index, const MapRequest& request,
-                          const Leases& parents, KeyQueue& queue) {
+                          const References& parents, KeyQueue& queue) {
     return key.bind(queue, parents[index].region(), request.runs[index],
                     remote_access(request.direction));
   }
@@ -34,7 +34,7 @@ struct OneFastRegion {
   static std::size_t keys_for(const MapRequest& /*request*/) { return 1; }
   static Key allocate(ProtectionDomain& domain, std::error_code& error) { return {domain, error}; }
   static RemoteSlice open(Key& key, std::size_t /*index*/, const MapRequest& request,
-                          const Leases& /*parents*/, KeyQueue& queue) {
+                          const References& /*parents*/, KeyQueue& queue) {
     return key.map(queue, request.runs, remote_access(request.direction));
   }
 };
@@ -110,7 +110,7 @@ class Windowed final : public Strategy {
 
       // Unknown memory may be freed as soon as the call completes, so it is always awaited.
       const bool awaited = owner_.revocation_ == Revocation::awaited ||
-                           std::ranges::any_of(parents_, &RegionCache::Lease::transient);
+                           std::ranges::any_of(parents_, &RegionCache::Reference::transient);
       fenced_ = awaited ? &fenced : nullptr;
       return awaited ? Fence::pending : Fence::passed;
     }
@@ -128,7 +128,7 @@ class Windowed final : public Strategy {
     }
 
     Windowed& owner_;
-    Leases parents_;
+    References parents_;
     std::vector<typename Opener::Key> keys_;  // destroyed before the regions they are bound to
     Completer* fenced_ = nullptr;
   };

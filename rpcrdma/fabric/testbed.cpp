@@ -1,7 +1,7 @@
 #include "keyhole/rpcrdma/fabric/testbed.hpp"
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/fabric/pair.hpp"
+#include "keyhole/rpcrdma/fabric/seam/pair.hpp"
 
 namespace keyhole::fabric {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/block_cache.hpp"
-#include "keyhole/rpcrdma/io/outside_loop.hpp"
+#include "keyhole/rpcrdma/io/loop/outside_loop.hpp"
 
 namespace keyhole::io {
 namespace {

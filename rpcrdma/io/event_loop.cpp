@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "keyhole/rpcrdma/io/poller.hpp"
+#include "keyhole/rpcrdma/io/loop/poller.hpp"
 
 namespace keyhole::io {
 namespace {

@@ -1,7 +1,7 @@
 #include <cerrno>
 #include <string>
 
-#include "keyhole/registration/immortal.hpp"
+#include "keyhole/registration/util/immortal.hpp"
 #include "keyhole/rpcrdma/nfs3/types.hpp"
 
 namespace keyhole::nfs3 {

@@ -43,7 +43,8 @@ enum class Status : std::uint32_t {
   too_small = 10005,
   server_fault = 10006,
   bad_type = 10007,
-  try_later = 10008,  ///< NFS3ERR_JUKEBOX
+  try_later = 10008,
+  jukebox = try_later,  ///< its name in the RFC
 };
 
 /// A code that also compares equal to the nearest std::errc.

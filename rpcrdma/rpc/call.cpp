@@ -1,6 +1,6 @@
 #include "keyhole/rpcrdma/rpc/call.hpp"
 
-#include "keyhole/registration/counted_copy.hpp"
+#include "keyhole/registration/util/counted_copy.hpp"
 
 namespace keyhole::rpc {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/rpc/client_connection.hpp"
+#include "keyhole/rpcrdma/rpc/calls/client_connection.hpp"
 
 namespace keyhole::rpc {
 namespace {

@@ -5,9 +5,9 @@
 #include <fmt/format.h>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/registration/immortal.hpp"
+#include "keyhole/registration/util/immortal.hpp"
+#include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
 #include "keyhole/rpcrdma/rpc/codec.hpp"
-#include "keyhole/rpcrdma/rpc/message_codec.hpp"
 
 namespace keyhole::rpc {
 namespace {

@@ -17,12 +17,13 @@ namespace keyhole::rpc {
 class Quota;
 
 /// How long a server waits for a client, before it drops the connection.
-struct Patience {
+struct ServerTimeouts {
   /// For the RDMA connection to be made, or for the first call over TCP.
   Duration handshake = std::chrono::seconds(10);
   /// For any progress, while the client owes it data or has replies to take.
   Duration stall = std::chrono::seconds(30);
 };
+using Patience = ServerTimeouts;
 
 /// What servers have in common, whatever their transport.
 struct ServerOptions {
@@ -30,7 +31,7 @@ struct ServerOptions {
   std::size_t max_message = defaults::max_message;
   /// How long a connection is polled after its last work, before it sleeps.
   Duration poll = defaults::poll;
-  Patience patience;
+  ServerTimeouts patience;
   /// Of connections, and of the bytes that their calls hold. They must outlive the server, and may
   /// be shared with others. By default there is no limit.
   Quota* connections = nullptr;

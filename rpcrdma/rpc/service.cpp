@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "keyhole/rpcrdma/rpc/message_codec.hpp"
+#include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
 
 namespace keyhole::rpc {
 

@@ -1,10 +1,10 @@
 #include "keyhole/rpcrdma/rpc/tcp_client.hpp"
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/rpc/client_connection.hpp"
-#include "keyhole/rpcrdma/rpc/outgoing_message.hpp"
-#include "keyhole/rpcrdma/rpc/record_stream.hpp"
-#include "keyhole/rpcrdma/rpc/source_port.hpp"
+#include "keyhole/rpcrdma/rpc/calls/client_connection.hpp"
+#include "keyhole/rpcrdma/rpc/calls/outgoing_message.hpp"
+#include "keyhole/rpcrdma/rpc/tcp/record_stream.hpp"
+#include "keyhole/rpcrdma/rpc/tcp/source_port.hpp"
 
 namespace keyhole::rpc {
 namespace {

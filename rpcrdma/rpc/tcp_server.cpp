@@ -3,10 +3,10 @@
 #include <list>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/registration/recycler.hpp"
-#include "keyhole/rpcrdma/rpc/connection_set.hpp"
-#include "keyhole/rpcrdma/rpc/record_stream.hpp"
-#include "keyhole/rpcrdma/rpc/tenancy.hpp"
+#include "keyhole/registration/util/recycler.hpp"
+#include "keyhole/rpcrdma/rpc/connections/connection_limiter.hpp"
+#include "keyhole/rpcrdma/rpc/connections/connection_set.hpp"
+#include "keyhole/rpcrdma/rpc/tcp/record_stream.hpp"
 
 namespace keyhole::rpc {
 namespace {
@@ -33,13 +33,15 @@ struct TcpServer::State {
   std::list<io::Acceptor> acceptors;
 };
 
-class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy::Tenant {
+class TcpServer::Connection final : public ServerConnection,
+                                    io::Poller,
+                                    ConnectionLimiter::LimitedConnection {
  public:
   Connection(TcpServer::State& server, io::FileDescriptor socket, const io::Address& peer)
       : Poller(server.loop, server.options.poll),
         server_(server),
         peer_(peer),
-        tenancy_(server.loop, server.options, peer, *this),
+        limiter_(server.loop, server.options, peer, *this),
         stream_(server.loop, std::move(socket), server.options.max_message, *this),
         retry_(server.loop, [this] { wake(); }) {
     wake();
@@ -108,19 +110,19 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
     for (bool first = true; takes_calls(); first = false) {
       if (!next_) next_ = first ? stream_.receive() : stream_.next_buffered();
       if (!next_) break;
-      tenancy_.on_handshake_done();
+      limiter_.on_handshake_done();
       if (!reserve_memory(next_->size())) break;
       Exchange& exchange = exchanges_.take(*this);
       const xdr::Bytes call = exchange.keep(*std::exchange(next_, std::nullopt));
       buffer_bytes_ += exchange.growth();
       ++with_services_;
-      tenancy_.on_activity();
+      limiter_.on_activity();
       server_.dispatcher.dispatch(exchange, call, false);
       wake();
     }
     if (stream_.received() != received_before) {
-      tenancy_.on_activity();
-      if (exchanges_.on_loan() == 0) tenancy_.on_progress();
+      limiter_.on_activity();
+      if (exchanges_.on_loan() == 0) limiter_.on_progress();
     }
     if (stream_.failure() && with_services_ == 0) {
       if (server_.options.on_closed) server_.options.on_closed(peer_, stream_.failure());
@@ -135,7 +137,7 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
   }
 
   bool reserve_memory(std::size_t call_size) {
-    if (tenancy_.memory().resize(charge() + call_size + server_.options.max_message)) return true;
+    if (limiter_.memory().resize(charge() + call_size + server_.options.max_message)) return true;
     if (exchanges_.on_loan() == 0) free_exchanges();
     retry_.expire_after(pause_for_memory);
     return false;
@@ -163,15 +165,15 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
     }
     const std::uint64_t sent_before = stream_.sent();
     stream_.flush();
-    if (stream_.sent() != sent_before) tenancy_.on_progress();
+    if (stream_.sent() != sent_before) limiter_.on_progress();
     while (!sending_.empty() && sending_.front()->end <= stream_.sent()) {
       Exchange& exchange = *sending_.pop();
-      if (tenancy_.memory().is_tight()) exchange.free_buffers();
+      if (limiter_.memory().is_tight()) exchange.free_buffers();
       buffer_bytes_ += exchange.growth();
       exchanges_.give_back(exchange);
       wake();
     }
-    tenancy_.memory().resize(charge());
+    limiter_.memory().resize(charge());
   }
 
   void arm() override { stream_.arm(takes_calls() && !next_); }
@@ -192,12 +194,12 @@ class TcpServer::Connection final : public ServerConnection, io::Poller, Tenancy
   void free_exchanges() {
     exchanges_ = {};
     buffer_bytes_ = 0;
-    tenancy_.memory().resize(0);
+    limiter_.memory().resize(0);
   }
 
   TcpServer::State& server_;
   io::Address peer_;
-  Tenancy tenancy_;
+  ConnectionLimiter limiter_;
   Recycler<Exchange> exchanges_;
   std::size_t buffer_bytes_ = 0;
   std::size_t with_services_ = 0;

@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 #include "keyhole/rpcrdma/rpc/service.hpp"
 
 namespace keyhole::tirpc {

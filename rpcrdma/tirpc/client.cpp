@@ -3,10 +3,10 @@
 #include "keyhole/rpcrdma/rpc/client.hpp"
 
 #include "keyhole/rpcrdma/io/asio_loop.hpp"
-#include "keyhole/rpcrdma/io/process_mark.hpp"
-#include "keyhole/rpcrdma/io/text.hpp"
+#include "keyhole/rpcrdma/io/os/process_mark.hpp"
+#include "keyhole/rpcrdma/text/option_value.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
 #include "keyhole/rpcrdma/tirpc/blocking_call.hpp"
-#include "keyhole/rpcrdma/transport/option_value.hpp"
 #include "keyhole/rpcrdma/transport/requester.hpp"
 
 namespace keyhole::tirpc {

@@ -1,6 +1,6 @@
 #include "keyhole/rpcrdma/tirpc/common.hpp"
 
-#include "keyhole/rpcrdma/transport/option_value.hpp"
+#include "keyhole/rpcrdma/text/option_value.hpp"
 
 namespace keyhole::tirpc {
 namespace {

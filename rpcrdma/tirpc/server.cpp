@@ -6,12 +6,12 @@
 #include <thread>
 
 #include "keyhole/rpcrdma/io/asio_loop.hpp"
-#include "keyhole/rpcrdma/io/process_mark.hpp"
-#include "keyhole/rpcrdma/io/text.hpp"
+#include "keyhole/rpcrdma/io/os/process_mark.hpp"
 #include "keyhole/rpcrdma/rpc/quota.hpp"
+#include "keyhole/rpcrdma/text/option_value.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
 #include "keyhole/rpcrdma/tirpc/call_queue.hpp"
 #include "keyhole/rpcrdma/tirpc/encoder.hpp"
-#include "keyhole/rpcrdma/transport/option_value.hpp"
 #include "keyhole/rpcrdma/transport/responder.hpp"
 
 // It needs the types of rpc.h.

@@ -5,14 +5,14 @@
 #include <fmt/format.h>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/fabric/driver.hpp"
-#include "keyhole/rpcrdma/fabric/fabric.hpp"
-#include "keyhole/rpcrdma/rpc/client_connection.hpp"
-#include "keyhole/rpcrdma/transport/credits.hpp"
-#include "keyhole/rpcrdma/transport/inbox.hpp"
-#include "keyhole/rpcrdma/transport/outgoing_call.hpp"
-#include "keyhole/rpcrdma/transport/private_data.hpp"
-#include "keyhole/rpcrdma/transport/shortage.hpp"
+#include "keyhole/rpcrdma/fabric/seam/driver.hpp"
+#include "keyhole/rpcrdma/fabric/seam/fabric.hpp"
+#include "keyhole/rpcrdma/rpc/calls/client_connection.hpp"
+#include "keyhole/rpcrdma/transport/calls/outgoing_call.hpp"
+#include "keyhole/rpcrdma/transport/flow/credits.hpp"
+#include "keyhole/rpcrdma/transport/flow/memory_backoff.hpp"
+#include "keyhole/rpcrdma/transport/flow/receive_ring.hpp"
+#include "keyhole/rpcrdma/transport/wire/private_data.hpp"
 
 namespace keyhole::transport {
 namespace {
@@ -31,7 +31,7 @@ std::error_code peer_error(const Header& header) {
                     "(ERR_CHUNK); try smaller transfers");
 }
 
-class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inbox::Listener {
+class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, ReceiveRing::Listener {
  public:
   Requester(io::EventLoop& loop, const io::Address& server, MemoryRegistry& memory,
             std::shared_ptr<RequesterOptions> options, rpc::ClientConnection::Owner& owner)
@@ -43,7 +43,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
         owner_(owner),
         calls_(owner.calls()),
         scratch_(memory, options_.scratch_size),
-        shortage_(loop, Shortage::Role::requester, [this] { driver_->wake(); }),
+        backoff_(loop, MemoryBackoff::Role::requester, [this] { driver_->wake(); }),
         wake_up_(loop, [this] { endpoint().post(fabric::wake_up_frame); }) {
     if (options_.fabric || server.is_loopback()) {
       open(options_.fabric.value_or(fabric::Kind::iwarp));
@@ -106,7 +106,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
     OutgoingCall call;
     bool awaits_reply = false;
     int pending_fences = 0;
-    Inbox::Message* reply = nullptr;
+    ReceiveRing::Message* reply = nullptr;
   };
 
   fabric::Endpoint& endpoint() const { return driver_->endpoint(); }
@@ -141,7 +141,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
     offer_ = {strategy_->remote_invalidation(), options_.inline_size, options_.inline_size};
     buffers_ = std::make_unique<MessageBuffers>(domain, options_.credits, options_.inline_size);
     credits_ = Credits(buffers_->credits());
-    inbox_ = std::make_unique<Inbox>(endpoint(), *buffers_, static_cast<Listener&>(*this));
+    receives_ = std::make_unique<ReceiveRing>(endpoint(), *buffers_, static_cast<Listener&>(*this));
     endpoint().establish(offer_.encode());
   }
 
@@ -175,7 +175,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
   }
 
   void before_flush() override {
-    if (stalled_ != nullptr && shortage_.may_retry()) send(*std::exchange(stalled_, nullptr));
+    if (stalled_ != nullptr && backoff_.may_retry()) send(*std::exchange(stalled_, nullptr));
     while (stalled_ == nullptr && credits_.available() && calls_.has_waiting()) {
       if (const std::string& name = calls_.oldest_waiting().new_strategy; !name.empty()) {
         if (credits_.in_use() > 0 || !switch_strategy(name)) return;
@@ -211,8 +211,8 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
   void send(Slot& slot) {
     if (const std::error_code error = slot.call.expose(*resources_))
       return on_unexposed(slot, error);
-    shortage_.end();
-    shortage_.set_calls_in_flight(true);
+    backoff_.end();
+    backoff_.set_calls_in_flight(true);
 
     const LocalSlice buffer = buffers_->send_buffer(slot.index);
     xdr::Writer out(buffer.bytes());
@@ -226,7 +226,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
   }
 
   void on_unexposed(Slot& slot, std::error_code error) {
-    if (shortage_.worth_waiting(error)) {
+    if (backoff_.worth_waiting(error)) {
       if (error == Errc::pin_limit) {
         ++calls_.counters().pin_waits;
         credits_.lower_depth();
@@ -238,7 +238,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
     withdraw(slot, std::nullopt);
   }
 
-  void on_message(Inbox::Message& message) override {
+  void on_message(ReceiveRing::Message& message) override {
     wake_up_.cancel();
     xdr::Reader in(message.bytes());
     const bool decoded = header_.decode(in) == Header::Verdict::good;
@@ -280,8 +280,8 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
     if (slot.reply != nullptr) std::exchange(slot.reply, nullptr)->release();
     free_slots_.push_back(&slot);
     credits_.release();
-    shortage_.set_calls_in_flight(credits_.in_use() > (stalled_ != nullptr ? 1 : 0));
-    shortage_.on_memory_returned();
+    backoff_.set_calls_in_flight(credits_.in_use() > (stalled_ != nullptr ? 1 : 0));
+    backoff_.on_memory_returned();
   }
 
   io::EventLoop& loop_;
@@ -301,7 +301,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
   std::deque<Slot> slots_;
   std::unique_ptr<fabric::Driver> driver_;
   std::unique_ptr<MessageBuffers> buffers_;
-  std::unique_ptr<Inbox> inbox_;
+  std::unique_ptr<ReceiveRing> receives_;
   std::unique_ptr<ActiveStrategy> strategy_;
   std::unique_ptr<RequesterResources> resources_;
 
@@ -310,7 +310,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Inb
   std::vector<Slot*> free_slots_;
   Slot* stalled_ = nullptr;  // waits for memory, and holds up the calls behind it
   std::size_t bulk_calls_ = 0;
-  Shortage shortage_;
+  MemoryBackoff backoff_;
   Timer wake_up_;
 };
 

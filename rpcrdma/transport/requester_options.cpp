@@ -1,9 +1,9 @@
 #include "keyhole/rpcrdma/transport/requester_options.hpp"
 
-#include "keyhole/rpcrdma/io/text.hpp"
-#include "keyhole/rpcrdma/transport/credits.hpp"
-#include "keyhole/rpcrdma/transport/option_value.hpp"
-#include "keyhole/rpcrdma/transport/private_data.hpp"
+#include "keyhole/rpcrdma/text/option_value.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
+#include "keyhole/rpcrdma/transport/flow/credits.hpp"
+#include "keyhole/rpcrdma/transport/wire/private_data.hpp"
 
 namespace keyhole::transport {
 namespace {

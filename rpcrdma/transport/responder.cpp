@@ -2,14 +2,14 @@
 
 #include <deque>
 
-#include "keyhole/rpcrdma/fabric/driver.hpp"
-#include "keyhole/rpcrdma/fabric/fabric.hpp"
-#include "keyhole/rpcrdma/rpc/connection_set.hpp"
-#include "keyhole/rpcrdma/rpc/tenancy.hpp"
-#include "keyhole/rpcrdma/transport/credits.hpp"
-#include "keyhole/rpcrdma/transport/incoming_call.hpp"
-#include "keyhole/rpcrdma/transport/private_data.hpp"
-#include "keyhole/rpcrdma/transport/shortage.hpp"
+#include "keyhole/rpcrdma/fabric/seam/driver.hpp"
+#include "keyhole/rpcrdma/fabric/seam/fabric.hpp"
+#include "keyhole/rpcrdma/rpc/connections/connection_limiter.hpp"
+#include "keyhole/rpcrdma/rpc/connections/connection_set.hpp"
+#include "keyhole/rpcrdma/transport/calls/incoming_call.hpp"
+#include "keyhole/rpcrdma/transport/flow/credits.hpp"
+#include "keyhole/rpcrdma/transport/flow/memory_backoff.hpp"
+#include "keyhole/rpcrdma/transport/wire/private_data.hpp"
 
 namespace keyhole::transport {
 
@@ -22,22 +22,22 @@ struct RdmaServer::State {
   ResponderOptions responder_options;
   Counters counters;
   rpc::ConnectionSet connections{loop};
-  fabric::Home home{.loop = loop};
+  fabric::AcceptTarget target{.loop = loop};
   std::vector<std::unique_ptr<fabric::Listener>> listeners;
 };
 
 class RdmaServer::Responder final : public rpc::ServerConnection,
                                     fabric::Driver::Owner,
-                                    Inbox::Listener,
-                                    rpc::Tenancy::Tenant,
+                                    ReceiveRing::Listener,
+                                    rpc::ConnectionLimiter::LimitedConnection,
                                     ResponderResources {
  public:
   Responder(RdmaServer::State& server, std::unique_ptr<fabric::Endpoint> accepted)
       : server_(server),
         options_(server.responder_options),
-        tenancy_(server.loop, server.options, accepted->peer(), *this),
+        limiter_(server.loop, server.options, accepted->peer(), *this),
         driver_(server.loop, std::move(accepted), server.options.poll, *this),
-        shortage_(server.loop, Shortage::Role::responder, [this] { driver_.wake(); }) {
+        backoff_(server.loop, MemoryBackoff::Role::responder, [this] { driver_.wake(); }) {
     endpoint = &driver_.endpoint();
     dispatcher = &server.dispatcher;
     max_message = server.options.max_message;
@@ -66,15 +66,15 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
     grant = credits = buffers_->credits();
     staging_limit = options_.staging_limit;
     staging_ = std::make_unique<Staging>(
-        domain, Access::local_write, options_.staging_limit, Shortage::any_requester_is_busy,
-        [this](std::size_t bytes) { return tenancy_.memory().resize(bytes); });
+        domain, Access::local_write, options_.staging_limit, MemoryBackoff::any_requester_is_busy,
+        [this](std::size_t bytes) { return limiter_.memory().resize(bytes); });
     staging = staging_.get();
-    inbox_ = std::make_unique<Inbox>(*endpoint, *buffers_, static_cast<Listener&>(*this));
+    receives_ = std::make_unique<ReceiveRing>(*endpoint, *buffers_, static_cast<Listener&>(*this));
     endpoint->establish(offer.encode());
   }
 
   void on_established() override {
-    tenancy_.on_handshake_done();
+    limiter_.on_handshake_done();
     ++server_.counters.connections;
   }
 
@@ -86,14 +86,14 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
   // A client may send its next call before this side has learnt that the reply to its last has
   // gone.
-  void on_message(Inbox::Message& message) override {
-    tenancy_.on_activity();
+  void on_message(ReceiveRing::Message& message) override {
+    limiter_.on_activity();
     unstarted_.push(&message);
     start_calls();
   }
 
   void before_flush() override {
-    while (!short_of_memory_.empty() && shortage_.may_retry() &&
+    while (!short_of_memory_.empty() && backoff_.may_retry() &&
            reserve(*short_of_memory_.front())) {
       short_of_memory_.pop();
     }
@@ -123,16 +123,16 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   bool reserve(IncomingCall& call) {
     const std::error_code error = call.reserve_memory();
     if (!error) {
-      shortage_.end();
-      shortage_.set_calls_in_flight(true);
+      backoff_.end();
+      backoff_.set_calls_in_flight(true);
       grant = std::min(grant + 1, credits);
       call.start();
       return true;
     }
     const std::size_t running =
         calls_.size() - idle_.size() - std::max<std::size_t>(short_of_memory_.size(), 1);
-    shortage_.set_calls_in_flight(running > 0);
-    if (shortage_.worth_waiting(error)) {
+    backoff_.set_calls_in_flight(running > 0);
+    if (backoff_.worth_waiting(error)) {
       if (error == Errc::pin_limit) {
         ++server_.counters.pin_waits;
         grant = static_cast<std::uint32_t>(std::max<std::size_t>(running, 1));
@@ -156,10 +156,10 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
   void on_finished(IncomingCall& call) override {
     idle_.push_back(&call);
-    tenancy_.on_progress();
-    if (call.needs_memory() && tenancy_.memory().is_tight()) staging_->release_idle();
-    shortage_.set_calls_in_flight(calls_.size() > idle_.size() + short_of_memory_.size());
-    shortage_.on_memory_returned();
+    limiter_.on_progress();
+    if (call.needs_memory() && limiter_.memory().is_tight()) staging_->release_idle();
+    backoff_.set_calls_in_flight(calls_.size() > idle_.size() + short_of_memory_.size());
+    backoff_.on_memory_returned();
     retire_if_unused();
   }
 
@@ -182,19 +182,19 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
   RdmaServer::State& server_;
   const ResponderOptions& options_;
-  rpc::Tenancy tenancy_;
+  rpc::ConnectionLimiter limiter_;
 
   // Destroyed from the bottom up: regions before the endpoint that their domain belongs to.
   fabric::Driver driver_;
   std::unique_ptr<MessageBuffers> buffers_;
   std::unique_ptr<Staging> staging_;
-  std::unique_ptr<Inbox> inbox_;
+  std::unique_ptr<ReceiveRing> receives_;
   std::deque<IncomingCall> calls_;
 
   std::vector<IncomingCall*> idle_;
-  Fifo<Inbox::Message*> unstarted_;      // wait for an idle call
-  Fifo<IncomingCall*> short_of_memory_;  // wait for staging memory, in order
-  Shortage shortage_;
+  Fifo<ReceiveRing::Message*> unstarted_;  // wait for an idle call
+  Fifo<IncomingCall*> short_of_memory_;    // wait for staging memory, in order
+  MemoryBackoff backoff_;
 
   bool draining_ = false;
   bool closed_ = false;
@@ -207,16 +207,16 @@ RdmaServer::RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher,
   check_credits(responder_options.credits);
   // A call causes at most one transfer for each segment that its header has room for, and a Send.
   const auto transfers_per_call = static_cast<std::uint32_t>(responder_options.inline_size / 8);
-  state_->home.options = {.counters = &state_->counters,
-                          .pinning = responder_options.pinning,
-                          .max_receives = responder_options.credits + spare_receives,
-                          .max_transfers = responder_options.credits * transfers_per_call,
-                          .inbound_reads = 0,
-                          .probe_windows = false,
-                          .shared_receive_size = responder_options.inline_size,
-                          .crc = responder_options.crc};
-  state_->home.on_endpoint = std::bind_front(&State::accept, state_.get());
-  state_->home.on_refused = state_->options.on_closed;
+  state_->target.options = {.counters = &state_->counters,
+                            .pinning = responder_options.pinning,
+                            .max_receives = responder_options.credits + spare_receives,
+                            .max_transfers = responder_options.credits * transfers_per_call,
+                            .inbound_reads = 0,
+                            .probe_windows = false,
+                            .shared_receive_size = responder_options.inline_size,
+                            .crc = responder_options.crc};
+  state_->target.on_endpoint = std::bind_front(&State::accept, state_.get());
+  state_->target.on_refused = state_->options.on_closed;
 }
 
 RdmaServer::~RdmaServer() = default;
@@ -229,10 +229,10 @@ void RdmaServer::State::accept(std::unique_ptr<fabric::Endpoint> endpoint) {
 
 io::Address RdmaServer::listen(fabric::Kind kind, const io::Address& address, Placement place) {
   if (kind == fabric::Kind::loop) place = nullptr;
-  const auto home = [this, place = std::move(place)]() -> const fabric::Home& {
-    return (place ? place() : *this).state_->home;
+  const auto target = [this, place = std::move(place)]() -> const fabric::AcceptTarget& {
+    return (place ? place() : *this).state_->target;
   };
-  auto listener = fabric::listen(kind, state_->loop, address, std::nullopt, home);
+  auto listener = fabric::listen(kind, state_->loop, address, std::nullopt, target);
   return state_->listeners.emplace_back(std::move(listener))->address();
 }
 

@@ -6,9 +6,9 @@
 #include <CLI/CLI.hpp>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/transport/option_value.hpp"
+#include "keyhole/rpcrdma/text/option_value.hpp"
 #include "keyhole/server/exports_file.hpp"
-#include "keyhole/server/state_folder.hpp"
+#include "keyhole/server/state/state_folder.hpp"
 #include "keyhole/version.h"
 
 namespace keyhole::server {

@@ -9,8 +9,8 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/asio_loop.hpp"
-#include "keyhole/rpcrdma/io/escape.hpp"
-#include "keyhole/rpcrdma/io/standard_descriptors.hpp"
+#include "keyhole/rpcrdma/io/os/standard_descriptors.hpp"
+#include "keyhole/rpcrdma/text/escape.hpp"
 #include "keyhole/server/program/command_line.hpp"
 #include "keyhole/server/program/process.hpp"
 #include "keyhole/server/program/reports.hpp"

@@ -8,8 +8,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "keyhole/rpcrdma/io/escape.hpp"
-#include "keyhole/rpcrdma/nfs3/binding.hpp"
+#include "keyhole/rpcrdma/nfs3/wire/binding.hpp"
+#include "keyhole/rpcrdma/text/escape.hpp"
 
 namespace keyhole::server {
 namespace {

@@ -10,7 +10,7 @@
 #include <gmock/gmock.h>
 
 #include "keyhole/client/client.hpp"
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 #include "support/connected.hpp"
 #include "support/served.hpp"
 

@@ -13,7 +13,7 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/registration/memory.hpp"
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 
 namespace keyhole::test {
 namespace {

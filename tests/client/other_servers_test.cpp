@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "keyhole/client/rpcbind.hpp"
+#include "keyhole/client/net/rpcbind.hpp"
 #include "keyhole/client/session.hpp"
-#include "keyhole/rpcrdma/io/run_task.hpp"
+#include "keyhole/rpcrdma/io/coro/run_task.hpp"
 #include "keyhole/rpcrdma/rpc/tcp_server.hpp"
 #include "support/data.hpp"
 #include "support/scripted_nfs.hpp"

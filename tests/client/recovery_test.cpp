@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "keyhole/client/remote_call.hpp"
+#include "keyhole/client/net/remote_call.hpp"
 #include "keyhole/client/session.hpp"
-#include "keyhole/rpcrdma/rpc/client_connection.hpp"
+#include "keyhole/rpcrdma/rpc/calls/client_connection.hpp"
 #include "keyhole/rpcrdma/rpc/tcp_client.hpp"
 #include "keyhole/rpcrdma/rpc/tcp_server.hpp"
 #include "support/echo_rig.hpp"

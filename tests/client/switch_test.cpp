@@ -7,7 +7,7 @@
 #include "keyhole/bench/modes/observed.hpp"
 #include "keyhole/client/session.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/task_group.hpp"
+#include "keyhole/rpcrdma/io/coro/task_group.hpp"
 #include "support/served.hpp"
 
 namespace keyhole::test {

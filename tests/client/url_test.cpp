@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "keyhole/client/mount_options.hpp"
+#include "keyhole/client/core/mount_options.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/escape.hpp"
+#include "keyhole/rpcrdma/text/escape.hpp"
 #include "support/data.hpp"
 
 namespace keyhole::test {

@@ -23,7 +23,7 @@ xdr::Bytes parse_startup(StartupFrame::Type type, xdr::Bytes input) {
     require(decode(type, encode(frame)).private_data == frame.private_data,
             "a start-up frame can be sent again");
     const fabric::EndpointOptions options;
-    const Terms terms = agree(
+    const MpaParameters terms = agree(
         type == StartupFrame::Type::request ? make_reply(frame, options) : make_request(options, 2),
         frame, options);
     require(terms.outbound_reads <= options.outbound_reads, "the peer cannot raise the Read depth");
@@ -50,7 +50,7 @@ class Victim final : public fabric::soft::Endpoint, Completer {
     run_next_key_request();
     for (const std::size_t index : {3U, 4U})
       post_receive(regions_[index].local(memory_[index]), *this);
-    post({.operation = fabric::Transfer::Operation::read,
+    post({.operation = fabric::WorkRequest::Operation::read,
           .local = regions_[5].local(memory_[5]),
           .completer = this});
   }
@@ -113,7 +113,7 @@ void ddp(xdr::Bytes input) {
   VirtualLoop loop;
   Counters counters;
   Victim victim(loop, counters);
-  const Terms terms{.crc = false, .inbound_reads = 2, .outbound_reads = 1};
+  const MpaParameters terms{.crc = false, .inbound_reads = 2, .outbound_reads = 1};
   Reads reads;
   Sender sender(victim, reads, terms, 128);
   Receiver receiver(victim, reads, terms);

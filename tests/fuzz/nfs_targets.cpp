@@ -1,6 +1,6 @@
 #include "fuzz/targets.hpp"
 #include "keyhole/client/session.hpp"
-#include "keyhole/rpcrdma/io/text.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
 #include "keyhole/rpcrdma/transport/responder.hpp"
 #include "server/raw_nfs.hpp"
 #include "support/scripted_nfs.hpp"

@@ -8,9 +8,9 @@
 #include "keyhole/client/session.hpp"
 #include "keyhole/rpcrdma/fabric/iwarp/sender.hpp"
 #include "keyhole/rpcrdma/fabric/loop/faults.hpp"
-#include "keyhole/rpcrdma/nfs3/procedures.hpp"
-#include "keyhole/rpcrdma/rpc/message_codec.hpp"
-#include "keyhole/rpcrdma/transport/header.hpp"
+#include "keyhole/rpcrdma/nfs3/wire/procedures.hpp"
+#include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
+#include "keyhole/rpcrdma/transport/wire/header.hpp"
 #include "support/echo_rig.hpp"
 #include "support/frames.hpp"
 #include "support/served.hpp"
@@ -27,15 +27,15 @@ void print(const char* target, std::uint32_t choice, xdr::Bytes input) {
 }
 
 // The frame that `iwarp` would send first for it.
-void print_as_frame(const fabric::Transfer& transfer) {
+void print_as_frame(const fabric::WorkRequest& transfer) {
   using namespace fabric::iwarp;
   Bytes payload(transfer.local.data, transfer.local.data + std::min(transfer.local.length, 200U));
   SegmentHeader header{.opcode = transfer.invalidate ? Opcode::send_invalidate : Opcode::send,
                        .key = transfer.invalidate.value_or(RemoteKey{}),
                        .sequence = 1};
-  if (transfer.operation == fabric::Transfer::Operation::write)
+  if (transfer.operation == fabric::WorkRequest::Operation::write)
     header = {.tagged = true, .opcode = Opcode::write, .key = transfer.remote.key};
-  if (transfer.operation == fabric::Transfer::Operation::read) {
+  if (transfer.operation == fabric::WorkRequest::Operation::read) {
     header = {.opcode = Opcode::read_request, .queue = Queue::read_request, .sequence = 1};
     payload.resize(ReadRequest::size);
     ReadRequest{{.length = 200}, {.key = transfer.remote.key}}.encode(payload.data());
@@ -53,7 +53,7 @@ void record_transport() {
     if (event.transfer == nullptr) return fabric::loop::Fault{};
     print_as_frame(*event.transfer);
     const xdr::Bytes message = event.transfer->local.bytes();
-    if (event.transfer->operation != fabric::Transfer::Operation::send)
+    if (event.transfer->operation != fabric::WorkRequest::Operation::send)
       return fabric::loop::Fault{};
     event.side == Event::Side::connector
         ? print("call-header", std::to_integer<std::uint32_t>(message[0]), message.subspan(1))
@@ -92,7 +92,8 @@ void record_nfs() {
   Served served{loop_fabric()};
   std::map<rpc::Xid, rpc::Procedure> called;
   fabric::loop::inject_faults(served.loop.loop(), [&](const Event& event) {
-    if (event.transfer == nullptr || event.transfer->operation != fabric::Transfer::Operation::send)
+    if (event.transfer == nullptr ||
+        event.transfer->operation != fabric::WorkRequest::Operation::send)
       return fabric::loop::Fault{};
     xdr::Reader in(event.transfer->local.bytes());
     transport::Header header;

@@ -1,8 +1,8 @@
 #include "fuzz/targets.hpp"
-#include "keyhole/client/mount_options.hpp"
-#include "keyhole/client/rpcbind.hpp"
+#include "keyhole/client/core/mount_options.hpp"
+#include "keyhole/client/net/rpcbind.hpp"
 #include "keyhole/client/url.hpp"
-#include "keyhole/rpcrdma/io/escape.hpp"
+#include "keyhole/rpcrdma/text/escape.hpp"
 #include "keyhole/server/exports/options.hpp"
 #include "keyhole/server/exports/words.hpp"
 

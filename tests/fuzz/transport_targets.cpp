@@ -1,7 +1,7 @@
 #include "fuzz/targets.hpp"
-#include "keyhole/rpcrdma/rpc/message_codec.hpp"
-#include "keyhole/rpcrdma/rpc/record_reader.hpp"
-#include "keyhole/rpcrdma/transport/header.hpp"
+#include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
+#include "keyhole/rpcrdma/rpc/tcp/record_reader.hpp"
+#include "keyhole/rpcrdma/transport/wire/header.hpp"
 #include "support/echo_rig.hpp"
 #include "support/raw_peer.hpp"
 

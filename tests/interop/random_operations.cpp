@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "keyhole/server/files/hashing.hpp"
+#include "keyhole/server/vfs/util/hashing.hpp"
 
 namespace keyhole::test {
 namespace {

@@ -7,7 +7,7 @@
 #include <iostream>
 
 #include "keyhole/client/session.hpp"
-#include "keyhole/rpcrdma/io/run_task.hpp"
+#include "keyhole/rpcrdma/io/coro/run_task.hpp"
 #include "keyhole/rpcrdma/tirpc/common.hpp"
 #include "support/data.hpp"
 

@@ -7,7 +7,7 @@
 #include "keyhole/registration/error.hpp"
 #include "keyhole/registration/memory_registry.hpp"
 #include "keyhole/registration/pin_budget.hpp"
-#include "keyhole/registration/runs.hpp"
+#include "keyhole/registration/util/runs.hpp"
 #include "support/data.hpp"
 
 namespace keyhole::test {

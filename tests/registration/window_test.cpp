@@ -1,7 +1,7 @@
 #include "keyhole/registration/window.hpp"
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/fabric/window_probe.hpp"
+#include "keyhole/rpcrdma/fabric/seam/window_probe.hpp"
 #include "support/connected.hpp"
 #include "support/data.hpp"
 

@@ -3,13 +3,13 @@
 #include <gmock/gmock.h>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/socket.hpp"
+#include "keyhole/rpcrdma/io/os/socket.hpp"
 #include "support/raw_peer.hpp"
 
 namespace keyhole::test {
 namespace {
 
-using Operation = fabric::Transfer::Operation;
+using Operation = fabric::WorkRequest::Operation;
 using State = fabric::Endpoint::State;
 constexpr Access both_ways = Access::remote_read | Access::remote_write;
 
@@ -66,11 +66,11 @@ TEST_P(EveryFabric, AReadSucceedsEvenIfWhatIsPostedAfterItCompletesFirst) {
   const Region local(*link.pair.peer().domain(), sink, Access::remote_write);
   Recorder read;
   Recorder write;
-  link.pair.peer().post({.operation = fabric::Transfer::Operation::read,
+  link.pair.peer().post({.operation = fabric::WorkRequest::Operation::read,
                          .local = local.local(sink),
                          .remote = exposed.remote(source),
                          .completer = &read});
-  link.pair.peer().post({.operation = fabric::Transfer::Operation::write, .completer = &write});
+  link.pair.peer().post({.operation = fabric::WorkRequest::Operation::write, .completer = &write});
   ASSERT_TRUE(link.await(write) && link.await(read));
   EXPECT_TRUE(read.seen[0].ok() && write.seen[0].ok());
   EXPECT_TRUE(same_bytes(sink, source));

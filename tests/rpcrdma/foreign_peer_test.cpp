@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "keyhole/rpcrdma/transport/header.hpp"
+#include "keyhole/rpcrdma/transport/wire/header.hpp"
 #include "support/echo_rig.hpp"
 #include "support/raw_peer.hpp"
 

@@ -5,7 +5,7 @@
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/fabric/iwarp/frame_reader.hpp"
 #include "keyhole/rpcrdma/io/endian.hpp"
-#include "keyhole/rpcrdma/io/socket.hpp"
+#include "keyhole/rpcrdma/io/os/socket.hpp"
 #include "support/frames.hpp"
 #include "support/raw_peer.hpp"
 

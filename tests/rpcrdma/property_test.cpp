@@ -2,10 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include "keyhole/rpcrdma/io/send_batch.hpp"
+#include "keyhole/rpcrdma/io/os/send_batch.hpp"
 #include "keyhole/rpcrdma/rpc/codec.hpp"
-#include "keyhole/rpcrdma/transport/assembly.hpp"
-#include "keyhole/rpcrdma/transport/chunk_plan.hpp"
+#include "keyhole/rpcrdma/transport/chunks/assembly.hpp"
+#include "keyhole/rpcrdma/transport/chunks/chunk_plan.hpp"
 #include "support/frames.hpp"
 
 // It needs GoogleTest, and does not include it.

@@ -1,10 +1,10 @@
 // The transport's decisions, which need no connection.
 
-#include "keyhole/rpcrdma/rpc/record_reader.hpp"
-#include "keyhole/rpcrdma/transport/assembly.hpp"
-#include "keyhole/rpcrdma/transport/chunk_plan.hpp"
-#include "keyhole/rpcrdma/transport/credits.hpp"
-#include "keyhole/rpcrdma/transport/private_data.hpp"
+#include "keyhole/rpcrdma/rpc/tcp/record_reader.hpp"
+#include "keyhole/rpcrdma/transport/chunks/assembly.hpp"
+#include "keyhole/rpcrdma/transport/chunks/chunk_plan.hpp"
+#include "keyhole/rpcrdma/transport/flow/credits.hpp"
+#include "keyhole/rpcrdma/transport/wire/private_data.hpp"
 #include "support/data.hpp"
 
 namespace keyhole::test {

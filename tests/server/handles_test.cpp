@@ -4,9 +4,9 @@
 
 #include <fstream>
 
-#include "keyhole/server/files/export_table.hpp"
-#include "keyhole/server/files/refusal.hpp"
-#include "keyhole/server/state_folder.hpp"
+#include "keyhole/server/exports/export_set.hpp"
+#include "keyhole/server/state/state_folder.hpp"
+#include "keyhole/server/vfs/fs_error.hpp"
 #include "server/fixture.hpp"
 #include "server/tap.hpp"
 
@@ -182,7 +182,7 @@ TEST(Rescan, IsSharedAndSaysTryLaterOnlyWhileItIsSlow) {
   const auto status_of = [&](const server::FileKey& key) {
     try {
       return tree.find(key).id() == key.id ? Status::ok : Status::server_fault;
-    } catch (const server::Refusal& refusal) {
+    } catch (const server::FsError& refusal) {
       return refusal.status();
     }
   };
@@ -197,14 +197,14 @@ TEST(Rescan, IsSharedAndSaysTryLaterOnlyWhileItIsSlow) {
 }
 
 TEST(FileIndex, GivesNoPathThroughACycle) {
-  using server::Slot;
+  using server::IndexKey;
   using enum server::FileIndex::OtherNames;
-  server::FileIndex index(Slot{1}, MiB);
+  server::FileIndex index(IndexKey{1}, MiB);
   for (std::uint64_t file = 2; file < 9; ++file)
-    index.remember({Slot{file}, Slot{file - 1}, "x"}, none);
-  EXPECT_THAT(index.paths_of(Slot{4}), testing::ElementsAre("./x/x/x"));
-  index.remember({Slot{3}, Slot{6}, "x"}, none);
-  EXPECT_THAT(index.paths_of(Slot{8}), testing::IsEmpty());
+    index.remember({IndexKey{file}, IndexKey{file - 1}, "x"}, none);
+  EXPECT_THAT(index.paths_of(IndexKey{4}), testing::ElementsAre("./x/x/x"));
+  index.remember({IndexKey{3}, IndexKey{6}, "x"}, none);
+  EXPECT_THAT(index.paths_of(IndexKey{8}), testing::IsEmpty());
 }
 
 // What format 1 wrote must always be read.

@@ -3,8 +3,8 @@
 
 #include "keyhole/client/session.hpp"
 #include "keyhole/rpcrdma/fabric/loop/faults.hpp"
-#include "keyhole/rpcrdma/io/detach.hpp"
-#include "keyhole/rpcrdma/io/socket.hpp"
+#include "keyhole/rpcrdma/io/coro/detach.hpp"
+#include "keyhole/rpcrdma/io/os/socket.hpp"
 #include "server/fixture.hpp"
 #include "support/raw_peer.hpp"
 

@@ -3,7 +3,7 @@
 #include <list>
 
 #include "keyhole/client/session.hpp"
-#include "keyhole/rpcrdma/io/task_group.hpp"
+#include "keyhole/rpcrdma/io/coro/task_group.hpp"
 #include "server/fixture.hpp"
 #include "server/tap.hpp"
 #include "support/started.hpp"

@@ -95,11 +95,11 @@ TEST_F(Procedures, MakeSpecialFilesAndLinksWithExactlyTheirModes) {
 }
 
 TEST_F(Procedures, GiveTheStateBeforeAndAfterEachChange) {
-  const auto brackets = [&](const FileHandle& file, const std::function<Change()>& change) {
+  const auto brackets = [&](const FileHandle& file, const std::function<WccData()>& change) {
     const Attributes before = nfs->call<GetAttr>({file});
-    const Change record = change();
+    const WccData record = change();
     const Attributes after = nfs->call<GetAttr>({file});
-    const Change::Before seen = record.before.value();
+    const WccData::Before seen = record.before.value();
     EXPECT_EQ(std::tie(seen.size, seen.modified, seen.changed),
               std::tie(before.size, before.modified, before.changed));
     EXPECT_EQ(std::tie(record.after.value().size, record.after->changed),
@@ -127,7 +127,7 @@ TEST_F(Procedures, WithholdTheStateBeforeAChangeThatAnotherOverlapped) {
   ASSERT_TRUE(writes.await(served.loop, 1));
   EXPECT_FALSE(other.call<Write>({file, 4, 4}, std::string_view("fast")).file.before);
   writes.release();
-  const Change change = success_in<Write>(nfs->receive(xid)).file;
+  const WccData change = success_in<Write>(nfs->receive(xid)).file;
   EXPECT_FALSE(change.before);
   EXPECT_EQ(change.after.value().size, 8);
 }

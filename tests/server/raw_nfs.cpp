@@ -4,9 +4,9 @@
 #include <sys/socket.h>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/io/random.hpp"
-#include "keyhole/rpcrdma/rpc/message_codec.hpp"
-#include "keyhole/rpcrdma/rpc/record_reader.hpp"
+#include "keyhole/rpcrdma/io/os/random.hpp"
+#include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
+#include "keyhole/rpcrdma/rpc/tcp/record_reader.hpp"
 
 namespace keyhole::test {
 

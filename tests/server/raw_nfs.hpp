@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <future>
 
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
-#include "keyhole/rpcrdma/nfs3/binding.hpp"
-#include "keyhole/rpcrdma/nfs3/mount.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
+#include "keyhole/rpcrdma/nfs3/wire/binding.hpp"
+#include "keyhole/rpcrdma/nfs3/wire/mount.hpp"
 #include "support/served.hpp"
 
 namespace keyhole::test {

@@ -5,7 +5,7 @@
 #include "keyhole/registration/error.hpp"
 #include "keyhole/registration/strategy.hpp"
 #include "keyhole/rpcrdma/fabric/loop/faults.hpp"
-#include "keyhole/rpcrdma/transport/header.hpp"
+#include "keyhole/rpcrdma/transport/wire/header.hpp"
 #include "simulation/world.hpp"
 
 namespace keyhole::test {
@@ -58,7 +58,8 @@ class Saboteur : NonMovable {
   fabric::loop::Fault decide(const fabric::loop::Event& event) {
     using namespace std::chrono_literals;
     using Outcome = fabric::loop::Fault::Outcome;
-    if (event.transfer != nullptr && event.transfer->operation == fabric::Transfer::Operation::send)
+    if (event.transfer != nullptr &&
+        event.transfer->operation == fabric::WorkRequest::Operation::send)
       count_credits(event);
     if (world_.misfortune(50))
       return {world_.one_of<Duration>({0ms, 1ms}),

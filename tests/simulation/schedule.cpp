@@ -1,7 +1,7 @@
 #include "simulation/schedule.hpp"
 
-#include "keyhole/client/write_behind.hpp"
-#include "keyhole/rpcrdma/io/detach.hpp"
+#include "keyhole/client/cache/write_behind.hpp"
+#include "keyhole/rpcrdma/io/coro/detach.hpp"
 #include "keyhole/rpcrdma/transport/requester.hpp"
 #include "simulation/crashing_server.hpp"
 #include "simulation/file_model.hpp"

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "keyhole/rpcrdma/fabric/pair.hpp"
+#include "keyhole/rpcrdma/fabric/seam/pair.hpp"
 #include "support/matrix.hpp"
 
 namespace keyhole::test {

@@ -5,7 +5,7 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/registration/strategy_registry.hpp"
-#include "keyhole/rpcrdma/fabric/pair.hpp"
+#include "keyhole/rpcrdma/fabric/seam/pair.hpp"
 #include "support/data.hpp"
 
 namespace keyhole::test {

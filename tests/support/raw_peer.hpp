@@ -3,9 +3,9 @@
 #include <deque>
 #include <list>
 
-#include "keyhole/rpcrdma/fabric/driver.hpp"
-#include "keyhole/rpcrdma/transport/inbox.hpp"
-#include "keyhole/rpcrdma/transport/private_data.hpp"
+#include "keyhole/rpcrdma/fabric/seam/driver.hpp"
+#include "keyhole/rpcrdma/transport/flow/receive_ring.hpp"
+#include "keyhole/rpcrdma/transport/wire/private_data.hpp"
 #include "support/connected.hpp"
 #include "support/data.hpp"
 
@@ -13,7 +13,7 @@ namespace keyhole::test {
 
 /// One end of a connection that says exactly what a test tells it to, in place of a requester or a
 /// responder of ours.
-class RawPeer final : fabric::Driver::Owner, transport::Inbox::Listener {
+class RawPeer final : fabric::Driver::Owner, transport::ReceiveRing::Listener {
  public:
   struct Message {
     Bytes bytes;
@@ -45,7 +45,7 @@ class RawPeer final : fabric::Driver::Owner, transport::Inbox::Listener {
   }
 
   void write(const Bytes& bytes, RemoteSlice target) {
-    endpoint().post({.operation = fabric::Transfer::Operation::write,
+    endpoint().post({.operation = fabric::WorkRequest::Operation::write,
                      .local = keep(bytes, Access::none).local,
                      .remote = target});
   }
@@ -72,14 +72,14 @@ class RawPeer final : fabric::Driver::Owner, transport::Inbox::Listener {
 
   void on_ready() override {
     buffers_ = std::make_unique<transport::MessageBuffers>(*endpoint().domain(), 16, 8 * KiB);
-    inbox_ =
-        std::make_unique<transport::Inbox>(endpoint(), *buffers_, static_cast<Listener&>(*this));
+    inbox_ = std::make_unique<transport::ReceiveRing>(endpoint(), *buffers_,
+                                                      static_cast<Listener&>(*this));
     endpoint().establish(private_data_);
   }
 
   void on_closed(std::error_code /*reason*/) override {}
 
-  void on_message(transport::Inbox::Message& message) override {
+  void on_message(transport::ReceiveRing::Message& message) override {
     messages_.push_back({{message.bytes().begin(), message.bytes().end()}, message.invalidated()});
     message.release();
   }
@@ -90,7 +90,7 @@ class RawPeer final : fabric::Driver::Owner, transport::Inbox::Listener {
   fabric::Driver driver_;
   std::list<Region> regions_;
   std::unique_ptr<transport::MessageBuffers> buffers_;
-  std::unique_ptr<transport::Inbox> inbox_;
+  std::unique_ptr<transport::ReceiveRing> inbox_;
   std::deque<Message> messages_;
 };
 

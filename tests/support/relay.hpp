@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "keyhole/rpcrdma/io/socket.hpp"
+#include "keyhole/rpcrdma/io/os/socket.hpp"
 #include "support/data.hpp"
 
 namespace keyhole::test {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "keyhole/rpcrdma/nfs3/binding.hpp"
-#include "keyhole/rpcrdma/nfs3/mount.hpp"
+#include "keyhole/rpcrdma/nfs3/wire/binding.hpp"
+#include "keyhole/rpcrdma/nfs3/wire/mount.hpp"
 #include "keyhole/rpcrdma/rpc/service.hpp"
 
 namespace keyhole::test {

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "keyhole/client/url.hpp"
-#include "keyhole/rpcrdma/io/run_task.hpp"
+#include "keyhole/rpcrdma/io/coro/run_task.hpp"
 #include "keyhole/server/server.hpp"
 #include "support/data.hpp"
 #include "support/matrix.hpp"

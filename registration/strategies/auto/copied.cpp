@@ -1,8 +1,8 @@
 #include "keyhole/registration/strategies/auto/copied.hpp"
 
 #include "keyhole/registration/buffer_pool.hpp"
-#include "keyhole/registration/counted_copy.hpp"
-#include "keyhole/registration/recycler.hpp"
+#include "keyhole/registration/util/counted_copy.hpp"
+#include "keyhole/registration/util/recycler.hpp"
 
 namespace keyhole::strategies {
 namespace {

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <array>
 
-#include "keyhole/registration/region_cache.hpp"
-#include "keyhole/registration/runs.hpp"
+#include "keyhole/registration/cache/region_cache.hpp"
 #include "keyhole/registration/strategies/auto/plan.hpp"
+#include "keyhole/registration/util/runs.hpp"
 
 namespace keyhole::strategies {
 namespace {
 
 // Remembers recent extents. A collision only makes one look new again.
-class Sightings {
+class ReuseDetector {
  public:
   /// Notes `extent`, and returns whether it came so lately that a cache would still hold it.
   bool repeats(Extent extent) {
@@ -58,14 +58,14 @@ class Planned final : public Strategy {
     const auto known = [&](Extent run) { return memory_.find(run).has_value(); };
     if (!std::ranges::all_of(runs, known)) return MemoryKind::unknown;
     const bool matters = routes_.front().memory == MemoryKind::reused && runs.size() == 1;
-    return matters && sightings_.repeats(runs.front()) ? MemoryKind::reused : MemoryKind::known;
+    return matters && reuse_.repeats(runs.front()) ? MemoryKind::reused : MemoryKind::known;
   }
 
   MemoryRegistry& memory_;
   std::vector<Route> routes_;
   std::vector<std::unique_ptr<Strategy>> ways_;
   std::vector<Strategy*> way_of_route_;
-  Sightings sightings_;
+  ReuseDetector reuse_;
 };
 
 }  // namespace

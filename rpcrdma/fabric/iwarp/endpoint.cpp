@@ -3,7 +3,7 @@
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/fabric/iwarp/receiver.hpp"
 #include "keyhole/rpcrdma/fabric/iwarp/sender.hpp"
-#include "keyhole/rpcrdma/io/socket.hpp"
+#include "keyhole/rpcrdma/io/os/socket.hpp"
 
 namespace keyhole::fabric::iwarp {
 namespace {
@@ -15,10 +15,10 @@ constexpr int reads_per_poll = 32;
 constexpr int writes_per_flush = 4;
 
 struct Stream {
-  Stream(soft::Endpoint& queues, const Terms& terms, std::size_t max_ulpdu)
-      : initiator(terms.initiator),
-        sender(queues, reads, terms, max_ulpdu),
-        receiver(queues, reads, terms) {}
+  Stream(soft::Endpoint& queues, const MpaParameters& parameters, std::size_t max_ulpdu)
+      : initiator(parameters.initiator),
+        sender(queues, reads, parameters, max_ulpdu),
+        receiver(queues, reads, parameters) {}
 
   bool initiator;
   Reads reads;
@@ -176,17 +176,17 @@ class IwarpEndpoint final : public soft::Endpoint {
     set_peer_private_data(frame.private_data);
     if (expected_ == Type::reply) {
       if (frame.rejected) throw_if(io::connect_error(peer(), errno_error(ECONNREFUSED)));
-      terms_ = agree(own_, frame, options());
+      parameters_ = agree(own_, frame, options());
       return start_stream();
     }
     own_ = make_reply(frame, options());
     if (own_.rejected) send_startup();
-    terms_ = agree(own_, frame, options());
+    parameters_ = agree(own_, frame, options());
     become_ready("iwarp", loop_);
   }
 
   void start_stream() {
-    stream_ = std::make_unique<Stream>(*this, terms_, max_ulpdu(socket().segment_size()));
+    stream_ = std::make_unique<Stream>(*this, parameters_, max_ulpdu(socket().segment_size()));
     set_state(State::established);
   }
 
@@ -225,7 +225,7 @@ class IwarpEndpoint final : public soft::Endpoint {
   bool dialling_ = false;
   StartupFrame own_;
   std::vector<std::byte> startup_;  // as much of the peer's frame as has come
-  Terms terms_;
+  MpaParameters parameters_;
 
   std::unique_ptr<Stream> stream_;
   bool expect_bulk_ = false;
@@ -237,10 +237,11 @@ class IwarpListener final : public Listener {
                 Placement place)
       : acceptor_(loop, address, tos,
                   [place = std::move(place)](io::FileDescriptor socket, const io::Address& peer) {
-                    place().adopt(peer, [&](io::EventLoop& home, const EndpointOptions& options) {
-                      return std::make_unique<IwarpEndpoint>(home, peer, options,
-                                                             std::move(socket));
-                    });
+                    place().adopt(peer,
+                                  [&](io::EventLoop& target_loop, const EndpointOptions& options) {
+                                    return std::make_unique<IwarpEndpoint>(
+                                        target_loop, peer, options, std::move(socket));
+                                  });
                   }) {}
 
   io::Address address() const override { return acceptor_.address(); }

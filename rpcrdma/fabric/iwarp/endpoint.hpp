@@ -1,6 +1,6 @@
 #pragma once
 
-#include "keyhole/rpcrdma/fabric/fabric.hpp"
+#include "keyhole/rpcrdma/fabric/seam/fabric.hpp"
 
 /// iWARP over an ordinary TCP socket. It needs no device, and talks to Linux's siw.
 namespace keyhole::fabric::iwarp {

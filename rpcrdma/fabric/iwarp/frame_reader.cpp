@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "keyhole/rpcrdma/io/endian.hpp"
-#include "keyhole/rpcrdma/io/send_batch.hpp"
+#include "keyhole/rpcrdma/io/os/send_batch.hpp"
 
 namespace keyhole::fabric::iwarp {
 namespace {

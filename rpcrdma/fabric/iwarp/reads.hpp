@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "keyhole/registration/completion.hpp"
-#include "keyhole/registration/fifo.hpp"
+#include "keyhole/registration/util/fifo.hpp"
 #include "keyhole/rpcrdma/fabric/iwarp/segment.hpp"
 
 namespace keyhole::fabric::iwarp {

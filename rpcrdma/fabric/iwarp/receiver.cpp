@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "keyhole/rpcrdma/io/send_batch.hpp"
+#include "keyhole/rpcrdma/io/os/send_batch.hpp"
 
 namespace keyhole::fabric::iwarp {
 
-Receiver::Receiver(soft::Endpoint& queues, Reads& reads, const Terms& terms)
+Receiver::Receiver(soft::Endpoint& queues, Reads& reads, const MpaParameters& parameters)
     : queues_(queues),
       reads_(reads),
-      inbound_reads_(terms.inbound_reads),
-      frames_(*this, terms.crc) {}
+      inbound_reads_(parameters.inbound_reads),
+      frames_(*this, parameters.crc) {}
 
 std::span<iovec> Receiver::prepare(bool expect_bulk) {
   const std::span<iovec> pieces = frames_.prepare(expect_bulk || reads_.awaited_bulk > 0);
@@ -129,7 +129,7 @@ Violation Receiver::accept_send(const SegmentHeader& header, std::span<const std
   Completion completion{.completer = receive_->completer, .length = received_};
   if (header.opcode == Opcode::send_invalidate ||
       header.opcode == Opcode::send_solicited_invalidate) {
-    if (queues_.invalidate(header.key) != soft::Refusal::none) return Violation::cannot_invalidate;
+    if (queues_.invalidate(header.key) != soft::FsError::none) return Violation::cannot_invalidate;
     completion.invalidated = header.key;
   }
   queues_.complete(completion);

@@ -15,7 +15,7 @@ namespace keyhole::fabric::iwarp {
 /// The inbound half of an RDMAP stream: checks each segment, and places or delivers it. No I/O.
 class Receiver final : FrameReader::Sink, NonMovable {
  public:
-  Receiver(soft::Endpoint& queues, Reads& reads, const Terms& terms);
+  Receiver(soft::Endpoint& queues, Reads& reads, const MpaParameters& parameters);
 
   /// Where to read to. Nothing means that the stream has failed.
   std::span<iovec> prepare(bool expect_bulk);

@@ -22,8 +22,9 @@ std::byte* write_prefix(std::byte* frame, const SegmentHeader& header, std::size
 
 }  // namespace
 
-Sender::Sender(soft::Endpoint& queues, Reads& reads, const Terms& terms, std::size_t max_ulpdu)
-    : queues_(queues), reads_(reads), terms_(terms), max_ulpdu_(max_ulpdu) {}
+Sender::Sender(soft::Endpoint& queues, Reads& reads, const MpaParameters& parameters,
+               std::size_t max_ulpdu)
+    : queues_(queues), reads_(reads), parameters_(parameters), max_ulpdu_(max_ulpdu) {}
 
 std::span<iovec> Sender::prepare(std::error_code& error) {
   Violation violation = check_loans();
@@ -66,9 +67,9 @@ void Sender::abandon() {
 bool Sender::start_message(std::error_code& error) {
   // The peer is waiting for responses, so only Sends go before them: a call that was held up behind
   // megabytes would leave the peer with nothing to ask for next.
-  Fifo<Transfer>& transfers = queues_.transfers();
+  Fifo<WorkRequest>& transfers = queues_.transfers();
   if (!reads_.owed.empty() &&
-      (transfers.empty() || transfers.front().operation != Transfer::Operation::send)) {
+      (transfers.empty() || transfers.front().operation != WorkRequest::Operation::send)) {
     const ReadRequest request = reads_.owed.pop();
     message_ = {.header = {.tagged = true,
                            .opcode = Opcode::read_response,
@@ -80,9 +81,9 @@ bool Sender::start_message(std::error_code& error) {
   }
 
   if (transfers.empty()) return false;
-  if (transfers.front().operation == Transfer::Operation::read &&
-      reads_.awaited.size() >= terms_.outbound_reads) {
-    if (terms_.outbound_reads == 0) {
+  if (transfers.front().operation == WorkRequest::Operation::read &&
+      reads_.awaited.size() >= parameters_.outbound_reads) {
+    if (parameters_.outbound_reads == 0) {
       error = make_error(Errc::protocol_violation, "the peer accepts no RDMA Reads (its IRD is 0)");
     }
     return false;
@@ -91,24 +92,24 @@ bool Sender::start_message(std::error_code& error) {
   return true;
 }
 
-void Sender::start_transfer(const Transfer& transfer) {
+void Sender::start_transfer(const WorkRequest& transfer) {
   Message& message = message_.emplace(Message{.local = transfer.local.bytes(),
                                               .size = transfer.local.length,
                                               .completer = transfer.completer});
   switch (transfer.operation) {
-    case Transfer::Operation::send:
+    case WorkRequest::Operation::send:
       message.header = {.opcode = transfer.invalidate ? Opcode::send_invalidate : Opcode::send,
                         .key = transfer.invalidate.value_or(RemoteKey{}),
                         .queue = Queue::send,
                         .sequence = next_send_++};
       break;
-    case Transfer::Operation::write:
+    case WorkRequest::Operation::write:
       message.header = {.tagged = true,
                         .opcode = Opcode::write,
                         .key = transfer.remote.key,
                         .offset = transfer.remote.address};
       break;
-    case Transfer::Operation::read: {
+    case WorkRequest::Operation::read: {
       const RemoteKey sink_key{sink_keys_.apply(next_read_request_)};
       const std::uint32_t length = transfer.local.length;
       reads_.awaited.push({transfer.local, sink_key, 0, transfer.completer});
@@ -133,8 +134,8 @@ Violation Sender::add_segment(Message& message) {
   std::optional<RemoteSlice> source;
   if (message.source) {
     source = message.source->subslice(message.framed, size);
-    const soft::Refusal refusal = queues_.resolve(*source, Access::remote_read, payload_);
-    if (refusal != soft::Refusal::none) return read_violation(refusal);
+    const soft::FsError refusal = queues_.resolve(*source, Access::remote_read, payload_);
+    if (refusal != soft::FsError::none) return read_violation(refusal);
   } else {
     payload_.pieces.assign(1, message.local.subspan(message.framed, size));
     payload_.unverified = false;
@@ -165,7 +166,7 @@ bool Sender::add_copied_frame(const SegmentHeader& header, std::size_t size) {
   std::byte* const payload = write_prefix(frame, header, ulpdu);
   if (!payload_.copy_to(payload)) return false;
   std::byte* const crc_field = std::fill_n(payload + size, padding_size(ulpdu), std::byte{0});
-  FrameCrc crc(terms_.crc);
+  FrameCrc crc(parameters_.crc);
   crc.add({frame, crc_field});
   crc.store(crc_field);
   return true;
@@ -173,7 +174,7 @@ bool Sender::add_copied_frame(const SegmentHeader& header, std::size_t size) {
 
 void Sender::add_lent_frame(const SegmentHeader& header, std::size_t size) {
   const std::size_t ulpdu = header.size() + size;
-  FrameCrc crc(terms_.crc);
+  FrameCrc crc(parameters_.crc);
   std::byte* const prefix = batch_.extend(length_field_size + header.size());
   crc.add({prefix, write_prefix(prefix, header, ulpdu)});
   for (const Extent piece : payload_.pieces) {
@@ -192,8 +193,8 @@ Violation Sender::check_loans() {
   for (std::size_t index = 0; index < loans_.size(); ++index) {
     const std::optional<RemoteSlice>& source = loans_[index].source;
     if (!source) continue;
-    const soft::Refusal refusal = queues_.resolve(*source, Access::remote_read, payload_);
-    if (refusal != soft::Refusal::none) return read_violation(refusal);
+    const soft::FsError refusal = queues_.resolve(*source, Access::remote_read, payload_);
+    if (refusal != soft::FsError::none) return read_violation(refusal);
     if (payload_.unverified) return Violation::read_out_of_bounds;
   }
   return Violation::none;

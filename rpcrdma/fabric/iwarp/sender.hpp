@@ -8,7 +8,7 @@
 #include "keyhole/rpcrdma/fabric/iwarp/startup.hpp"
 #include "keyhole/rpcrdma/fabric/iwarp/terminate.hpp"
 #include "keyhole/rpcrdma/fabric/soft/endpoint.hpp"
-#include "keyhole/rpcrdma/io/send_batch.hpp"
+#include "keyhole/rpcrdma/io/os/send_batch.hpp"
 
 namespace keyhole::fabric::iwarp {
 
@@ -17,7 +17,8 @@ namespace keyhole::fabric::iwarp {
 /// commit().
 class Sender : NonMovable {
  public:
-  Sender(soft::Endpoint& queues, Reads& reads, const Terms& terms, std::size_t max_ulpdu);
+  Sender(soft::Endpoint& queues, Reads& reads, const MpaParameters& parameters,
+         std::size_t max_ulpdu);
 
   /// The bytes to send next; none if there is nothing to do, or on failure.
   std::span<iovec> prepare(std::error_code& error);
@@ -54,7 +55,7 @@ class Sender : NonMovable {
   };
 
   bool start_message(std::error_code& error);
-  void start_transfer(const Transfer& transfer);
+  void start_transfer(const WorkRequest& transfer);
   Violation add_segment(Message& message);
   bool add_copied_frame(const SegmentHeader& header, std::size_t size);
   void add_lent_frame(const SegmentHeader& header, std::size_t size);
@@ -62,7 +63,7 @@ class Sender : NonMovable {
 
   soft::Endpoint& queues_;
   Reads& reads_;
-  Terms terms_;
+  MpaParameters parameters_;
   std::size_t max_ulpdu_;
   io::SendBatch batch_;
   soft::Target payload_;

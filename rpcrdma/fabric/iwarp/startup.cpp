@@ -132,26 +132,27 @@ StartupFrame make_reply(const StartupFrame& request, const EndpointOptions& opti
   return reply;
 }
 
-Terms agree(const StartupFrame& own, const StartupFrame& peer, const EndpointOptions& options) {
+MpaParameters agree(const StartupFrame& own, const StartupFrame& peer,
+                    const EndpointOptions& options) {
   const bool initiator = own.type == Type::request;
   if (peer.markers) refuse("the peer needs MPA markers, which are not supported");
 
   // Where nothing was negotiated, one Read at a time is all that can be assumed of the peer.
-  Terms terms{.initiator = initiator,
-              .crc = own.crc || peer.crc,
-              .inbound_reads = std::max<std::uint16_t>(options.inbound_reads, 1),
-              .outbound_reads = std::min<std::uint16_t>(options.outbound_reads, 1)};
+  MpaParameters parameters{.initiator = initiator,
+                           .crc = own.crc || peer.crc,
+                           .inbound_reads = std::max<std::uint16_t>(options.inbound_reads, 1),
+                           .outbound_reads = std::min<std::uint16_t>(options.outbound_reads, 1)};
   if (const auto& theirs = peer.enhancements) {
     if (theirs->inbound_reads != depth_unspecified) {
-      terms.outbound_reads = std::min(options.outbound_reads, theirs->inbound_reads);
+      parameters.outbound_reads = std::min(options.outbound_reads, theirs->inbound_reads);
     }
     if (initiator && theirs->outbound_reads != depth_unspecified &&
-        theirs->outbound_reads > terms.inbound_reads) {
+        theirs->outbound_reads > parameters.inbound_reads) {
       refuse("the peer wants more RDMA Reads in flight than were offered");
     }
     if (initiator && theirs->peer_to_peer) refuse("the peer answered in peer-to-peer mode unasked");
   }
-  return terms;
+  return parameters;
 }
 
 }  // namespace keyhole::fabric::iwarp

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "keyhole/rpcrdma/fabric/endpoint.hpp"
+#include "keyhole/rpcrdma/fabric/seam/endpoint.hpp"
 
 /// The MPA start-up exchange: revision 1 (RFC 5044 section 7.1) and revision 2 (RFC 6581).
 /// Functions here throw std::system_error with Errc::handshake_failed for what they cannot accept.
@@ -34,7 +34,7 @@ struct StartupFrame {
 };
 
 /// What the two sides have agreed on.
-struct Terms {
+struct MpaParameters {
   bool initiator = false;
   bool crc = true;
   std::uint16_t inbound_reads = 0;
@@ -52,6 +52,7 @@ StartupFrame make_request(const EndpointOptions& options, std::uint8_t revision)
 /// Has `rejected` set if the request asks for what is not supported.
 StartupFrame make_reply(const StartupFrame& request, const EndpointOptions& options);
 
-Terms agree(const StartupFrame& own, const StartupFrame& peer, const EndpointOptions& options);
+MpaParameters agree(const StartupFrame& own, const StartupFrame& peer,
+                    const EndpointOptions& options);
 
 }  // namespace keyhole::fabric::iwarp

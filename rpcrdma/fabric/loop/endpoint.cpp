@@ -6,12 +6,12 @@
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/fabric/loop/faults.hpp"
 #include "keyhole/rpcrdma/fabric/soft/endpoint.hpp"
-#include "keyhole/rpcrdma/io/socket.hpp"
+#include "keyhole/rpcrdma/io/os/socket.hpp"
 
 namespace keyhole::fabric::loop {
 namespace {
 
-using soft::Refusal;
+using soft::FsError;
 using Status = Completion::Status;
 
 struct Port {
@@ -116,8 +116,8 @@ class LoopEndpoint final : public soft::Endpoint {
     return false;
   }
 
-  void run(const Transfer& transfer) {
-    const std::error_code error = transfer.operation == Transfer::Operation::send
+  void run(const WorkRequest& transfer) {
+    const std::error_code error = transfer.operation == WorkRequest::Operation::send
                                       ? other_->accept_send(transfer)
                                       : other_->accept_rdma(transfer);
     complete({transfer.completer, error ? Status::failed : Status::success});
@@ -128,7 +128,7 @@ class LoopEndpoint final : public soft::Endpoint {
     disconnect(error);
   }
 
-  std::error_code accept_send(const Transfer& send) {
+  std::error_code accept_send(const WorkRequest& send) {
     const std::optional<Receive> receive = take_receive();
     if (!receive) return make_error(Errc::protocol_violation, "a Send found no receive posted");
     std::error_code error;
@@ -146,19 +146,19 @@ class LoopEndpoint final : public soft::Endpoint {
     return error;
   }
 
-  std::error_code accept_rdma(const Transfer& transfer) {
-    const bool write = transfer.operation == Transfer::Operation::write;
-    Refusal refusal = resolve(transfer.remote.subslice(0, transfer.local.length),
+  std::error_code accept_rdma(const WorkRequest& transfer) {
+    const bool write = transfer.operation == WorkRequest::Operation::write;
+    FsError refusal = resolve(transfer.remote.subslice(0, transfer.local.length),
                               write ? Access::remote_write : Access::remote_read, target_);
-    if (refusal == Refusal::none && !(write ? target_.copy_from(transfer.local.bytes())
+    if (refusal == FsError::none && !(write ? target_.copy_from(transfer.local.bytes())
                                             : target_.copy_to(transfer.local.data))) {
-      refusal = Refusal::out_of_bounds;
+      refusal = FsError::out_of_bounds;
     }
     return refused(write ? "RDMA Write" : "RDMA Read", refusal);
   }
 
-  static std::error_code refused(const char* operation, Refusal refusal) {
-    if (refusal == Refusal::none) return {};
+  static std::error_code refused(const char* operation, FsError refusal) {
+    if (refusal == FsError::none) return {};
     return make_error(Errc::access_violation,
                       std::string(operation) + " refused: " + to_string(refusal));
   }

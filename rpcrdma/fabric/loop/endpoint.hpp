@@ -1,6 +1,6 @@
 #pragma once
 
-#include "keyhole/rpcrdma/fabric/fabric.hpp"
+#include "keyhole/rpcrdma/fabric/seam/fabric.hpp"
 
 /// A fabric whose two ends share an event loop, and copy straight between each other's memory. Only
 /// the port of an address matters.

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "keyhole/rpcrdma/fabric/endpoint.hpp"
+#include "keyhole/rpcrdma/fabric/seam/endpoint.hpp"
 
 namespace keyhole::fabric::loop {
 
@@ -12,7 +12,7 @@ struct Event {
   enum class Side : std::uint8_t { connector, acceptor };
 
   Side side = Side::connector;
-  const Transfer* transfer = nullptr;
+  const WorkRequest* transfer = nullptr;
   const KeyRequest* key_request = nullptr;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/registration/runs.hpp"
+#include "keyhole/registration/util/runs.hpp"
 #include "keyhole/rpcrdma/fabric/soft/guarded_copy.hpp"
 
 namespace keyhole::fabric::soft {
@@ -126,17 +126,17 @@ void Domain::free_key(KeyHandle key) noexcept {
   table_.free(entry_of(key));
 }
 
-Refusal Domain::execute(const KeyRequest& request, QueuePairId through) {
+FsError Domain::execute(const KeyRequest& request, QueuePairId through) {
   Entry& entry = entry_of(request.key.handle);
   if (request.operation == KeyRequest::Operation::invalidate) {
-    if (!entry.open || entry.key != request.key.value) return Refusal::invalid_key;
+    if (!entry.open || entry.key != request.key.value) return FsError::invalid_key;
     close(entry);
-    return Refusal::none;
+    return FsError::none;
   }
-  if (entry.open) return Refusal::invalid_key;
+  if (entry.open) return FsError::invalid_key;
 
   if (request.operation == KeyRequest::Operation::bind) {
-    if (const Refusal refusal = bind(entry, request); refusal != Refusal::none) return refusal;
+    if (const FsError refusal = bind(entry, request); refusal != FsError::none) return refusal;
   } else {
     entry.extents.assign(request.pages.begin(), request.pages.end());
   }
@@ -146,42 +146,42 @@ Refusal Domain::execute(const KeyRequest& request, QueuePairId through) {
   entry.scope = entry.kind == Kind::narrow_key ? through : QueuePairId::any;
   entry.key = request.key.value;
   entry.open = true;
-  return Refusal::none;
+  return FsError::none;
 }
 
-Refusal Domain::bind(Entry& window, const KeyRequest& request) const {
+FsError Domain::bind(Entry& window, const KeyRequest& request) const {
   Entry& parent = entry_of(request.parent);
-  if (table_.find(parent.key) != &parent) return Refusal::invalid_key;
+  if (table_.find(parent.key) != &parent) return FsError::invalid_key;
   const bool writable = allows(request.access, Access::remote_write);
   if (!allows(parent.access, writable ? Access::bind | Access::local_write : Access::bind)) {
-    return Refusal::no_right;
+    return FsError::no_right;
   }
-  if (!covers(parent, request.extent, Access::none)) return Refusal::out_of_bounds;
+  if (!covers(parent, request.extent, Access::none)) return FsError::out_of_bounds;
   window.extents.assign(1, request.extent);
   window.parent = &parent;
   ++parent.windows;
-  return Refusal::none;
+  return FsError::none;
 }
 
-Refusal Domain::invalidate(RemoteKey key, QueuePairId through) noexcept {
+FsError Domain::invalidate(RemoteKey key, QueuePairId through) noexcept {
   Entry* entry = table_.find(key);
-  if (entry == nullptr) return Refusal::invalid_key;
-  if (entry->kind != Kind::narrow_key) return Refusal::no_right;
-  if (entry->scope != through) return Refusal::wrong_connection;
+  if (entry == nullptr) return FsError::invalid_key;
+  if (entry->kind != Kind::narrow_key) return FsError::no_right;
+  if (entry->scope != through) return FsError::wrong_connection;
   close(*entry);
-  return Refusal::none;
+  return FsError::none;
 }
 
-Refusal Domain::resolve(RemoteSlice slice, Access wanted, QueuePairId through,
+FsError Domain::resolve(RemoteSlice slice, Access wanted, QueuePairId through,
                         Target& target) const {
   target.pieces.clear();
   target.unverified = false;
-  if (slice.length == 0) return Refusal::none;  // as on adapters, it is not checked
+  if (slice.length == 0) return FsError::none;  // as on adapters, it is not checked
 
   const Entry* entry = table_.find(slice.key);
-  if (entry == nullptr) return Refusal::invalid_key;
-  const Refusal refusal = entry->check(slice, wanted, through);
-  if (refusal != Refusal::none) return refusal;
+  if (entry == nullptr) return FsError::invalid_key;
+  const FsError refusal = entry->check(slice, wanted, through);
+  if (refusal != FsError::none) return refusal;
 
   if (entry->kind == Kind::address_space) {
     // NOLINTNEXTLINE(*-no-int-to-ptr)
@@ -192,7 +192,7 @@ Refusal Domain::resolve(RemoteSlice slice, Access wanted, QueuePairId through,
   } else {
     append_range(target.pieces, entry->extents, slice.address - entry->address, slice.length);
   }
-  return Refusal::none;
+  return FsError::none;
 }
 
 bool Domain::allows_local(LocalSlice slice, Access wanted) const noexcept {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "keyhole/rpcrdma/fabric/endpoint.hpp"
+#include "keyhole/rpcrdma/fabric/seam/endpoint.hpp"
 #include "keyhole/rpcrdma/fabric/soft/key_table.hpp"
 #include "keyhole/rpcrdma/fabric/soft/pinner.hpp"
 
@@ -39,18 +39,18 @@ class Domain final : public ProtectionDomain {
   RemoteKey next_value(const Key& key) noexcept override;
   void free_key(KeyHandle key) noexcept override;
 
-  Refusal execute(const KeyRequest& request, QueuePairId through);
+  FsError execute(const KeyRequest& request, QueuePairId through);
   /// For the peer's Send with Invalidate.
-  Refusal invalidate(RemoteKey key, QueuePairId through) noexcept;
+  FsError invalidate(RemoteKey key, QueuePairId through) noexcept;
 
   /// Checks the key, its scope, the direction and the bounds.
-  Refusal resolve(RemoteSlice slice, Access wanted, QueuePairId through, Target& target) const;
+  FsError resolve(RemoteSlice slice, Access wanted, QueuePairId through, Target& target) const;
   bool allows_local(LocalSlice slice, Access wanted) const noexcept;
 
  private:
   using Entry = KeyTable::Entry;
 
-  Refusal bind(Entry& window, const KeyRequest& request) const;
+  FsError bind(Entry& window, const KeyRequest& request) const;
   bool in_a_region(Extent extent, Access wanted) const noexcept;
   static void close(Entry& key) noexcept;
 

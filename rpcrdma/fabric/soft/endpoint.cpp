@@ -33,9 +33,9 @@ void Endpoint::post(const KeyRequest& request) {
   wake();
 }
 
-void Endpoint::post(const Transfer& transfer) {
+void Endpoint::post(const WorkRequest& transfer) {
   if (failed()) return complete({transfer.completer, Status::flushed});
-  const bool fills = transfer.operation == Transfer::Operation::read;
+  const bool fills = transfer.operation == WorkRequest::Operation::read;
   if (!soft_domain_->allows_local(transfer.local, fills ? Access::local_write : Access::none)) {
     return reject(transfer.completer, "a transfer named memory that its local key does not cover");
   }
@@ -73,8 +73,8 @@ std::optional<Endpoint::Receive> Endpoint::take_receive() noexcept {
 
 void Endpoint::run_next_key_request() {
   const KeyRequest request = key_requests_.pop();
-  const Refusal refusal = soft_domain_->execute(request, id_);
-  if (refusal != Refusal::none) return reject(request.completer, to_string(refusal));
+  const FsError refusal = soft_domain_->execute(request, id_);
+  if (refusal != FsError::none) return reject(request.completer, to_string(refusal));
   complete({request.completer});
 }
 

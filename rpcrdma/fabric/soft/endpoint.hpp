@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "keyhole/rpcrdma/fabric/endpoint.hpp"
+#include "keyhole/rpcrdma/fabric/seam/endpoint.hpp"
 #include "keyhole/rpcrdma/fabric/soft/domain.hpp"
 
 namespace keyhole::fabric::soft {
@@ -18,7 +18,7 @@ class Endpoint : public fabric::Endpoint {
   };
 
   void post(const KeyRequest& request) final;
-  void post(const Transfer& transfer) final;
+  void post(const WorkRequest& transfer) final;
   void post_receive(LocalSlice buffer, Completer& completer) final;
   void disconnect(std::error_code reason) final;
 
@@ -28,17 +28,17 @@ class Endpoint : public fabric::Endpoint {
   using fabric::Endpoint::counters;
 
   /// Posted, and not yet started.
-  Fifo<Transfer>& transfers() noexcept { return transfers_; }
+  Fifo<WorkRequest>& transfers() noexcept { return transfers_; }
   /// The buffer that was posted last, which is the likeliest to be resident and in cache.
   std::optional<Receive> take_receive() noexcept;
 
-  Refusal resolve(RemoteSlice slice, Access wanted, Target& target) const {
+  FsError resolve(RemoteSlice slice, Access wanted, Target& target) const {
     return soft_domain_->resolve(slice, wanted, id_, target);
   }
   bool awaits_write(RemoteSlice slice) const {
     return !options().awaits_write || options().awaits_write(slice);
   }
-  Refusal invalidate(RemoteKey key) noexcept { return soft_domain_->invalidate(key, id_); }
+  FsError invalidate(RemoteKey key) noexcept { return soft_domain_->invalidate(key, id_); }
 
  protected:
   Endpoint(const io::Address& peer, const EndpointOptions& options);
@@ -58,7 +58,7 @@ class Endpoint : public fabric::Endpoint {
   QueuePairId id_;
   Domain* soft_domain_ = nullptr;
   Fifo<KeyRequest> key_requests_;
-  Fifo<Transfer> transfers_;
+  Fifo<WorkRequest> transfers_;
   std::vector<Receive> receives_;
 };
 

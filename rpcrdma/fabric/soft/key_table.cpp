@@ -1,6 +1,6 @@
 #include "keyhole/rpcrdma/fabric/soft/key_table.hpp"
 
-#include "keyhole/rpcrdma/io/random.hpp"
+#include "keyhole/rpcrdma/io/os/random.hpp"
 
 namespace keyhole::fabric::soft {
 namespace {
@@ -17,13 +17,13 @@ constexpr std::uint32_t fold(std::uint32_t value) noexcept { return value ^ (val
 
 }  // namespace
 
-const char* to_string(Refusal refusal) noexcept {
+const char* to_string(FsError refusal) noexcept {
   switch (refusal) {
-    case Refusal::none: return "allowed";
-    case Refusal::invalid_key: return "the key is not valid";
-    case Refusal::wrong_connection: return "the key belongs to another connection";
-    case Refusal::no_right: return "the key does not allow that operation";
-    case Refusal::out_of_bounds: return "the access is outside the key's bounds";
+    case FsError::none: return "allowed";
+    case FsError::invalid_key: return "the key is not valid";
+    case FsError::wrong_connection: return "the key belongs to another connection";
+    case FsError::no_right: return "the key does not allow that operation";
+    case FsError::out_of_bounds: return "the access is outside the key's bounds";
   }
   return "unknown";
 }
@@ -40,13 +40,13 @@ std::uint32_t Shuffle::undo(std::uint32_t shuffled) const noexcept {
   return fold(fold((fold(shuffled) * inverse) ^ outer_mask_) * inverse) ^ inner_mask_;
 }
 
-Refusal KeyTable::Entry::check(RemoteSlice slice, Access wanted,
+FsError KeyTable::Entry::check(RemoteSlice slice, Access wanted,
                                QueuePairId through) const noexcept {
-  if (scope != QueuePairId::any && scope != through) return Refusal::wrong_connection;
-  if (!allows(access, wanted)) return Refusal::no_right;
+  if (scope != QueuePairId::any && scope != through) return FsError::wrong_connection;
+  if (!allows(access, wanted)) return FsError::no_right;
   const std::uint64_t offset = slice.address - address;
-  if (offset > length || slice.length > length - offset) return Refusal::out_of_bounds;
-  return Refusal::none;
+  if (offset > length || slice.length > length - offset) return FsError::out_of_bounds;
+  return FsError::none;
 }
 
 KeyTable::Entry* KeyTable::allocate(Kind kind) {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "keyhole/registration/fifo.hpp"
 #include "keyhole/registration/keys.hpp"
+#include "keyhole/registration/util/fifo.hpp"
 
 namespace keyhole::fabric::soft {
 
@@ -13,9 +13,9 @@ namespace keyhole::fabric::soft {
 enum class QueuePairId : std::uint64_t { any = 0 };
 
 /// Why an access was not allowed.
-enum class Refusal : std::uint8_t { none, invalid_key, wrong_connection, no_right, out_of_bounds };
+enum class FsError : std::uint8_t { none, invalid_key, wrong_connection, no_right, out_of_bounds };
 
-const char* to_string(Refusal refusal) noexcept;
+const char* to_string(FsError refusal) noexcept;
 
 /// A secret, reversible shuffle of 32-bit numbers. It keeps keys from being sequential, which is a
 /// courtesy and not a defence: what protects memory is the scope and the lifetime of a key.
@@ -52,7 +52,7 @@ class KeyTable {
     std::uint16_t slot = 0;
     std::uint16_t generation = 0;
 
-    Refusal check(RemoteSlice slice, Access wanted, QueuePairId through) const noexcept;
+    FsError check(RemoteSlice slice, Access wanted, QueuePairId through) const noexcept;
   };
 
   /// A closed entry, or null if the table is full.

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "keyhole/registration/immortal.hpp"
+#include "keyhole/registration/util/immortal.hpp"
 
 namespace keyhole::fabric::verbs {
 namespace {

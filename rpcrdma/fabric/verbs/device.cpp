@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/fabric/window_probe.hpp"
+#include "keyhole/rpcrdma/fabric/seam/window_probe.hpp"
 
 namespace keyhole::fabric::verbs {
 

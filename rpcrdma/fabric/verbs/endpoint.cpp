@@ -6,7 +6,7 @@
 #include "keyhole/rpcrdma/fabric/verbs/domain.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/event_channel.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/queues.hpp"
-#include "keyhole/rpcrdma/io/socket.hpp"
+#include "keyhole/rpcrdma/io/os/socket.hpp"
 
 namespace keyhole::fabric::verbs {
 namespace {
@@ -75,9 +75,9 @@ class VerbsEndpoint final : public Endpoint {
 
   void post(const KeyRequest& request) override { add(request); }
 
-  void post(const Transfer& transfer) override {
+  void post(const WorkRequest& transfer) override {
     // The device would hold the request for ever.
-    if (transfer.operation == Transfer::Operation::read && outbound_reads_ == 0) {
+    if (transfer.operation == WorkRequest::Operation::read && outbound_reads_ == 0) {
       disconnect(
           make_error(Errc::protocol_violation, "the peer accepts no RDMA Reads (its IRD is 0)"));
     }
@@ -220,7 +220,7 @@ class VerbsEndpoint final : public Endpoint {
     prepare_for_queues(device);
     std::shared_ptr<Domain> domain = open_domain(device);
     auto sharing = options().shared_receive_size != 0
-                       ? SharedReceives::join(loop_, device, peer(), options())
+                       ? SharedReceiveQueue::join(loop_, device, peer(), options())
                        : nullptr;
     // rxe looks a shared buffer's key up in the queue pair's domain. One domain for all gives
     // nothing away, where this side never opens memory to its peers.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "keyhole/rpcrdma/fabric/fabric.hpp"
+#include "keyhole/rpcrdma/fabric/seam/fabric.hpp"
 
 /// InfiniBand, RoCE and iWARP devices, through libibverbs and librdmacm.
 namespace keyhole::fabric::verbs {

@@ -1,6 +1,6 @@
 #include "keyhole/rpcrdma/fabric/verbs/endpoint.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/event_channel.hpp"
-#include "keyhole/rpcrdma/io/socket.hpp"
+#include "keyhole/rpcrdma/io/os/socket.hpp"
 
 namespace keyhole::fabric::verbs {
 namespace {
@@ -32,8 +32,8 @@ class VerbsListener final : public Listener {
   void on_event(Event& event) {
     if (event.type != RDMA_CM_EVENT_CONNECT_REQUEST) return;
     const io::Address peer(*rdma_get_peer_addr(event.new_id.get()));
-    place_().adopt(peer, [&](io::EventLoop& home, const EndpointOptions& options) {
-      return accept(home, event, options);
+    place_().adopt(peer, [&](io::EventLoop& target_loop, const EndpointOptions& options) {
+      return accept(target_loop, event, options);
     });
   }
 

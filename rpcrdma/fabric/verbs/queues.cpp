@@ -22,12 +22,12 @@ QpHandle create_queue_pair(rdma_cm_id* id, const Domain& domain, const Queues& q
 
 // A peer that ignores its credits can use up a whole shared queue, and no completion may be lost.
 Queues::Queues(io::EventLoop& loop, rdma_cm_id* id, Domain& domain, std::uint32_t send_depth,
-               std::uint32_t receive_depth, std::unique_ptr<SharedReceives::Member> member,
+               std::uint32_t receive_depth, std::unique_ptr<SharedReceiveQueue::Member> member,
                std::function<void()> on_ready)
     : sharing(std::move(member)),
       completions(
           loop, id->verbs,
-          static_cast<int>(send_depth + (sharing ? SharedReceives::capacity : receive_depth)),
+          static_cast<int>(send_depth + (sharing ? SharedReceiveQueue::capacity : receive_depth)),
           std::move(on_ready)),
       qp(create_queue_pair(id, domain, *this, send_depth, receive_depth)),
       events(id->qp),
@@ -42,7 +42,7 @@ Queues::~Queues() {
   std::error_code ignored;
   for (auto batch = completions.poll(ignored); !batch.empty(); batch = completions.poll(ignored)) {
     for (const ibv_wc& completion : batch) {
-      if (SharedReceives::owns(completion.wr_id)) sharing->queue().recycle(completion.wr_id);
+      if (SharedReceiveQueue::owns(completion.wr_id)) sharing->queue().recycle(completion.wr_id);
     }
   }
   sharing->queue().flush();

@@ -11,11 +11,11 @@ namespace keyhole::fabric::verbs {
 struct Queues : NonMovable {
   /// `member` may be null. Throws std::system_error.
   Queues(io::EventLoop& loop, rdma_cm_id* id, Domain& domain, std::uint32_t send_depth,
-         std::uint32_t receive_depth, std::unique_ptr<SharedReceives::Member> member,
+         std::uint32_t receive_depth, std::unique_ptr<SharedReceiveQueue::Member> member,
          std::function<void()> on_ready);
   ~Queues();
 
-  std::unique_ptr<SharedReceives::Member> sharing;
+  std::unique_ptr<SharedReceiveQueue::Member> sharing;
   CompletionQueue completions;
   QpHandle qp;
   QueuePairEvents events;

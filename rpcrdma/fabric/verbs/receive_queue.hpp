@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "keyhole/registration/fifo.hpp"
-#include "keyhole/rpcrdma/fabric/verbs/shared_receives.hpp"
+#include "keyhole/registration/util/fifo.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/shared_receive_queue.hpp"
 
 namespace keyhole::fabric::verbs {
 
@@ -14,9 +14,11 @@ namespace keyhole::fabric::verbs {
 class ReceiveQueue : NonMovable {
  public:
   /// `shared` may be null.
-  ReceiveQueue(ibv_qp* qp, SharedReceives* shared) : qp_(qp), shared_(shared) {}
+  ReceiveQueue(ibv_qp* qp, SharedReceiveQueue* shared) : qp_(qp), shared_(shared) {}
 
-  static bool owns(std::uint64_t id) noexcept { return id == own_id || SharedReceives::owns(id); }
+  static bool owns(std::uint64_t id) noexcept {
+    return id == own_id || SharedReceiveQueue::owns(id);
+  }
 
   void add(LocalSlice buffer, Completer& completer);
   /// Returns an errno, or 0.
@@ -39,7 +41,7 @@ class ReceiveQueue : NonMovable {
   };
 
   ibv_qp* qp_;
-  SharedReceives* shared_;
+  SharedReceiveQueue* shared_;
   std::vector<Destination>
       destinations_;  // the last to be added is used first, while it is in cache
   Fifo<Completer*> completers_;

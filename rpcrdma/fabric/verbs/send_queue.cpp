@@ -62,18 +62,18 @@ ibv_send_wr SendQueue::start_request(Completer* completer, bool must_signal) {
   return request;
 }
 
-int SendQueue::append(const Transfer& transfer) {
+int SendQueue::append(const WorkRequest& transfer) {
   ibv_send_wr request =
       start_request(transfer.completer,
-                    transfer.operation == Transfer::Operation::read ||
-                        (transfer.operation == Transfer::Operation::write && signals_writes_));
+                    transfer.operation == WorkRequest::Operation::read ||
+                        (transfer.operation == WorkRequest::Operation::write && signals_writes_));
   gather_lists_[chained_] = {address_of(transfer.local.data), transfer.local.length,
                              static_cast<std::uint32_t>(transfer.local.key)};
   request.sg_list = &gather_lists_[chained_];
   request.num_sge = transfer.local.length == 0 ? 0 : 1;  // to some adapters a length of 0 is 2 GiB
 
-  if (transfer.operation != Transfer::Operation::send) {
-    const bool write = transfer.operation == Transfer::Operation::write;
+  if (transfer.operation != WorkRequest::Operation::send) {
+    const bool write = transfer.operation == WorkRequest::Operation::write;
     request.opcode = write ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ;
     request.wr.rdma = {transfer.remote.address, static_cast<std::uint32_t>(transfer.remote.key)};
   } else if (transfer.invalidate) {

@@ -5,7 +5,7 @@
 #include <array>
 #include <variant>
 
-#include "keyhole/rpcrdma/fabric/endpoint.hpp"
+#include "keyhole/rpcrdma/fabric/seam/endpoint.hpp"
 
 namespace keyhole::fabric::verbs {
 
@@ -19,7 +19,7 @@ class SendQueue : NonMovable {
         counters_(counters),
         signals_writes_(qp->context->device->transport_type == IBV_TRANSPORT_IWARP) {}
 
-  void add(const Transfer& transfer) { backlog_.push(transfer); }
+  void add(const WorkRequest& transfer) { backlog_.push(transfer); }
   void add(const KeyRequest& request);
 
   /// Requests that were added and have not been retired.
@@ -46,7 +46,7 @@ class SendQueue : NonMovable {
   }
 
  private:
-  using Request = std::variant<Transfer, KeyRequest>;
+  using Request = std::variant<WorkRequest, KeyRequest>;
   struct Posted {
     Completer* completer = nullptr;
     bool awaited = false;  // it is signalled, and its completion has not come
@@ -55,7 +55,7 @@ class SendQueue : NonMovable {
 
   static Completer* completer_of(const Request& request);
   ibv_send_wr start_request(Completer* completer, bool must_signal = false);
-  int append(const Transfer& transfer);
+  int append(const WorkRequest& transfer);
   int append(const KeyRequest& request);
   int rebind_wide_window(const KeyRequest& request);
   int post_chain();

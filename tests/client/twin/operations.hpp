@@ -6,7 +6,7 @@
 #include <random>
 #include <string>
 
-#include "keyhole/rpcrdma/io/file_descriptor.hpp"
+#include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
 
 /// Random system calls that can be made on two trees alike.
 namespace keyhole::test::twin {

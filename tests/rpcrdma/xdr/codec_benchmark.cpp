@@ -5,7 +5,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "keyhole/rpcrdma/nfs3/procedures.hpp"
+#include "keyhole/rpcrdma/nfs3/wire/procedures.hpp"
 
 namespace keyhole::nfs3 {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "keyhole/rpcrdma/nfs3/mount.hpp"
+#include "keyhole/rpcrdma/nfs3/wire/mount.hpp"
 
 namespace keyhole::nfs3::test {
 
@@ -87,9 +87,9 @@ struct SameFields {
        IS(uid, owner), IS(gid, group), IS(size, length), IS(used, on_disk),
        IS(device_major, device.high), IS(device_minor, device.low), IS(filesystem_id, volume),
        IS(file_id, inode), IS(accessed, read_at), IS(modified, written_at), IS(changed, altered_at))
-  PAIR(Change::Before, wire_old_stat, IS(size, length), IS(modified, written_at),
+  PAIR(WccData::Before, wire_old_stat, IS(size, length), IS(modified, written_at),
        IS(changed, altered_at))
-  PAIR(Change, wire_delta, IS(before, was), IS(after, is))
+  PAIR(WccData, wire_delta, IS(before, was), IS(after, is))
   PAIR(NewTime, wire_new_time, IS(how, source),
        theirs.source != WIRE_GIVEN || IS(time, wire_new_time_u.value))
   PAIR(NewAttributes, wire_new_stat, IS(mode, permissions), IS(uid, owner), IS(gid, group),

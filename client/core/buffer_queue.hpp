@@ -1,0 +1,47 @@
+#pragma once
+
+#include <list>
+
+#include "keyhole/registration/buffer_pool.hpp"
+#include "keyhole/rpcrdma/io/coro/waiters.hpp"
+
+namespace keyhole::client {
+
+/// Lends a pool's buffers to tasks, which wait their turn if it has no room.
+class BufferQueue : NonMovable {
+ public:
+  class Loan {
+   public:
+    Loan(io::Waiters& waiters, Buffer buffer) : waiters_(waiters), buffer_(std::move(buffer)) {}
+    Loan(Loan&&) = default;
+    ~Loan() {
+      if (buffer_) waiters_.notify();
+    }
+
+    Extent bytes() const noexcept { return buffer_.bytes(); }
+
+   private:
+    io::Waiters& waiters_;
+    Buffer buffer_;
+  };
+
+  /// How one file is moved: by that many lanes, each with one block in flight.
+  struct Pipeline {
+    std::size_t block_size;
+    std::size_t lanes;
+  };
+
+  BufferQueue(io::EventLoop& loop, BufferPool& pool, io::Waiters& waiters)
+      : pool_(pool), waiters_(waiters), look_again_(loop, [&waiters] { waiters.notify(); }) {}
+
+  Pipeline pipeline_for(std::uint64_t file_size, std::size_t transfer_size) const noexcept;
+  io::Task<Loan> borrow(std::size_t size);
+
+ private:
+  BufferPool& pool_;
+  io::Waiters& waiters_;
+  std::list<std::size_t> queue_;
+  Timer look_again_;  // since those who take from the pool directly tell nobody when they give back
+};
+
+}  // namespace keyhole::client

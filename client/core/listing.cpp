@@ -1,0 +1,56 @@
+#include "keyhole/client/core/listing.hpp"
+
+#include "keyhole/registration/error.hpp"
+
+namespace keyhole::client {
+namespace {
+
+constexpr std::size_t most_bytes = 1024 * MiB;
+constexpr std::size_t entry_cost = 320;
+constexpr std::size_t page_cost = 8 * KiB;  // so that empty ones count too
+constexpr int most_fruitless_restarts = 20;
+
+// Some servers say NOT_SYNC of a verifier that is out of date.
+bool rejects_cookie(std::error_code error) noexcept {
+  return error == nfs3::Status::bad_cookie || error == nfs3::Status::not_in_sync;
+}
+
+}  // namespace
+
+io::Task<> Listing::fetch(Session& session) {
+  try {
+    DirectoryPage page = co_await session.list_page(directory_, next_);
+    add(std::move(page));
+  } catch (const std::system_error& failure) {
+    if (!rejects_cookie(failure.code()) || next_.cookie == 0 ||
+        ++fruitless_restarts_ > most_fruitless_restarts) {
+      throw;
+    }
+    restart();
+  }
+}
+
+void Listing::add(DirectoryPage page) {
+  if (bytes_ > most_bytes) {
+    throw_error(Errc::message_too_large,
+                "the listing has no end, or needs more than 1 GiB of memory; read it in pages");
+  }
+  next_ = page.next;
+  complete_ = page.last;
+  bytes_ += page_cost;
+  for (DirectoryEntry& entry : page.entries) {
+    if (names_ && !names_->insert(entry.name).second) continue;
+    fruitless_restarts_ = 0;
+    bytes_ += entry_cost + entry.name.size();
+    entries.push_back(std::move(entry));
+  }
+}
+
+void Listing::restart() {
+  next_ = {};
+  if (names_) return;
+  names_.emplace();
+  for (const DirectoryEntry& entry : entries) names_->insert(entry.name);
+}
+
+}  // namespace keyhole::client

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "keyhole/client/core/buffer_queue.hpp"
+
+namespace keyhole::client {
+
+/// The memory that a session's files hold between them, until their writes are stable.
+struct WriteBudget {
+  std::size_t limit = 96 * MiB;
+  std::size_t held = 0;
+};
+
+/// How often the same data is sent again to a server that keeps losing it.
+inline constexpr int most_replays = 20;
+
+/// What the tasks of one session share, and take turns at.
+struct SessionResources {
+  SessionResources(io::EventLoop& loop, BufferPool& pool)
+      : waiters(loop), buffer_queue(loop, pool, waiters) {}
+
+  /// For tasks that wait for one another. The session's cancel() and close() reach them.
+  io::Waiters waiters;
+  BufferQueue buffer_queue;
+  WriteBudget write_budget;
+};
+
+}  // namespace keyhole::client

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <coroutine>
+
+#include "keyhole/client/file.hpp"
+#include "keyhole/client/net/connections.hpp"
+#include "keyhole/registration/util/recycler.hpp"
+#include "keyhole/rpcrdma/rpc/client.hpp"
+
+namespace keyhole::client {
+
+/// A read or write of any size: split into calls that are in flight together, with short ones
+/// continued. It allocates nothing once its pool of calls has grown.
+class Transfer : NonMovable {
+ public:
+  enum class Kind : std::uint8_t { read, stable_write, unstable_write };
+
+  /// One READ or WRITE.
+  class Piece final : public rpc::Call {
+   private:
+    friend class Transfer;
+    void on_reply(rpc::Reply& reply) override { owner_->on_reply(*this, reply); }
+    void on_failure(std::error_code error) override { owner_->on_end(*this, error); }
+
+    Transfer* owner_ = nullptr;
+    rpc::Client* client_ = nullptr;
+    std::size_t start_ = 0;  // within the transfer
+    std::size_t length_ = 0;
+    std::vector<Extent> runs_;
+  };
+
+  struct Context {
+    Connections& connections;
+    Recycler<Piece>& pieces;
+    std::size_t piece_size;
+  };
+
+  /// Throws std::system_error if the range passes the greatest offset.
+  Transfer(Context context, Kind kind, const File& file, std::uint64_t offset, Extents memory);
+
+  bool empty() const noexcept { return end_ == 0; }
+
+  /// Unless it is empty. Resumes `task` when none of its calls is left in flight.
+  void start(std::coroutine_handle<> task, io::OperationId operation);
+
+  /// The bytes moved, which for a read are fewer only at the end of the file. Throws on failure.
+  std::size_t result() const;
+
+ private:
+  void fill_pipeline();
+  std::size_t submit(Piece& piece, std::size_t start, std::size_t length);
+  void on_reply(Piece& piece, rpc::Reply& reply);
+  std::error_code accept_read(const Piece& piece, rpc::Reply& reply, std::size_t& moved);
+  std::error_code accept_write(const Piece& piece, rpc::Reply& reply, std::size_t& moved);
+  void on_end(Piece& piece, std::error_code error);
+
+  Context context_;
+  Kind kind_;
+  File::State& file_;
+  const rpc::Credential* credential_;
+  std::uint64_t offset_;
+  Extents memory_;
+  std::size_t next_ = 0;
+  std::size_t end_;  // drawn back when a read meets the end of the file
+  std::size_t in_flight_ = 0;
+  std::error_code error_;
+  std::coroutine_handle<> task_;
+  io::OperationId operation_{};
+};
+
+}  // namespace keyhole::client

@@ -1,0 +1,248 @@
+#include "keyhole/client/net/connections.hpp"
+
+#include <unistd.h>
+
+#include <climits>
+
+#include <fmt/format.h>
+
+#include "keyhole/client/net/remote_call.hpp"
+#include "keyhole/client/net/rpcbind.hpp"
+#include "keyhole/rpcrdma/rpc/tcp_client.hpp"
+#include "keyhole/rpcrdma/text/escape.hpp"
+#include "keyhole/rpcrdma/transport/requester.hpp"
+
+namespace keyhole::client {
+namespace {
+
+constexpr Duration hint_timeout = std::chrono::seconds(2);
+constexpr int probe_retries = 2;
+
+rpc::Credential credential_for(const ClientOptions& options) {
+  if (options.flavor == rpc::AuthFlavor::none) return {};
+  rpc::Identity identity = rpc::Identity::of_this_process();
+  if (options.uid || options.gid) {
+    identity = {.uid = options.uid.value_or(identity.uid),
+                .gid = options.gid.value_or(identity.gid)};
+  }
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  return {identity, host.data()};
+}
+
+io::Task<std::error_code> try_null_call(rpc::Client& client) {
+  RemoteCall null(client, nfs3::Null::procedure);
+  try {
+    co_await null.perform();
+  } catch (const std::system_error& failure) {
+    client.hang_up();
+    co_return failure.code();
+  }
+  co_return std::error_code();
+}
+
+}  // namespace
+
+// A host look-up. That cannot be stopped, so cancelling it only stops waiting for it.
+class Connections::Resolution : keyhole::NonMovable {
+ public:
+  explicit Resolution(Connections& owner) : owner_(owner) {}
+
+  io::OperationId operation() const noexcept { return operation_; }
+
+  void start(std::coroutine_handle<> task, io::OperationId operation) {
+    task_ = task;
+    operation_ = operation;
+    owner_.resolutions_.push_back(this);
+    owner_.loop_.resolve(
+        owner_.url_.host,
+        [self = std::weak_ptr(self_)](std::error_code error, std::vector<io::Address> all) {
+          if (const auto alive = self.lock()) (*alive)->finish(error, std::move(all));
+        });
+  }
+
+  void finish(std::error_code error, std::vector<io::Address> addresses) {
+    owner_.resolutions_.remove(this);
+    error_ = error;
+    addresses_ = std::move(addresses);
+    task_.resume();
+  }
+
+  std::vector<io::Address> result() {
+    throw_if(error_);
+    return std::move(addresses_);
+  }
+
+ private:
+  Connections& owner_;
+  std::shared_ptr<Resolution*> self_ = std::make_shared<Resolution*>(this);
+  std::coroutine_handle<> task_;
+  io::OperationId operation_{};
+  std::error_code error_;
+  std::vector<io::Address> addresses_;
+};
+
+Connections::Connections(io::EventLoop& loop, const Url& url, MemoryRegistry& memory)
+    : loop_(loop), url_(url), memory_(memory), credential_(credential_for(url.options)) {}
+
+io::Task<> Connections::connect() {
+  if (connected()) co_return;
+  const ClientOptions& options = url_.options;
+  const bool rdma = options.protocol == Protocol::rdma;
+  const std::uint16_t port = options.port.value_or(rdma ? nfs3::rdma_port : nfs3::tcp_port);
+  const std::vector<io::Address> addresses = co_await resolve();
+
+  std::error_code failure;
+  for (const io::Address& address : addresses) {
+    std::error_code error = co_await try_address(address.with_port(port));
+    if (!rdma && !options.port && error == std::errc::connection_refused)
+      error = co_await try_registered_port(address, error);
+    if (!error) co_return;
+    if (error == std::errc::operation_canceled) throw_if(error);
+    // A refusal says the least, since a server often listens on only one of its addresses.
+    if (!failure || failure == std::errc::connection_refused) failure = error;
+  }
+
+  const bool refused =
+      failure == std::errc::connection_refused || failure == Errc::handshake_failed;
+  if (rdma && refused && options.rdma.fabric != fabric::Kind::loop) {
+    for (const io::Address& address : addresses) {
+      const std::error_code hinted = co_await with_tcp_hint(address, failure);
+      if (hinted != failure) throw_if(hinted);
+    }
+  }
+  throw_if(failure);
+}
+
+io::Task<std::error_code> Connections::try_address(io::Address address) {
+  rpc::Client& client = client_for(url_.options.protocol, address, url_.options.timeout);
+  std::error_code error = co_await try_null_call(client);
+  // Recovery has not begun, but a damaged frame says nothing about the server.
+  const bool has_frames = url_.options.protocol == Protocol::rdma;
+  for (int again = 0; has_frames && error == Errc::connection_lost && again < probe_retries;
+       ++again)
+    error = co_await try_null_call(client);
+  if (!error && !connected()) adopt(address);
+  co_return error;
+}
+
+// Returns `failure` if rpcbind knows of no other port.
+io::Task<std::error_code> Connections::try_registered_port(io::Address address,
+                                                           std::error_code failure) {
+  rpc::Client& client = client_for(Protocol::tcp, address.with_port(rpcbind::port), hint_timeout);
+  std::uint16_t port = nfs3::tcp_port;
+  try {
+    port = co_await rpcbind::find_port(client, address.family(), nfs3::program, nfs3::version);
+  } catch (const std::system_error& unknown) {
+    if (unknown.code() == std::errc::operation_canceled) throw;
+  }
+  if (port == nfs3::tcp_port) co_return failure;
+  co_return co_await try_address(address.with_port(port));
+}
+
+// Only now does recovery begin: a server that has never answered is more likely a mistake than an
+// outage.
+void Connections::adopt(const io::Address& address) {
+  const ClientOptions& options = url_.options;
+  address_ = address;
+  rpc::Recovery recovery{.on_trouble = options.on_trouble};
+  if (options.soft) recovery.patience = options.timeout * (options.retransmissions + 1);
+  do {
+    nfs_.push_back(&client_for(options.protocol, address, options.timeout, nfs_.size()));
+    nfs_.back()->set_recovery(recovery);
+  } while (nfs_.size() < options.connections);
+}
+
+rpc::Client& Connections::next_nfs() {
+  nfs();
+  turn_ = turn_ + 1 < nfs_.size() ? turn_ + 1 : 0;
+  return *nfs_[turn_];
+}
+
+rpc::Client& Connections::nfs() const {
+  check_open();
+  if (!connected()) throw_if(explain(errno_error(ENOTCONN), "the client must be mounted first"));
+  return *nfs_.front();
+}
+
+rpc::Client& Connections::tcp(std::uint16_t port) {
+  nfs();
+  return client_for(Protocol::tcp, address_.with_port(port), url_.options.timeout);
+}
+
+io::Task<std::uint16_t> Connections::find_port(std::uint32_t program, std::uint32_t version) {
+  return rpcbind::find_port(tcp(rpcbind::port), address_.family(), program, version);
+}
+
+void Connections::cancel(io::OperationId operation) {
+  for (auto& [key, client] : clients_) client.cancel(operation);
+  const auto waiting = std::ranges::find(resolutions_, operation, &Resolution::operation);
+  if (waiting != resolutions_.end()) (*waiting)->finish(errno_error(ECANCELED), {});
+}
+
+void Connections::close() {
+  closed_ = true;
+  while (!resolutions_.empty()) resolutions_.front()->finish(errno_error(ECANCELED), {});
+  // Twice, because a call that fails on one may lead to a last call on another.
+  for (auto& [key, client] : clients_) client.close();
+  for (auto& [key, client] : clients_) client.close();
+  nfs_.clear();
+  clients_.clear();
+}
+
+io::Task<std::vector<io::Address>> Connections::resolve() {
+  check_open();
+  std::vector<io::Address> addresses;
+  if (const auto literal = io::Address::parse(url_.host)) {
+    addresses.push_back(*literal);
+  } else {
+    Resolution resolution(*this);
+    co_await io::suspend(resolution);
+    addresses = resolution.result();
+  }
+  if (url_.options.ipv6_only)
+    std::erase_if(addresses, [](const io::Address& one) { return one.family() != AF_INET6; });
+  if (addresses.empty())
+    throw_error(Errc::unknown_host, "the server has no IPv6 address; use proto=tcp or proto=rdma");
+  co_return addresses;
+}
+
+// Never falls back: it only finds out what to suggest.
+io::Task<std::error_code> Connections::with_tcp_hint(io::Address address, std::error_code failure) {
+  const std::uint16_t port = failure == Errc::handshake_failed
+                                 ? url_.options.port.value_or(nfs3::tcp_port)
+                                 : nfs3::tcp_port;
+  rpc::Client& client = client_for(Protocol::tcp, address.with_port(port), hint_timeout);
+  const std::error_code error = co_await try_null_call(client);
+  if (error == std::errc::operation_canceled) co_return error;
+  if (error) co_return failure;
+  client.hang_up();
+  const std::string message = failure.message();
+  co_return explain(
+      failure, fmt::format("{}; the server answers over plain TCP, so use 'nfs://{}?proto=tcp'",
+                           message.substr(0, message.find(';')),
+                           io::percent_encoded(address.with_port(port).to_string() + url_.path)));
+}
+
+rpc::Client& Connections::client_for(Protocol protocol, const io::Address& address,
+                                     Duration timeout, std::size_t number) {
+  check_open();
+  const transport::RequesterOptions& rdma = url_.options.rdma;
+  const rpc::TcpOptions tcp{
+      .tos = rdma.tos,
+      .poll = rdma.poll,
+      .reserved_port = url_.options.reserved_port && address.port() != rpcbind::port};
+  rpc::Connector connector = protocol == Protocol::rdma
+                                 ? transport::rdma_connector(loop_, address, memory_, rdma)
+                                 : rpc::tcp_connector(loop_, address, tcp);
+  return clients_
+      .try_emplace({protocol, address.to_string(), timeout, number}, loop_, counters_,
+                   std::move(connector), rpc::ClientOptions{credential_, timeout})
+      .first->second;
+}
+
+void Connections::check_open() const {
+  if (closed_) throw_if(errno_error(ECANCELED));
+}
+
+}  // namespace keyhole::client

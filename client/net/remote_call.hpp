@@ -1,0 +1,116 @@
+#pragma once
+
+#include <coroutine>
+
+#include "keyhole/client/file.hpp"
+#include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/task.hpp"
+#include "keyhole/rpcrdma/nfs3/wire/binding.hpp"
+#include "keyhole/rpcrdma/rpc/client.hpp"
+
+namespace keyhole::client {
+
+inline std::error_code malformed_results() {
+  return make_error(Errc::protocol_violation, "the server sent malformed results");
+}
+
+/// Reads a status, and what follows it if that is success.
+template <class Procedure>
+std::error_code decode_results(xdr::Reader& in, typename Procedure::Success& success) {
+  const auto status = xdr::decode<nfs3::Status>(in);
+  if (status != nfs3::Status::ok) return make_error_code(status);
+  xdr::decode(in, success);
+  return in.ok() ? std::error_code() : malformed_results();
+}
+
+/// NFS3ERR_JUKEBOX.
+inline bool says_try_later(const rpc::Call& call, xdr::Reader results) noexcept {
+  return call.procedure.program == nfs3::program &&
+         xdr::decode<nfs3::Status>(results) == nfs3::Status::try_later;
+}
+
+/// Where a call goes, and as whom.
+struct CallTarget {
+  explicit(false) CallTarget(rpc::Client& connection) : client(connection) {}
+  /// `file` must outlive the call.
+  CallTarget(rpc::Client& connection, const File& file)
+      : client(connection), credential(file.credential_.get()) {}
+
+  rpc::Client& client;
+  const rpc::Credential* credential = nullptr;
+};
+
+/// A call that a Task can await.
+class RemoteCall final : public rpc::Call {
+ public:
+  /// Runs while the reply's memory is still there. May throw.
+  using Decoder = std::function<void(rpc::Reply&)>;
+
+  template <class... Arguments>
+  RemoteCall(CallTarget target, rpc::Procedure called, const Arguments&... values)
+      : client_(target.client) {
+    credential = target.credential;
+    procedure = called;
+    max_results = nfs3::max_fixed_results;
+    xdr::encode_into(arguments, values...);
+  }
+
+  Decoder decoder;
+
+  /// Throws std::system_error if the call fails.
+  io::Task<> perform() {
+    co_await io::suspend(*this);
+    if (failure_) std::rethrow_exception(failure_);
+  }
+  /// With `resent_by_owner`: whether perform() ended without an answer. It may then be awaited
+  /// again.
+  bool lost() const noexcept { return lost_; }
+
+  void start(std::coroutine_handle<> task, io::OperationId id) {
+    operation = id;
+    task_ = task;
+    std::exchange(lost_, false) ? client_.resubmit(*this) : client_.submit(*this);
+  }
+
+ private:
+  void on_reply(rpc::Reply& reply) override {
+    if (says_try_later(*this, reply.results())) return client_.submit_again_later(*this);
+    try {
+      if (decoder) decoder(reply);
+      if (!reply.results().ok()) throw_if(malformed_results());
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+    task_.resume();
+  }
+
+  void on_failure(std::error_code error) override {
+    failure_ = std::make_exception_ptr(std::system_error(error));
+    task_.resume();
+  }
+
+  void on_lost(std::error_code /*reason*/) override {
+    lost_ = true;
+    task_.resume();
+  }
+
+  rpc::Client& client_;
+  bool lost_ = false;
+  std::coroutine_handle<> task_;
+  std::exception_ptr failure_;
+};
+
+/// For a procedure whose results are bounded, and do not point into the reply.
+template <class Procedure>
+io::Task<typename Procedure::Success> call(CallTarget target,
+                                           typename Procedure::Arguments arguments) {
+  typename Procedure::Success success;
+  RemoteCall remote(target, Procedure::procedure, arguments);
+  remote.decoder = [&success](rpc::Reply& reply) {
+    throw_if(decode_results<Procedure>(reply.results(), success));
+  };
+  co_await remote.perform();
+  co_return success;
+}
+
+}  // namespace keyhole::client

@@ -1,0 +1,244 @@
+// Making, removing and renaming. None of these can be repeated: if a call is carried out, its reply
+// is lost and the server forgets it, then the copy that is sent next fails. So when a resent call
+// fails in just that way, the directory is asked whether the change has been made. Worse, the copy
+// could remove or move a file that another client has given the name meanwhile. So before it is
+// sent, the directory is asked whether the name has a new holder.
+
+#include <sys/stat.h>
+
+#include "keyhole/client/core/names.hpp"
+#include "keyhole/client/core/session_state.hpp"
+#include "keyhole/client/net/remote_call.hpp"
+#include "keyhole/rpcrdma/io/os/random.hpp"
+
+namespace keyhole::client {
+namespace {
+
+using nfs3::FileType;
+using nfs3::Status;
+
+// A name that cannot be looked up stays unknown, and the change itself then says what is wrong.
+io::Task<Prior> complete(Session& session, Prior given, File directory, std::string name) {
+  if (given.name != Prior::Name::unknown) co_return given;
+  try {
+    File found = co_await lookup_if_there(session, directory, name);
+    co_return found ? Prior::present(std::move(found)) : Prior::absent();
+  } catch (const std::system_error& failure) {
+    if (outcome_is_unknown(failure.code())) throw;
+  }
+  co_return given;
+}
+
+// A name that must have no other holder than `expected`, if a call is to be sent again.
+struct Precondition {
+  io::Task<bool> holds() const {
+    const File found = co_await lookup_if_there(session, directory, name);
+    co_return !found || (expected && found.handle() == expected.handle());
+  }
+
+  Session& session;
+  File directory;
+  const std::string& name;
+  File expected;
+};
+
+// Gives nothing if the call may have been carried out before its connection was lost: that is, if a
+// precondition no longer holds, or its copy failed with the status that a repetition would get.
+template <class Procedure>
+io::Task<std::optional<typename Procedure::Success>> perform(
+    RemoteCall& request, std::optional<Status> if_repeated,
+    std::span<const Precondition> preconditions = {}) {
+  std::optional<typename Procedure::Success> success(std::in_place);
+  request.decoder = [&](rpc::Reply& reply) {
+    const std::error_code error = decode_results<Procedure>(reply.results(), *success);
+    if (!request.resent() || !if_repeated || error != *if_repeated) return throw_if(error);
+    success.reset();
+  };
+  request.resent_by_owner = !preconditions.empty();
+  co_await request.perform();
+  while (request.lost()) {
+    for (const Precondition& precondition : preconditions) {
+      const bool holds = co_await precondition.holds();
+      if (!holds) co_return std::nullopt;
+    }
+    co_await request.perform();
+  }
+  co_return success;
+}
+
+std::optional<Status> if_name_was(Prior::Name expected, const Prior& prior) noexcept {
+  if (prior.name != expected) return std::nullopt;
+  return expected == Prior::Name::absent ? Status::exists : Status::not_found;
+}
+
+// An entry that is to be made.
+struct NewEntry {
+  // A server may leave the handle and the attributes out of its answer.
+  io::Task<File> file_from(nfs3::Created created) const {
+    if (created.file && created.attributes)
+      co_return File(*created.file, *created.attributes).as(directory);
+    co_return co_await session.lookup(directory, name);
+  }
+
+  template <class Procedure>
+  io::Task<File> make(RemoteCall& request, Prior given) const {
+    const Prior prior = co_await complete(session, std::move(given), directory, name);
+    const auto created =
+        co_await perform<Procedure>(request, if_name_was(Prior::Name::absent, prior));
+    if (created) co_return co_await file_from(*created);
+    File found = co_await lookup_if_there(session, directory, name);
+    const bool ours = co_await is_as_made(found);
+    if (!ours) throw_if(make_error_code(Status::exists));
+    co_return found;
+  }
+
+  // Whether `found` is just what the call would have left, and not another client's work.
+  io::Task<bool> is_as_made(File found) const {
+    if (!found || found.type() != what.type) co_return false;
+    if (found.type() == FileType::symbolic_link) {
+      const std::string text = co_await session.read_link(found);
+      co_return text == target;
+    }
+    // A default ACL can take rights away, but not add any.
+    const nfs3::Attributes& now = found.attributes();
+    if ((now.mode & ACCESSPERMS & ~what.attributes.mode.value_or(ACCESSPERMS)) != 0 ||
+        (found.type() == FileType::regular && now.size != 0) ||
+        (xdr::Codec<nfs3::NewNode>::is_device(what.type) &&
+         (now.device_major != what.device_major || now.device_minor != what.device_minor))) {
+      co_return false;
+    }
+    // Its owner cannot be compared with the caller, whom the server may have mapped.
+    const Permissions granted =
+        co_await session.access(found, nfs3::right::read | nfs3::right::modify);
+    const std::uint32_t to_modify = S_IWUSR | (found.type() == FileType::directory ? S_IXUSR : 0);
+    if ((now.mode & to_modify) == to_modify && (granted.rights & nfs3::right::modify) == 0)
+      co_return false;
+    if (found.type() != FileType::directory || (granted.rights & nfs3::right::read) == 0)
+      co_return true;
+    const DirectoryPage first = co_await session.list_page(found, DirectoryCursor());
+    co_return first.entries.empty();
+  }
+
+  Session& session;
+  const File& directory;
+  const std::string& name;
+  nfs3::NewNode what;
+  std::string_view target;  // of a symbolic link
+};
+
+template <class Procedure>
+io::Task<> remove_name(Session& session, CallTarget target, const File& directory,
+                       const std::string& name, Prior given) {
+  RemoteCall request(target, Procedure::procedure, name_in(directory, name));
+  const Prior prior = co_await complete(session, std::move(given), directory, name);
+  const Precondition unchanged{session, directory, name, prior.file};
+  co_await perform<Procedure>(request, if_name_was(Prior::Name::present, prior),
+                              std::span(&unchanged, prior.file ? 1 : 0));
+}
+
+}  // namespace
+
+io::Task<File> Session::create(File directory, std::string name, std::uint32_t mode, Prior prior) {
+  const NewEntry entry{*this, directory, name, {FileType::regular, {.mode = mode}}};
+  RemoteCall request(state_->target_to_change(directory), nfs3::Create::procedure,
+                     name_in(directory, name),
+                     nfs3::Create::How{nfs3::Create::How::Mode::guarded, entry.what.attributes});
+  co_return co_await entry.make<nfs3::Create>(request, std::move(prior));
+}
+
+// The server keeps the verifier in the file's times, which must then be set. By that verifier it
+// knows a repeated call, even after a restart.
+io::Task<File> Session::create_exclusively(File directory, std::string name, std::uint32_t mode) {
+  const nfs3::Create::Arguments arguments{
+      name_in(directory, name),
+      {.mode = nfs3::Create::How::Mode::exclusive, .verifier = io::random_value<nfs3::Verifier>()}};
+  std::optional<nfs3::Created> created;
+  try {
+    created = co_await call<nfs3::Create>(state_->target_to_change(directory), arguments);
+  } catch (const std::system_error& failure) {
+    if (failure.code() != Status::not_supported) throw;
+  }
+  if (!created) {
+    io::Task<File> guarded = create(directory, name, mode);
+    co_return co_await std::move(guarded);
+  }
+  const NewEntry entry{*this, directory, name};
+  const File file = co_await entry.file_from(*created);
+  const nfs3::NewTime now{nfs3::NewTime::How::server_time};
+  const nfs3::NewAttributes wanted{.mode = mode, .accessed = now, .modified = now};
+  const nfs3::Attributes attributes = co_await set_attributes(file, wanted);
+  co_return File(file.handle(), attributes).as(directory);
+}
+
+io::Task<File> Session::make_node(File directory, std::string name, nfs3::NewNode what,
+                                  Prior prior) {
+  const NewEntry entry{*this, directory, name, what};
+  RemoteCall request(state_->target_to_change(directory), nfs3::MakeNode::procedure,
+                     name_in(directory, name), what);
+  co_return co_await entry.make<nfs3::MakeNode>(request, std::move(prior));
+}
+
+io::Task<File> Session::make_directory(File directory, std::string name, std::uint32_t mode,
+                                       Prior prior) {
+  const NewEntry entry{*this, directory, name, {FileType::directory, {.mode = mode}}};
+  RemoteCall request(state_->target_to_change(directory), nfs3::MakeDirectory::procedure,
+                     name_in(directory, name), entry.what.attributes);
+  co_return co_await entry.make<nfs3::MakeDirectory>(request, std::move(prior));
+}
+
+io::Task<File> Session::make_symlink(File directory, std::string name, std::string target,
+                                     Prior prior) {
+  const NewEntry entry{
+      *this, directory, name, {FileType::symbolic_link, {.mode = ACCESSPERMS}}, target};
+  const Extent payload = as_source(std::as_bytes(std::span(target)));
+  RemoteCall request(state_->target_to_change(directory), nfs3::MakeSymlink::procedure,
+                     name_in(directory, name), entry.what.attributes,
+                     static_cast<std::uint32_t>(target.size()));
+  request.argument_payload = Extents(&payload, 1);
+  co_return co_await entry.make<nfs3::MakeSymlink>(request, std::move(prior));
+}
+
+io::Task<File> Session::link(File file, File directory, std::string name, Prior prior) {
+  RemoteCall request(state_->target_to_change(directory), nfs3::Link::procedure, file.handle(),
+                     name_in(directory, name));
+  prior = co_await complete(*this, std::move(prior), directory, name);
+  const auto linked =
+      co_await perform<nfs3::Link>(request, if_name_was(Prior::Name::absent, prior));
+  if (linked) {
+    const NewEntry entry{*this, directory, name};
+    const nfs3::Created created{file.handle(), linked->file};
+    co_return co_await entry.file_from(created);
+  }
+  const File found = co_await lookup_if_there(*this, directory, name);
+  if (!is_same_file(found, file)) throw_if(make_error_code(Status::exists));
+  co_return File(file.handle(), found.attributes()).as(directory);
+}
+
+io::Task<> Session::remove(File directory, std::string name, Prior prior) {
+  co_await remove_name<nfs3::Remove>(*this, state_->target_to_change(directory), directory, name,
+                                     std::move(prior));
+}
+
+io::Task<> Session::remove_directory(File directory, std::string name, Prior prior) {
+  co_await remove_name<nfs3::RemoveDirectory>(*this, state_->target_to_change(directory), directory,
+                                              name, std::move(prior));
+}
+
+io::Task<> Session::rename(File from_directory, std::string from, File to_directory, std::string to,
+                           Prior prior) {
+  RemoteCall request(state_->target_to_change(from_directory), nfs3::Rename::procedure,
+                     name_in(from_directory, from), name_in(to_directory, to));
+  prior = co_await complete(*this, std::move(prior), from_directory, from);
+  const File target_directory = to_directory.as(from_directory);
+  const std::array unchanged{Precondition{*this, from_directory, from, prior.file},
+                             Precondition{*this, target_directory, to, File()}};
+  const std::size_t preconditions = prior.target_absent ? 2 : (prior.file ? 1 : 0);
+  const auto renamed = co_await perform<nfs3::Rename>(
+      request, if_name_was(Prior::Name::present, prior), std::span(unchanged).first(preconditions));
+  if (renamed) co_return;
+  const File found = co_await lookup_if_there(*this, target_directory, to);
+  if (!is_same_file(found, prior.file))
+    throw_if(make_error_code(found && prior.target_absent ? Status::exists : Status::not_found));
+}
+
+}  // namespace keyhole::client

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <list>
+#include <system_error>
+#include <utility>
+
+#include "keyhole/registration/memory_registry.hpp"
+#include "keyhole/registration/region.hpp"
+
+namespace keyhole {
+
+/// Long-lived regions over known memory, each made when it is first needed.
+class RegionCache : NonMovable {
+  struct Entry {
+    Extent range;  // empty once forgotten
+    Region region;
+    std::size_t references = 0;
+  };
+
+ public:
+  /// Keeps some memory registered: through the cache, or else by a region of its own.
+  class Reference {
+   public:
+    Reference() = default;
+    Reference(Reference&& other) noexcept
+        : shared_(std::exchange(other.shared_, nullptr)), own_(std::move(other.own_)) {}
+    ~Reference();
+
+    const Region& region() const noexcept { return shared_ != nullptr ? shared_->region : own_; }
+    bool transient() const noexcept { return shared_ == nullptr; }
+
+   private:
+    friend class RegionCache;
+    Entry* shared_ = nullptr;
+    Region own_;
+  };
+
+  /// What one region covers.
+  enum class Grain : std::uint8_t {
+    known_range,   ///< the whole pool, or the whole registered range
+    exact_extent,  ///< just what was asked for; the least recently used give way to new ones
+  };
+
+  static constexpr std::size_t most_exact_regions = 256;
+
+  /// Long-lived regions get the rights `access`.
+  RegionCache(ProtectionDomain& domain, MemoryRegistry& registry, Access access,
+              Grain grain = Grain::known_range);
+
+  /// Memory that is unknown, or whose range does not fit the pin budget, gets a region of exactly
+  /// `extent` with the rights `transient_access`.
+  Reference acquire(Extent extent, Access transient_access, std::error_code& error);
+
+ private:
+  Entry* entry_for(Extent extent);
+  bool make_room(Extent range);
+  void forget(Extent range);
+  void release_idle();
+
+  ProtectionDomain& domain_;
+  MemoryRegistry& registry_;
+  Access access_;
+  Grain grain_;
+  std::list<Entry> entries_;  // most recently used first
+  MemoryRegistry::Subscription subscription_;
+  IdlePins::Holder idle_pins_;
+};
+
+}  // namespace keyhole

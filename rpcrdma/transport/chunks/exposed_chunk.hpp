@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "keyhole/registration/strategy.hpp"
+#include "keyhole/rpcrdma/transport/chunks/scratch.hpp"
+#include "keyhole/rpcrdma/transport/wire/header.hpp"
+
+namespace keyhole::transport {
+
+/// The most runs that go to a strategy. More scattered memory is copied together first.
+inline constexpr std::size_t max_page_list = 256;
+
+/// The memory behind one chunk of a call, from before it is opened to the peer until it is safe.
+class ExposedChunk : NonMovable {
+ public:
+  explicit ExposedChunk(Direction direction) : direction_(direction) {}
+
+  /// What the chunk is to hold. None means that the call has no such chunk.
+  std::vector<Extent>& runs() noexcept { return runs_; }
+  bool wanted() const noexcept { return !runs_.empty(); }
+
+  /// Maps the runs, or else a copy of them. Does nothing if the chunk is open, or not wanted.
+  std::error_code open(Strategy& strategy, ScratchPool& scratch, Counters& counters);
+  /// None unless the chunk is open.
+  std::span<const RemoteSlice> segments() const noexcept {
+    return mapping_ != nullptr ? mapping_->segments() : std::span<const RemoteSlice>();
+  }
+  bool has_key(RemoteKey key) const noexcept;
+  /// Whether all of `slice` lies in one of its segments.
+  bool covers(RemoteSlice slice) const noexcept;
+
+  /// Checks the peer's copy of the chunk, and notes how much it says that it wrote. Null stands for
+  /// a chunk that it left out.
+  bool accept_echo(const Chunk* echo) noexcept;
+  std::size_t written() const noexcept { return written_; }
+
+  Mapping::Fence close(std::optional<RemoteKey> invalidated, Completer& fenced);
+
+  /// Once the fence has passed: brings written bytes home from a copy, and forgets the runs.
+  void finish(Counters& counters);
+
+ private:
+  Direction direction_;
+  std::vector<Extent> runs_;
+  Scratch copy_;
+  Extent copy_run_;
+  Mapping* mapping_ = nullptr;
+  std::size_t written_ = 0;
+};
+
+}  // namespace keyhole::transport

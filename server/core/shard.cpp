@@ -1,0 +1,94 @@
+#include "keyhole/server/core/shard.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/io/os/socket.hpp"
+#include "keyhole/rpcrdma/nfs3/wire/mount.hpp"
+#include "keyhole/server/state/state_folder.hpp"
+
+namespace keyhole::server {
+namespace {
+
+// Half of them are for connections, a quarter for open files, and the rest for running procedures.
+std::size_t descriptor_limit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
+}
+
+std::size_t open_files_per_loop(unsigned loops) {
+  return std::clamp<std::size_t>(descriptor_limit() / 4 / loops, 4, 1024);
+}
+
+rpc::ServerOptions rpc_options(SharedState& shared) {
+  const auto admit = [&shared](const io::Address& peer) {
+    const bool admitted = shared.exports.admits(peer);
+    if (!admitted)
+      shared.log(peer.to_string() + ": refused, because no export allows this address");
+    return admitted;
+  };
+  const auto on_closed = [&shared](const io::Address& peer, std::error_code reason) {
+    if (reason == io::closed_by_peer() || reason == std::errc::operation_canceled) return;
+    shared.log(peer.to_string() + ": " + reason.message());
+  };
+  return {.poll = shared.config.poll,
+          .patience = shared.config.patience,
+          .connections = &shared.connections,
+          .memory = &shared.memory,
+          .admit = admit,
+          .on_closed = on_closed};
+}
+
+}  // namespace
+
+SharedState::SharedState(ServerConfig settings)
+    : config(std::move(settings)),
+      exports(config.exports,
+              {config.state_folder ? load_handle_key(*config.state_folder) : random_key(),
+               config.index_memory, config.state_folder}),
+      connections(std::min(config.max_connections, descriptor_limit() / 2)),
+      memory(config.max_memory) {}
+
+Shard::Shard(io::EventLoop& event_loop, Thread thread, SharedState& shared)
+    : loop(event_loop),
+      workers_(loop),
+      standby_(thread == Thread::replaceable ? std::make_unique<io::Standby>(loop) : nullptr),
+      nfs_({.loop = loop,
+            .exports = shared.exports,
+            .drc = shared.drc,
+            .recent_writes = shared.recent_writes,
+            .workers = workers_,
+            .standby = standby_.get(),
+            .most_open_files = open_files_per_loop(shared.config.threads),
+            .log = std::bind_front(&SharedState::log, &shared)}),
+      mount_(loop, shared.exports, shared.mounts, workers_),
+      tcp(loop, dispatcher_, rpc_options(shared)),
+      rdma(loop, dispatcher_, rpc_options(shared), shared.config.rdma) {
+  dispatcher_.add(nfs3::program, nfs3::version, nfs_);
+  dispatcher_.add(nfs3::mount::program, nfs3::mount::version, mount_);
+}
+
+void Shard::stop_workers() noexcept {
+  if (standby_) standby_->stop();
+  workers_.stop();
+}
+
+ServerStatistics::Loop Shard::statistics() const {
+  ServerStatistics::Loop statistics = nfs_.statistics();
+  statistics.connections = connection_count();
+  statistics.rdma = rdma.counters();
+  return statistics;
+}
+
+void Shard::drain(std::function<void()> on_done) {
+  const auto count_down = [left = std::make_shared<int>(2), on_done = std::move(on_done)] {
+    if (--*left == 0) on_done();
+  };
+  tcp.drain(count_down);
+  rdma.drain(count_down);
+}
+
+}  // namespace keyhole::server

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "keyhole/rpcrdma/rpc/quota.hpp"
+#include "keyhole/rpcrdma/rpc/tcp_server.hpp"
+#include "keyhole/rpcrdma/transport/responder.hpp"
+#include "keyhole/server/nfs3/mount_service.hpp"
+#include "keyhole/server/nfs3/nfs_service.hpp"
+
+namespace keyhole::server {
+
+/// What the loops of one server have in common. A cached READ or WRITE takes none of its locks.
+struct SharedState : NonMovable {
+  /// Throws std::system_error.
+  explicit SharedState(ServerConfig settings);
+
+  void log(const std::string& message) const {
+    if (config.log) config.log(message);
+  }
+
+  const ServerConfig config;
+  ExportSet exports;
+  DuplicateRequestCache drc;
+  RecentWrites recent_writes;
+  MountList mounts;
+  rpc::Quota connections;
+  rpc::Quota memory;
+};
+
+/// All that belongs to one event loop: its connections, its open files and its worker threads.
+class Shard : NonMovable {
+ public:
+  /// Whether another thread may stand in for the one that runs the loop.
+  enum class Thread : std::uint8_t { fixed, replaceable };
+
+  Shard(io::EventLoop& event_loop, Thread thread, SharedState& shared);
+  ~Shard() { stop_workers(); }
+
+  std::size_t connection_count() const noexcept {
+    return tcp.connection_count() + rdma.connection_count();
+  }
+  ServerStatistics::Loop statistics() const;
+  void drain(std::function<void()> on_done);
+  /// Waits for the procedures that are running, and starts no more.
+  void stop_workers() noexcept;
+
+  io::EventLoop& loop;
+
+ private:
+  ExportWorkers workers_;
+  std::unique_ptr<io::Standby> standby_;
+  NfsService nfs_;
+  MountService mount_;
+  rpc::Dispatcher dispatcher_;
+
+ public:
+  rpc::TcpServer tcp;
+  transport::RdmaServer rdma;
+};
+
+}  // namespace keyhole::server

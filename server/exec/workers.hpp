@@ -1,0 +1,116 @@
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <unordered_map>
+
+#include <boost/intrusive/list.hpp>
+
+#include "keyhole/registration/util/fifo.hpp"
+#include "keyhole/rpcrdma/io/event_loop.hpp"
+#include "keyhole/rpcrdma/rpc/service.hpp"
+
+namespace keyhole::server {
+
+class Export;
+class ExportSet;
+
+/// Threads for the work on one export that may wait for a disk, so that an event loop never does.
+/// They come and go as they are needed, and some are kept from work that syncs, so that it cannot
+/// hold up the rest.
+class Workers : NonMovable {
+ public:
+  enum class Lane : std::uint8_t { plain, syncing };
+
+  /// What work holds of its client's connection. Once it has started it cannot be given back, so a
+  /// client's work starts only while it leaves room for that client's calls to other exports. The
+  /// client is known by its address, since its copies of stuck calls hold as much of its next
+  /// connection.
+  struct Claim {
+    std::array<std::uint8_t, 16> client{};
+    double share = 0;
+  };
+
+  /// Executed on a thread or else declined, and then run as a job on the loop.
+  class Work : public boost::intrusive::list_base_hook<
+                   boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+   public:
+    virtual void execute() noexcept = 0;
+    /// On the loop. No thread is to be had, so its client should try again later.
+    virtual void decline() noexcept = 0;
+    virtual io::Job& job() noexcept = 0;
+
+   protected:
+    ~Work() = default;
+
+   private:
+    friend class Workers;
+    Lane lane_{};
+    Claim claim_;
+  };
+
+  explicit Workers(io::EventLoop& loop);
+  ~Workers() { stop(); }
+
+  /// On the loop.
+  void submit(Work& work, Lane lane, const Claim& claim);
+  /// From any thread. Lets go of `resource`, on another thread if this one runs the loop.
+  void release(std::shared_ptr<const void> resource) noexcept;
+  /// Waits for the work that is being executed, and starts no more.
+  void stop() noexcept;
+
+ private:
+  struct Running {
+    const Work* work = nullptr;
+    Lane lane{};
+    Claim claim;
+    TimePoint start;
+  };
+  enum class Room : std::uint8_t { enough, no_thread, no_share };
+  using Queue = boost::intrusive::list<Work, boost::intrusive::constant_time_size<false>>;
+  using Threads = std::list<std::jthread>;
+
+  void serve(Threads::iterator self);
+  Room room_for(const Work& work, TimePoint started_by = TimePoint::max()) const noexcept;
+  Work* next_to_start() noexcept;
+  void decline(Work& work);
+  void provide_thread();
+  void review();
+
+  io::EventLoop& loop_;
+  Timer review_;
+  std::mutex mutex_;
+  std::condition_variable wanted_;
+  Queue waiting_;  // the oldest first
+  std::uint64_t started_ = 0;
+  std::optional<std::uint64_t> started_at_review_;  // if any work was waiting then
+  Fifo<std::shared_ptr<const void>> released_;
+  std::vector<Running> running_;
+  std::size_t idle_threads_ = 0;
+  bool stopping_ = false;
+  Threads threads_;
+  Threads ended_;  // have yet to be joined
+};
+
+/// Nothing, if there is no other export to leave room for.
+Workers::Claim claim_of(const rpc::ServerCall& call, const ExportSet& exports) noexcept;
+
+/// One loop's workers. Each export has its own, so that a stuck one holds up no other.
+class ExportWorkers : NonMovable {
+ public:
+  explicit ExportWorkers(io::EventLoop& loop) : loop_(loop) {}
+
+  Workers& of(const Export& exported) { return pools_.try_emplace(&exported, loop_).first->second; }
+  void stop() noexcept {
+    for (auto& [exported, workers] : pools_) workers.stop();
+  }
+
+ private:
+  io::EventLoop& loop_;
+  std::unordered_map<const Export*, Workers> pools_;
+};
+
+}  // namespace keyhole::server

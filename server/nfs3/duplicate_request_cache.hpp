@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "keyhole/registration/clock.hpp"
+#include "keyhole/rpcrdma/rpc/service.hpp"
+#include "keyhole/server/vfs/util/bounded_map.hpp"
+#include "keyhole/server/vfs/util/hashing.hpp"
+
+namespace keyhole::server {
+
+/// The duplicate request cache: it keeps a call that the client sends again from running twice. A
+/// call is known by its XID, its caller and its arguments, and by its client's address without the
+/// port, so the copy may come on another connection, transport or loop. Thread-safe.
+class DuplicateRequestCache : NonMovable {
+ public:
+  /// Nothing, if the call ended without results.
+  using Results = std::optional<xdr::Bytes>;
+
+  struct Key {
+    rpc::Xid xid{};
+    std::uint64_t digest = 0;
+
+    friend bool operator==(const Key&, const Key&) = default;
+    struct Hash {
+      std::size_t operator()(const Key& key) const noexcept { return key.digest; }
+    };
+  };
+
+  /// One copy of a call, from begin() until finish(), repeat() or supersede().
+  class InProgress {
+   public:
+    /// It is not to run, and these are its results. On any thread; it must not call the cache.
+    virtual void repeat(Results results) noexcept = 0;
+    /// The same, if another copy is to have the results in its place.
+    virtual void supersede() noexcept = 0;
+    /// The peer of its connection, whose address in memory tells connections apart.
+    virtual const io::Address& connection() const noexcept = 0;
+
+   protected:
+    ~InProgress() = default;
+
+   private:
+    friend class DuplicateRequestCache;
+    Key key_;
+    InProgress* next_ = nullptr;  // in its bucket, or among the copies that wait with it
+    InProgress* copies_ = nullptr;
+  };
+
+  Key key_of(rpc::ServerCall& call) const noexcept;
+
+  /// Whether a call with this XID may be running. It takes no lock.
+  bool may_be_running(rpc::Xid xid) const noexcept {
+    return running_[bucket_of(xid)].load(std::memory_order_acquire) != nullptr;
+  }
+
+  /// Returns whether the call is to run. If not, repeat() is called, now or when the first has run,
+  /// or else supersede().
+  bool begin(InProgress& call, const Key& key);
+  /// In its place, for a call that is running already.
+  void enter(InProgress& call, const Key& key) noexcept;
+  /// Answers the copies that came meanwhile and, with `keep`, those that come later.
+  void finish(InProgress& call, Results results, bool keep) noexcept;
+
+ private:
+  struct Kept {
+    TimePoint until;
+    std::vector<std::byte> results;
+  };
+
+  static constexpr std::size_t buckets = 4096;
+  static std::size_t bucket_of(rpc::Xid xid) noexcept {
+    return (static_cast<std::uint32_t>(xid) * 0x9E3779B1U) >> 20U;
+  }
+
+  void link(InProgress& call, const Key& key) noexcept;
+
+  HashKey secret_ = random_key();
+  std::mutex mutex_;
+  std::array<std::atomic<InProgress*>, buckets> running_{};
+  BoundedMap<Key, Kept, Key::Hash> kept_{32 * MiB,
+                                         [](const Kept& kept) { return kept.results.size(); }};
+};
+
+}  // namespace keyhole::server

@@ -1,0 +1,214 @@
+#include "keyhole/server/nfs3/mount_service.hpp"
+
+#include <unistd.h>
+
+#include "keyhole/rpcrdma/nfs3/wire/mount.hpp"
+#include "keyhole/server/nfs3/request.hpp"
+
+namespace keyhole::server {
+namespace {
+
+namespace fs = std::filesystem;
+namespace mount = nfs3::mount;
+using nfs3::Status;
+
+// So that the whole list fits into one reply.
+constexpr std::size_t most_list_bytes = 256 * KiB;
+
+std::size_t encoded_size(const MountList::Entry& entry) {
+  return xdr::size_of(true, std::string_view(entry.first), std::string_view(entry.second));
+}
+
+std::string client_of(const rpc::ServerCall& call) {
+  const std::string host = call.peer().host();
+  return host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
+}
+
+template <class Encode>
+void answer_with(rpc::ServerCall& call, const Encode& encode) {
+  xdr::Sizer sizer;
+  encode(sizer);
+  encode(call.begin_results(sizer.size()));
+}
+
+struct Place {
+  Export* exported = nullptr;
+  fs::path below;
+};
+
+// The innermost export that holds the path, among those that the client may use.
+Place place_of(const fs::path& path, ExportSet& exports, const io::Address& client) {
+  Place best;
+  const auto depth = [](const fs::path& below) {
+    return below == "." ? 0 : std::ranges::distance(below);
+  };
+  for (Export& exported : exports) {
+    if (exported.options_for(client) == nullptr) continue;
+    for (const fs::path& top : {exported.path(), exported.given_path()}) {
+      const fs::path below = path.lexically_relative(top);
+      if (below.empty() || *below.begin() == "..") continue;
+      if (best.exported == nullptr || depth(below) < depth(best.below)) best = {&exported, below};
+    }
+  }
+  return best;
+}
+
+// An export, or a directory below it that the caller could have looked up.
+nfs3::FileHandle mount_path(const rpc::ServerCall& call, const Place& place) {
+  const auto& [exported, below] = place;
+  const ExportOptions* options = exported->options_for(call.peer());
+  require(check_origin(call, options) == Status::ok, Status::access_denied);
+
+  Node node = exported->tree.root();
+  const Credentials caller(call.header(), *options);
+  const Credentials::Impersonation as_caller(caller);
+  for (const fs::path& part : below) {
+    if (part.empty() || part == ".") continue;
+    caller.require_mode(node, X_OK);
+    node = exported->tree.child_of(node, Name(part.native(), Status::access_denied));
+    require(node.is_directory(), Status::not_a_directory);
+  }
+  return exported->handle_of(node);
+}
+
+// MOUNT has only some of NFS's statuses.
+Status mount_status(Status status) {
+  for (const Status known : {Status::not_owner, Status::not_found, Status::access_denied,
+                             Status::not_a_directory, Status::name_too_long}) {
+    if (status == known) return status;
+  }
+  return Status::io_error;
+}
+
+}  // namespace
+
+void MountList::add(Entry entry) {
+  const std::scoped_lock lock(mutex_);
+  const std::size_t size = encoded_size(entry);
+  if (!entries_.contains(entry)) {
+    if (bytes_ + size > most_list_bytes) return;
+    bytes_ += size;
+  }
+  ++entries_[std::move(entry)];
+}
+
+void MountList::remove(const std::string& client, std::optional<std::string_view> path) {
+  const std::scoped_lock lock(mutex_);
+  for (auto next = entries_.lower_bound({client, ""});
+       next != entries_.end() && next->first.first == client;) {
+    const auto entry = next++;
+    if (path && (entry->first.second != path || --entry->second > 0)) continue;
+    bytes_ -= encoded_size(entry->first);
+    entries_.erase(entry);
+  }
+}
+
+std::map<MountList::Entry, std::size_t> MountList::entries() const {
+  const std::scoped_lock lock(mutex_);
+  return entries_;
+}
+
+// MNT looks at the file system, so it goes to a worker of its export.
+class MountService::Mounting final : io::Job, Workers::Work {
+ public:
+  explicit Mounting(MountService& service) : service_(service), loop_(service.loop_) {}
+  ~Mounting() { loop_.withdraw(*this); }
+
+  void start(rpc::ServerCall& call) {
+    call_ = &call;
+    path_ = xdr::decode<std::string_view>(call.arguments());
+    if (!call.arguments().ok()) {
+      call.reject(rpc::Rejection::garbage_arguments);
+    } else if (path_.size() > mount::max_path) {
+      refuse(Status::name_too_long);
+    } else {
+      place_ = place_of(fs::path(path_).lexically_normal(), service_.exports_, call.peer());
+      if (place_.exported != nullptr) {
+        return service_.workers_.of(*place_.exported)
+            .submit(*this, Workers::Lane::plain, claim_of(call, service_.exports_));
+      }
+      refuse(Status::access_denied);
+    }
+    run();
+  }
+
+ private:
+  void execute() noexcept override {
+    try {
+      const mount::Mount::Success success{mount_path(*call_, place_), {rpc::AuthFlavor::sys}};
+      service_.mounts_.add({client_of(*call_), std::string(path_)});
+      answer_with(*call_, [&](auto& out) { xdr::encode(out, Status::ok, success); });
+    } catch (const FsError& refusal) {
+      refuse(refusal.status());
+    } catch (const std::exception&) {
+      call_->reject(rpc::Rejection::system_error);
+    }
+  }
+
+  void decline() noexcept override { refuse(Status::io_error); }
+  io::Job& job() noexcept override { return *this; }
+
+  void run() override {
+    call_->reply();
+    service_.mountings_.give_back(*this);
+  }
+
+  void refuse(Status status) { xdr::encode(call_->begin_results(xdr::unit), mount_status(status)); }
+
+  MountService& service_;
+  io::EventLoop& loop_;
+  rpc::ServerCall* call_ = nullptr;
+  std::string_view path_;
+  Place place_;
+};
+
+MountService::MountService(io::EventLoop& loop, ExportSet& exports, MountList& mounts,
+                           ExportWorkers& workers)
+    : loop_(loop), exports_(exports), mounts_(mounts), workers_(workers) {}
+
+MountService::~MountService() = default;
+
+void MountService::serve(rpc::ServerCall& call) {
+  switch (call.header().procedure.number) {
+    case mount::Mount::procedure.number: return mountings_.take(*this).start(call);
+    case mount::Null::procedure.number: call.begin_results(0); break;
+    case mount::ListMounts::procedure.number: list_mounts(call); break;
+    case mount::Unmount::procedure.number:
+    case mount::UnmountAll::procedure.number: unmount(call); break;
+    case mount::ListExports::procedure.number: list_exports(call); break;
+    default: call.reject(rpc::Rejection::procedure_unavailable);
+  }
+  call.reply();
+}
+
+void MountService::unmount(rpc::ServerCall& call) {
+  std::optional<std::string_view> path;
+  if (call.header().procedure.number == mount::Unmount::procedure.number) {
+    path = xdr::decode<std::string_view>(call.arguments());
+  }
+  if (!call.arguments().ok()) return call.reject(rpc::Rejection::garbage_arguments);
+  mounts_.remove(client_of(call), path);
+  call.begin_results(0);
+}
+
+void MountService::list_mounts(rpc::ServerCall& call) const {
+  answer_with(call, [entries = mounts_.entries()](auto& out) {
+    for (const auto& [entry, count] : entries)
+      xdr::encode(out, true, std::string_view(entry.first), std::string_view(entry.second));
+    xdr::encode(out, false);
+  });
+}
+
+void MountService::list_exports(rpc::ServerCall& call) const {
+  answer_with(call, [this](auto& out) {
+    for (const Export& exported : exports_) {
+      xdr::encode(out, true, std::string_view(exported.path().native()));
+      for (const ExportRule& rule : exported.rules())
+        xdr::encode(out, true, std::string_view(rule.clients.to_string()));
+      xdr::encode(out, false);
+    }
+    xdr::encode(out, false);
+  });
+}
+
+}  // namespace keyhole::server

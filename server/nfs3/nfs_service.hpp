@@ -1,0 +1,68 @@
+#pragma once
+
+#include "keyhole/registration/util/recycler.hpp"
+#include "keyhole/rpcrdma/io/loop/standby.hpp"
+#include "keyhole/server/exec/batch.hpp"
+#include "keyhole/server/exec/workers.hpp"
+#include "keyhole/server/nfs3/duplicate_request_cache.hpp"
+#include "keyhole/server/nfs3/operations.hpp"
+#include "keyhole/server/statistics.hpp"
+#include "keyhole/server/vfs/file_cache.hpp"
+
+namespace keyhole::server {
+
+/// NFS version 3 on one event loop: it lets each call in or not, answers what will not block there,
+/// and passes the rest to the workers. They and the standby must have stopped when it is destroyed.
+class NfsService final : public rpc::Service {
+ public:
+  struct Resources {
+    io::EventLoop& loop;
+    const ExportSet& exports;
+    DuplicateRequestCache& drc;
+    RecentWrites& recent_writes;
+    ExportWorkers& workers;
+    io::Standby* standby;  ///< null if the loop must stay on its thread
+    std::size_t most_open_files;
+    std::function<void(const std::string&)> log;
+  };
+
+  explicit NfsService(Resources resources);
+  ~NfsService();
+
+  void serve(rpc::ServerCall& call) override;
+  bool takes_payload(std::uint32_t procedure) const noexcept override {
+    return nfs3::takes_payload(procedure);
+  }
+
+  /// What concerns NFS.
+  ServerStatistics::Loop statistics() const;
+
+ private:
+  class Deferred;
+  class WriteBatch;
+
+  void serve(rpc::ServerCall& call, const Operation& operation);
+  bool answer_if_written_already(Request& request);
+  bool try_batching(Request& request, const Operation& operation, const FileCache::File& file);
+  bool try_fast_path(Request& request, const Operation& operation, const FileCache::File& file);
+  void record(const Request& request);
+  void complain(const Export& exported, const std::string& complaint);
+
+  io::EventLoop& loop_;
+  const ExportSet& exports_;
+  DuplicateRequestCache& drc_;
+  RecentWrites& recent_writes_;
+  ExportWorkers& workers_;
+  io::Standby* standby_;
+  std::function<void(const std::string&)> log_;
+  FileCache file_cache_;
+  Batch batch_{loop_};
+  Recycler<Deferred> deferred_;
+  Recycler<WriteBatch> write_batches_;
+  WriteBatch* latest_batch_ = nullptr;
+  std::unordered_map<const Export*, TimePoint> slow_until_;
+  std::unordered_map<std::string, TimePoint> quiet_until_;  // for each complaint that was logged
+  ServerStatistics::Loop statistics_;
+};
+
+}  // namespace keyhole::server

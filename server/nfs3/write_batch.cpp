@@ -1,0 +1,115 @@
+#include "keyhole/server/nfs3/write_batch.hpp"
+
+namespace keyhole::server {
+namespace {
+
+using std::chrono::steady_clock;
+
+// After a write has been slow, its export's go to the workers for many times as long. So a file
+// system that keeps blocking holds the loop up for little of the time, and being preempted once
+// costs little.
+constexpr Duration slow_write = std::chrono::milliseconds(2);
+constexpr int pause_factor = 20;
+constexpr Duration longest_pause = std::chrono::seconds(10);
+// A batch that blocks cannot be given back.
+constexpr double most_of_a_connection = 1.0 / 4;
+
+}  // namespace
+
+void NfsService::WriteBatch::open(const rpc::ServerCall& first, const FileCache::File& file) {
+  connection_ = &first.peer();
+  file_ = file;
+  claim_ = {first.peer().bits()};
+  loop_.post(*this);
+}
+
+bool NfsService::WriteBatch::takes(const rpc::ServerCall& call,
+                                   const FileCache::File& file) const noexcept {
+  return connection_ == &call.peer() && file_ == file &&
+         (claim_.share == 0 || claim_.share + call.share_of_connection() <= most_of_a_connection);
+}
+
+void NfsService::WriteBatch::add(Deferred& write) {
+  writes_.push_back({&write});
+  if (needs_isolation()) claim_.share += write.request().call.share_of_connection();
+}
+
+// Memory does not block, and a lone export that blocks the loop holds up only its own requests.
+bool NfsService::WriteBatch::needs_isolation() const noexcept {
+  return !file_->exported.tree.file_system().in_memory && service_.exports_.size() > 1;
+}
+
+void NfsService::WriteBatch::run() {
+  std::exchange(connection_, nullptr) != nullptr ? start() : finish();
+}
+
+// Linux can tell beforehand that a read would block, but not that a write would.
+void NfsService::WriteBatch::start() {
+  on_loop_ = true;
+  took_ = {};
+  if (!file_->exported.tree.file_system().in_memory &&
+      loop_.now() < service_.slow_until_[&file_->exported]) {
+    return pass_to_worker();
+  }
+  if (needs_isolation()) {
+    if (service_.standby_ == nullptr || !service_.standby_->try_submit(*this)) pass_to_worker();
+    return;
+  }
+  execute();
+  finish();
+}
+
+void NfsService::WriteBatch::pass_to_worker() {
+  on_blocked();
+  service_.workers_.of(file_->exported).submit(*this, Workers::Lane::plain, claim_);
+}
+
+void NfsService::WriteBatch::on_blocked() noexcept {
+  on_loop_ = false;
+  for (const Write& write : writes_) write.call->hold_copies();
+}
+
+void NfsService::WriteBatch::execute() noexcept {
+  Export& exported = file_->exported;
+  const bool timed = !exported.tree.file_system().in_memory;
+  const TimePoint start = timed ? steady_clock::now() : TimePoint();
+  success_ = {.verifier = exported.syncer.write_verifier()};
+  {
+    const WccRecorder recorder(exported, file_->id, file_->descriptor.get(), success_.file);
+    for (Write& write : writes_)
+      write.count = try_write(write.call->request(), *file_, recorder.before());
+  }
+  if (timed) took_ = (steady_clock::now() - start) / writes_.size();
+}
+
+void NfsService::WriteBatch::finish() {
+  if (took_ > slow_write) {
+    service_.slow_until_[&file_->exported] =
+        loop_.now() + std::min(pause_factor * took_, longest_pause);
+  }
+  const bool removed = file_->is_removed();
+  for (const auto& [call, count] : writes_) {
+    Request& request = call->request();
+    if (declined_) {
+      call->decline();
+      call->reply();
+      continue;
+    }
+    if (!count || removed) {
+      request.wrote_all = false;
+      request.file = file_;
+      call->pass_to_worker();
+      continue;
+    }
+    success_.count = *count;
+    request.succeed(success_);
+    service_.statistics_.calls_on_loop += on_loop_ ? 1 : 0;
+    call->reply();
+  }
+  declined_ = false;
+  writes_.clear();
+  file_.reset();
+  service_.write_batches_.give_back(*this);
+}
+
+}  // namespace keyhole::server

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "keyhole/registration/non_movable.hpp"
+#include "keyhole/rpcrdma/rpc/message.hpp"
+#include "keyhole/server/config.hpp"
+#include "keyhole/server/vfs/node.hpp"
+
+namespace keyhole::server {
+
+/// Who a request runs as, after squashing.
+///
+/// A privileged server takes on the caller's identity, and the kernel decides, ACLs included. Any
+/// other server cannot, so it applies the mode bits itself, on top of its own rights.
+class Credentials {
+ public:
+  /// Has the thread act as the caller, if the server is able to. Never on an event loop: Linux
+  /// refuses verbs to a thread whose credentials have ever changed.
+  class Impersonation : NonMovable {
+   public:
+    explicit Impersonation(const Credentials& caller);
+    ~Impersonation();
+
+   private:
+    bool active_;
+  };
+
+  Credentials(const rpc::CallHeader& header, const ExportOptions& options) noexcept;
+
+  static bool server_is_privileged();
+
+  std::uint32_t uid() const noexcept { return identity_.uid; }
+  bool may_change_export() const noexcept { return may_change_export_; }
+  bool is_root() const noexcept { return identity_.uid == 0; }
+  bool owns(const Node& node) const noexcept {
+    return uid() == node.status.st_uid || uid() == node.creator;
+  }
+
+  /// `rights` are R_OK, W_OK and X_OK. Both belong within an Impersonation; the second throws
+  /// FsError.
+  bool may(const Node& node, int rights) const noexcept;
+  void require_access(const Node& node, int rights) const;
+
+  /// These throw FsError where the kernel would have, had the server been able to impersonate.
+  void require_mode(const Node& node, int rights) const;
+  void require_ownership(const Node& node) const;
+  void require_may_unlink(const Node& directory, const Node& victim) const;
+  void require_may_link(const Node& file) const;
+
+  /// Drops the set-ID bits from a mode for a file that will belong to someone else: the server.
+  std::uint32_t permitted_mode(std::uint32_t mode) const noexcept;
+
+  friend bool operator==(const Credentials&, const Credentials&) = default;
+
+ private:
+  bool mode_allows(const Node& node, int rights) const noexcept;
+
+  rpc::Identity identity_;
+  bool may_change_export_;
+};
+
+}  // namespace keyhole::server

@@ -1,0 +1,47 @@
+#include "keyhole/server/vfs/file_cache.hpp"
+
+namespace keyhole::server {
+namespace {
+
+constexpr Duration idle_limit = std::chrono::seconds(1);
+
+}  // namespace
+
+FileCache::FileCache(Clock& clock, std::size_t capacity)
+    : clock_(clock), capacity_(capacity), sweep_(clock, [this] { close_idle(); }) {}
+
+const FileCache::File& FileCache::find(const Export& exported, FileId id, const Credentials& caller,
+                                       OpenFor purpose) {
+  static const File none;
+  const auto found = by_key_.find({&exported, id, caller.uid(), purpose});
+  if (found == by_key_.end() || found->second->file->caller != caller) return none;
+  const Entries::iterator entry = found->second;
+  entry->used = clock_.now();
+  if (exported.tree.file_system().local && !entry->file->is_in_place(entry->used)) {
+    drop(entry);
+    return none;
+  }
+  entries_.splice(entries_.end(), entries_, entry);
+  return entry->file;
+}
+
+void FileCache::add(File file) {
+  const Key key = key_of(*file);
+  if (const auto old = by_key_.find(key); old != by_key_.end()) drop(old->second);
+  if (entries_.size() == capacity_) drop(entries_.begin());
+  by_key_[key] = entries_.insert(entries_.end(), {std::move(file), clock_.now()});
+  if (!sweep_.running()) sweep_.expire_after(idle_limit);
+}
+
+void FileCache::drop(Entries::iterator entry) {
+  by_key_.erase(key_of(*entry->file));
+  entries_.erase(entry);
+}
+
+void FileCache::close_idle() {
+  while (!entries_.empty() && clock_.now() - entries_.front().used >= idle_limit)
+    drop(entries_.begin());
+  if (!entries_.empty()) sweep_.expire_after(idle_limit);
+}
+
+}  // namespace keyhole::server

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <unordered_map>
+
+#include "keyhole/registration/clock.hpp"
+#include "keyhole/server/vfs/open_file.hpp"
+
+namespace keyhole::server {
+
+/// The files in use, so that a request need not find and open its file again. It belongs to one
+/// event loop. A file is closed soon after its last use, and no timer runs while none is open.
+class FileCache : NonMovable {
+ public:
+  using File = std::shared_ptr<const OpenFile>;
+
+  FileCache(Clock& clock, std::size_t capacity);
+
+  /// Null if it is not open, or may have left the export. Unless the file system is local, finding
+  /// that out is left to the caller, since it may block.
+  const File& find(const Export& exported, FileId id, const Credentials& caller, OpenFor purpose);
+  void add(File file);
+  std::size_t size() const noexcept { return entries_.size(); }
+
+ private:
+  struct Key {
+    const Export* exported;
+    FileId id;
+    std::uint32_t uid;
+    OpenFor purpose;
+
+    friend bool operator==(const Key&, const Key&) = default;
+    struct Hash {
+      std::size_t operator()(const Key& key) const noexcept {
+        return FileId::Hash()(key.id) + key.uid + static_cast<std::size_t>(key.purpose);
+      }
+    };
+  };
+
+  struct Entry {
+    File file;
+    TimePoint used;
+  };
+  using Entries = std::list<Entry>;
+
+  static Key key_of(const OpenFile& file) noexcept {
+    return {&file.exported, file.id, file.caller.uid(), file.purpose};
+  }
+  void drop(Entries::iterator entry);
+  void close_idle();
+
+  Clock& clock_;
+  std::size_t capacity_;
+  Entries entries_;  // the longest unused first
+  std::unordered_map<Key, Entries::iterator, Key::Hash> by_key_;
+  Timer sweep_;
+};
+
+}  // namespace keyhole::server

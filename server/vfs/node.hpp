@@ -1,0 +1,47 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <optional>
+#include <string>
+
+#include "keyhole/rpcrdma/nfs3/types.hpp"
+#include "keyhole/server/vfs/os/file_key.hpp"
+
+namespace keyhole::server {
+
+/// A path to the very file that `descriptor` is open on, for the system calls that take no
+/// descriptor. It is not followed any further if that is a symbolic link.
+inline std::string path_through_proc(int descriptor) {
+  return "/proc/self/fd/" + std::to_string(descriptor);
+}
+
+/// A file inside an export, held by an O_PATH descriptor. Everything done to it goes through that
+/// descriptor, so nothing that happens to its name meanwhile can redirect the request.
+struct Node {
+  /// Throws FsError.
+  Node(io::FileDescriptor opened, std::string location, const FileSystem& system);
+
+  FileId id() const noexcept { return key.id; }
+  bool is_directory() const noexcept { return S_ISDIR(status.st_mode); }
+  bool is_regular() const noexcept { return S_ISREG(status.st_mode); }
+  bool is_link() const noexcept { return S_ISLNK(status.st_mode); }
+  bool is_root() const noexcept { return path == "."; }
+
+  /// Reads the status again, and returns whether it could.
+  bool refresh() noexcept { return ::fstat(descriptor.get(), &status) == 0; }
+  std::string self() const { return path_through_proc(descriptor.get()); }
+  /// Opens it for real, with the thread's current rights. Only for files and directories.
+  io::FileDescriptor reopen(int flags) const;
+
+  io::FileDescriptor descriptor;
+  struct stat status{};
+  FileKey key;
+  /// From the export's root, when it was found. Empty for a file, never a directory, that was found
+  /// by its kernel handle.
+  std::string path;
+  /// Who made it, where the server could not make them its owner.
+  std::optional<std::uint32_t> creator;
+};
+
+}  // namespace keyhole::server

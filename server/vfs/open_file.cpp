@@ -1,0 +1,85 @@
+#include "keyhole/server/vfs/open_file.hpp"
+
+#include <unistd.h>
+
+#include "keyhole/server/vfs/fs_error.hpp"
+
+namespace keyhole::server {
+namespace {
+
+// The longest that a file can be served after something on the server has moved it out of the
+// export.
+constexpr Duration location_lifetime = std::chrono::milliseconds(10);
+
+// An unprivileged server is bound by the mode of its own files, so it lifts that for a moment.
+io::FileDescriptor open_despite_mode(Export& exported, const Node& node, int flags) {
+  const std::scoped_lock lock(exported.attribute_mutex(node.id()));
+  struct stat status{};
+  check(::fstat(node.descriptor.get(), &status));
+  const mode_t mode = status.st_mode & ALLPERMS;
+  const mode_t lifted = mode | (flags == O_WRONLY ? S_IWUSR : S_IRUSR);
+  if (lifted == mode || status.st_uid != ::geteuid()) return node.reopen(flags);
+  const WccRaceDetector::Ticket ticket(exported.wcc_races, node.id());
+  check(::chmod(node.self().c_str(), lifted));
+  io::FileDescriptor opened(::open(node.self().c_str(), flags | O_NONBLOCK | O_CLOEXEC));
+  const int failure = errno;
+  check(::chmod(node.self().c_str(), mode));
+  if (!opened) throw FsError(nfs3::status_from_errno(failure));
+  return opened;
+}
+
+}  // namespace
+
+io::FileDescriptor open_as(const Credentials& caller, Export& exported, const Node& node,
+                           OpenFor purpose) {
+  require(node.is_regular(),
+          node.is_directory() ? nfs3::Status::is_a_directory : nfs3::Status::invalid);
+  const bool writes = purpose == OpenFor::writing;
+  const int flags = writes ? O_WRONLY : O_RDONLY;
+  if (!caller.owns(node) && !caller.is_root()) {
+    const Credentials::Impersonation as_caller(caller);
+    if (writes || !caller.may(node, X_OK)) {
+      caller.require_mode(node, writes ? W_OK : R_OK);
+      return node.reopen(flags);
+    }
+  }
+  if (Credentials::server_is_privileged() || !caller.may_change_export()) return node.reopen(flags);
+  return open_despite_mode(exported, node, flags);
+}
+
+OpenFile::OpenFile(Export& owner, Node node, const Credentials& opener, OpenFor wanted)
+    : exported(owner),
+      id(node.id()),
+      caller(opener),
+      purpose(wanted),
+      expiry(wanted == OpenFor::attributes || opener.owns(node) || opener.is_root()
+                 ? TimePoint::max()
+                 : std::chrono::steady_clock::now() + std::chrono::seconds(1)),
+      status(node.status),
+      descriptor(wanted == OpenFor::attributes ? std::move(node.descriptor)
+                                               : open_as(opener, owner, node, wanted)),
+      path(std::move(node.path)) {}
+
+OpenFile::~OpenFile() {
+  if (purpose == OpenFor::writing &&
+      ::sync_file_range(descriptor.get(), 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE) != 0 &&
+      (errno == EIO || errno == ENOSPC || errno == EDQUOT)) {
+    exported.syncer.note_failure();
+  }
+}
+
+bool OpenFile::is_in_place(TimePoint now) const noexcept {
+  if (now - located_.load(std::memory_order_relaxed) < location_lifetime) return true;
+  if (now >= expiry || !exported.tree.is_cached_at(path, status)) return false;
+  located_.store(now, std::memory_order_relaxed);
+  return true;
+}
+
+bool OpenFile::allowed_with(const struct stat& current) const noexcept {
+  if (current.st_nlink == 0 || is_removed()) return false;
+  return purpose == OpenFor::attributes ||
+         (current.st_mode == status.st_mode && current.st_uid == status.st_uid &&
+          current.st_gid == status.st_gid);
+}
+
+}  // namespace keyhole::server

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <fcntl.h>
+
+#include "keyhole/server/nfs3/request.hpp"
+
+namespace keyhole::server {
+
+/// A name that a call has just made. It is removed again unless the call gets as far as keep(), so
+/// that one which fails leaves nothing behind.
+class ProvisionalEntry : NonMovable {
+ public:
+  /// `directory`, `name` and `record` must outlive it.
+  ProvisionalEntry(Export& exported, const Node& directory, const Name& name, FileId file,
+                   nfs3::WccData& record) noexcept
+      : export_(exported), directory_(directory), name_(name), file_(file), record_(record) {}
+
+  ~ProvisionalEntry() {
+    if (kept_) return;
+    try {
+      Node found = export_.tree.child_of(directory_, name_);
+      // Another client may have replaced it by now, or written to it.
+      const bool holds_data = found.is_regular() && found.status.st_nlink == 1 &&
+                              found.status.st_size != 0 && found.status.st_blocks != 0;
+      if (found.id() != file_ || holds_data) return;
+      const WccRecorder recorder(export_, directory_, record_ = {});
+      export_.tree.remove(directory_, name_, found, found.is_directory() ? AT_REMOVEDIR : 0);
+    } catch (const std::exception&) {  // NOLINT(*-empty-catch): the first failure is told
+    }
+  }
+
+  void keep() noexcept { kept_ = true; }
+
+ private:
+  Export& export_;
+  const Node& directory_;
+  const Name& name_;
+  FileId file_;
+  nfs3::WccData& record_;
+  bool kept_ = false;
+};
+
+}  // namespace keyhole::server

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "keyhole/server/vfs/util/hashing.hpp"
+
+namespace keyhole::server {
+
+/// What a server gives each of its exports.
+struct Storage {
+  HashKey key{};
+  std::size_t index_memory = 0;
+  /// Clients cannot enter it, even if it is inside an export.
+  std::optional<std::filesystem::path> state_folder;
+};
+
+}  // namespace keyhole::server

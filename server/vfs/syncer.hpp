@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+#include <boost/intrusive/list.hpp>
+
+#include "keyhole/registration/non_movable.hpp"
+#include "keyhole/server/vfs/node.hpp"
+
+namespace keyhole::server {
+
+/// Makes an export's files durable. The kernel reports a failed write-back to only one sync, though
+/// it may have held any client's data; this passes the news to all whom it concerns. Thread-safe.
+class Syncer : NonMovable {
+ public:
+  /// Hears of every sync of one file that fails while it lives. So it is made before the write.
+  class Watch : keyhole::NonMovable, public boost::intrusive::list_base_hook<> {
+   public:
+    Watch(Syncer& syncer, FileId file);
+    ~Watch();
+
+    /// Throws FsError if this sync fails, or any other has.
+    void sync(int descriptor, nfs3::Stability stability);
+
+   private:
+    Syncer& syncer_;
+    FileId file_;
+    std::uint64_t running_sync_ = 0;  // its number, or 0
+    int failure_ = 0;
+  };
+
+  /// `root` is open on the export, and outlives this.
+  explicit Syncer(int root);
+
+  /// Of any kind of file. Throws FsError.
+  void sync(const Node& node);
+
+  /// Changes whenever unstable writes may have been lost: at each start, and when a sync fails.
+  nfs3::Verifier write_verifier() const noexcept;
+  void note_failure() noexcept { ++failures_; }
+  std::uint64_t failures() const noexcept { return failures_; }
+
+ private:
+  int root_;
+  std::uint64_t first_verifier_;
+  std::atomic<std::uint64_t> failures_ = 0;
+  std::mutex mutex_;
+  std::condition_variable sync_ended_;
+  std::uint64_t syncs_ = 0;
+  boost::intrusive::list<Watch> watches_;
+};
+
+}  // namespace keyhole::server

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+
+#include "keyhole/registration/non_movable.hpp"
+#include "keyhole/server/vfs/os/file_key.hpp"
+
+namespace keyhole::server {
+
+/// The descriptors that are kept open on an export's files, on any loop. A removed file's space is
+/// free only once they are gone, and its client may need that space for its next call. Thread-safe.
+class OpenDescriptors : NonMovable {
+ public:
+  /// It must be destroyed before its descriptor is closed.
+  class Registration : keyhole::NonMovable {
+   public:
+    Registration(OpenDescriptors& owner, FileId file, int descriptor);
+    ~Registration();
+
+    /// If so, the descriptor is of something else, and what has just been read through it is void.
+    bool is_revoked() const noexcept { return revoked_; }
+
+   private:
+    friend class OpenDescriptors;
+
+    OpenDescriptors& owner_;
+    FileId file_;
+    int descriptor_;
+    std::atomic<bool> revoked_ = false;
+  };
+
+  /// Takes the file from all of its descriptors. Other threads may be using those, so their numbers
+  /// stay valid, as copies of `stand_in`, which must allow no reading or writing.
+  void revoke(FileId file, int stand_in) noexcept;
+
+ private:
+  std::mutex mutex_;
+  std::unordered_multimap<FileId, Registration*, FileId::Hash> registrations_;
+};
+
+}  // namespace keyhole::server

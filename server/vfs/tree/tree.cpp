@@ -1,0 +1,200 @@
+#include "keyhole/server/vfs/tree/tree.hpp"
+
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "keyhole/registration/error.hpp"
+#include "keyhole/server/vfs/fs_error.hpp"
+
+namespace keyhole::server {
+namespace {
+
+namespace fs = std::filesystem;
+using nfs3::Status;
+
+// A file that keeps moving can escape each search.
+constexpr int most_searches = 3;
+
+io::FileDescriptor open_root(const fs::path& directory) {
+  const std::string context = "cannot export " + directory.string();
+  io::FileDescriptor root(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!root) throw_errno(context);
+  if (!open_beneath(root.get(), ".") || ::syscall(SYS_faccessat2, root.get(), ".", F_OK, 0) != 0) {
+    throw_errno(errno == EACCES ? context
+                                : context + " (it needs openat2 and faccessat2, from Linux 5.8)");
+  }
+  if (::access(path_through_proc(root.get()).c_str(), F_OK) != 0) {
+    throw_errno(context + " (it needs /proc mounted)");
+  }
+  return root;
+}
+
+// Empty if the kernel will not say.
+fs::path absolute_path_of(const Node& node) {
+  std::error_code too_long;
+  return fs::read_symlink(node.self(), too_long);
+}
+
+}  // namespace
+
+Tree::Tree(const fs::path& directory, const Storage& storage, Creators& creators)
+    : Tree(open_root(directory), storage, creators) {}
+
+Tree::Tree(io::FileDescriptor root, const Storage& storage, Creators& creators)
+    : system_(FileSystem::of(root.get())),
+      root_(std::move(root), ".", system_),
+      may_open_by_handle_(root_.key.kernel.size != 0 && root_.key.kernel.open(root_descriptor())),
+      index_(index_key_of(root_), storage.index_memory),
+      creators_(creators) {
+  if (storage.state_folder && fs::equivalent(*storage.state_folder, root_.self())) {
+    throw_error(Errc::invalid_option,
+                "the state folder cannot be exported; choose another with --state-dir");
+  }
+  if (storage.state_folder) ::stat(storage.state_folder->c_str(), &hidden_);
+}
+
+Node Tree::find(const FileKey& key) {
+  if (auto node = find_in_index(key.id)) return std::move(*node);
+  if (auto node = find_by_kernel_handle(key)) return std::move(*node);
+  for (int searches = 0;; ++searches) {
+    {
+      // It may have been caught between a rename and the update of the index.
+      const std::scoped_lock lock(rename_mutex_);
+      if (auto node = find_in_index(key.id)) return std::move(*node);
+    }
+    require(searches < most_searches, Status::try_later);
+    const Rescanner::Result result = rescanner_.search(key.id);
+    if (result == Rescanner::Result::seen) continue;
+    // Meanwhile another request may have come across it.
+    if (auto node = find_in_index(key.id)) return std::move(*node);
+    throw FsError(result == Rescanner::Result::absent ? Status::stale : Status::try_later);
+  }
+}
+
+Node Tree::parent_of(const Node& directory) {
+  if (directory.is_root()) return root();
+  std::string path = directory.path.substr(0, directory.path.rfind('/'));
+  io::FileDescriptor opened = open_beneath(root_descriptor(), path, O_PATH | O_DIRECTORY);
+  require(opened || !leads_nowhere(errno), Status::try_later);  // it is being moved
+  check(opened.get());
+  return make_node(std::move(opened), std::move(path));
+}
+
+Node Tree::child_of(const Node& directory, const Name& name) {
+  io::FileDescriptor opened = open_beneath(directory.descriptor.get(), name.text());
+  require(opened || errno != EXDEV, Status::access_denied);  // a mount point
+  check(opened.get());
+  return child_of(directory, name, std::move(opened));
+}
+
+Node Tree::child_of(const Node& directory, const Name& name, io::FileDescriptor opened) {
+  Node child = make_node(std::move(opened), directory.path + "/" + name.text());
+  require(child.status.st_ino != hidden_.st_ino || child.status.st_dev != hidden_.st_dev,
+          Status::access_denied);
+  // A btrfs subvolume, whose inode numbers would be mistaken for ours.
+  require(!child.is_directory() || child.status.st_dev == root_.status.st_dev,
+          Status::access_denied);
+  remember(child, directory, name);
+  return child;
+}
+
+bool Tree::is_cached_at(const std::string& path, const struct stat& file) const noexcept {
+  if (system_.exported_whole) return true;
+  const io::FileDescriptor found = open_beneath(root_descriptor(), path, O_PATH, RESOLVE_CACHED);
+  struct stat status{};
+  return found && ::fstat(found.get(), &status) == 0 && status.st_ino == file.st_ino &&
+         status.st_dev == file.st_dev;
+}
+
+void Tree::remove(const Node& directory, const Name& name, Node& victim, int flags) {
+  check(::unlinkat(directory.descriptor.get(), name.c_str(), flags));
+  note_unlinked(victim, directory, name);
+}
+
+void Tree::rename(const Node& from_directory, const Name& from, const Node& to_directory,
+                  const Name& to) {
+  const std::scoped_lock lock(rename_mutex_);
+  const Node moved = child_of(from_directory, from);
+  std::optional<Node> replaced;
+  if (auto opened = open_beneath(to_directory.descriptor.get(), to.text())) {
+    replaced = make_node(std::move(opened), {});
+  }
+  check(::renameat(from_directory.descriptor.get(), from.c_str(), to_directory.descriptor.get(),
+                   to.c_str()));
+  if (replaced && replaced->id() == moved.id()) return;  // two links to one file, which both stay
+  if (replaced) note_unlinked(*replaced, to_directory, to);
+  remember(moved, to_directory, to);
+  index_.forget({index_key_of(moved), index_key_of(from_directory), from.text()});
+}
+
+void Tree::link(const Node& file, const Node& directory, const Name& name) {
+  // What is followed is the link in /proc, and never `file` itself.
+  check(::linkat(AT_FDCWD, file.self().c_str(), directory.descriptor.get(), name.c_str(),
+                 AT_SYMLINK_FOLLOW));
+  index_.remember({index_key_of(file), index_key_of(directory), name.text()},
+                  FileIndex::OtherNames::possible);
+}
+
+Node Tree::make_node(io::FileDescriptor opened, std::string path) {
+  Node node(std::move(opened), std::move(path), system_);
+  node.creator = creators_.find(node.id());
+  return node;
+}
+
+std::optional<Node> Tree::find_in_index(FileId id) {
+  for (std::string& path : index_.paths_of(server::index_key_of(id, system_))) {
+    io::FileDescriptor opened = open_beneath(root_descriptor(), path);
+    if (!opened && leads_nowhere(errno)) continue;
+    check(opened.get());
+    Node node = make_node(std::move(opened), std::move(path));
+    if (index_key_of(node) != server::index_key_of(id, system_)) continue;
+    require(node.id() == id, Status::stale);  // its inode has gone to another file
+    return node;
+  }
+  return std::nullopt;
+}
+
+// The kernel opens a file wherever it is, so that proves only that it exists. Unless nothing is
+// outside the export, its path is then taken as a hint, and followed from the root like any other.
+std::optional<Node> Tree::find_by_kernel_handle(const FileKey& key) {
+  if (!may_open_by_handle_ || key.kernel.size == 0) return std::nullopt;
+  io::FileDescriptor opened = key.kernel.open(root_descriptor());
+  check(opened.get());
+  Node node = make_node(std::move(opened), {});
+  require(node.id() == key.id && node.status.st_nlink > 0, Status::stale);
+  if (system_.exported_whole && !node.is_directory()) return node;
+  const fs::path path = absolute_path_of(node).lexically_relative(absolute_path_of(root_));
+  if (path.empty()) return std::nullopt;
+  if (*path.begin() != "..") return follow(path, key.id);
+  // A file may have another name inside, or none that the kernel has cached.
+  require(!node.is_directory(), Status::stale);
+  return std::nullopt;
+}
+
+std::optional<Node> Tree::follow(const fs::path& path, FileId id) {
+  try {
+    Node node = root();
+    for (const fs::path& part : path) node = child_of(node, Name(part.native(), Status::stale));
+    if (node.id() == id) return node;
+  } catch (const FsError&) {  // NOLINT(*-empty-catch): it was only a hint
+  }
+  return std::nullopt;
+}
+
+void Tree::remember(const Node& node, const Node& directory, const Name& name) {
+  const bool linked = !node.is_directory() && node.status.st_nlink > 1;
+  index_.remember({index_key_of(node), index_key_of(directory), name.text()},
+                  linked ? FileIndex::OtherNames::possible : FileIndex::OtherNames::none);
+}
+
+void Tree::note_unlinked(Node& node, const Node& directory, const Name& name) {
+  index_.forget({index_key_of(node), index_key_of(directory), name.text()});
+  if (!node.refresh() || node.status.st_nlink != 0) return;
+  rescanner_.note_deleted(node.id());
+  open_descriptors_.revoke(node.id(), root_descriptor());
+}
+
+}  // namespace keyhole::server
