@@ -1,23 +1,26 @@
 keyhole_library(client
-  core/buffer_queue.cpp
   c/connection.cpp
   c/files.cpp
   c/requests.cpp
+  cache/read_ahead.cpp
+  cache/replay.cpp
+  cache/write_behind.cpp
   client.cpp
-  net/connections.cpp
+  core/buffer_queue.cpp
   core/listing.cpp
   core/mount_options.cpp
-  nfs3/mounting.cpp
-  options.cpp
-  net/rpcbind.cpp
-  session.cpp
-  nfs3/changes.cpp
-  nfs3/readdir.cpp
   core/path_walk.cpp
   core/receive.cpp
   core/transfer.cpp
-  url.cpp
-  cache/write_behind.cpp)
+  net/connections.cpp
+  net/rpcbind.cpp
+  nfs3/backend.cpp
+  nfs3/changes.cpp
+  nfs3/mounting.cpp
+  nfs3/readdir.cpp
+  options.cpp
+  session.cpp
+  url.cpp)
 target_link_libraries(keyhole_client PUBLIC keyhole::rpcrdma PRIVATE fmt::fmt)
 
 keyhole_public_headers(client.hpp file.hpp keyhole.h launch.hpp options.hpp session.hpp statistics.hpp url.hpp)
@@ -68,7 +71,6 @@ if(KEYHOLE_FUSE)
     fuse/notifier.cpp
     fuse/open_operations.cpp
     fuse/proc.cpp
-    cache/read_ahead.cpp
     fuse/removing_operations.cpp
     fuse/request.cpp
     fuse/requests.cpp

@@ -1,10 +1,11 @@
-// Setting a session up, and what concerns one file at a time. Names are in session_names.cpp.
+// The one file that names the backends. Session::open(), list() and receive() are in core/.
 
 #include <bit>
 
 #include "keyhole/client/core/session_state.hpp"
 #include "keyhole/client/net/remote_call.hpp"
-#include "keyhole/client/nfs3/mounting.hpp"
+#include "keyhole/client/nfs3/backend.hpp"
+#include "keyhole/client/core/names.hpp"
 #include "keyhole/registration/pin_budget.hpp"
 
 namespace keyhole::client {
@@ -22,19 +23,31 @@ std::size_t default_pool_size(const ClientOptions& options) {
 
 std::uint32_t transfer_size(std::optional<std::uint32_t> asked, std::uint32_t server_limit,
                             const std::optional<rpc::ConnectionInfo>& connection) {
-  std::size_t size = asked.value_or(nfs3::max_transfer);
+  std::size_t size = asked.value_or(server_limit);
   if (!asked && connection && connection->rdma && connection->rdma->pinning == Pinning::pinned) {
-    size = std::clamp(std::bit_floor(pin_budget::limit() / 8), page_size(), size);
+    size = std::min(std::max(std::bit_floor(pin_budget::limit() / 8), page_size()), size);
   }
-  return std::clamp<std::uint32_t>(
-      server_limit, 1,
-      static_cast<std::uint32_t>(std::clamp<std::size_t>(size, 1, nfs3::max_transfer)));
+  return static_cast<std::uint32_t>(std::max<std::size_t>(std::min<std::size_t>(size, server_limit), 1));
 }
 
 Transfer::Kind kind_of(Durability durability) {
   return durability == Durability::stable ? Transfer::Kind::stable_write
                                           : Transfer::Kind::unstable_write;
 }
+
+// A strategy switch that a Task can await.
+struct StrategySwitch {
+  void start(std::coroutine_handle<> task, io::OperationId operation) {
+    client.switch_strategy(strategy, [this, task](std::error_code failure) {
+          error = failure;
+          task.resume();
+        }, operation);
+  }
+
+  rpc::Client& client;
+  const std::string& strategy;
+  std::error_code error{};
+};
 
 }  // namespace
 
@@ -47,18 +60,18 @@ Session::State::State(io::EventLoop& event_loop, Url target)
       pool(url.options.pool_size.value_or(default_pool_size(url.options)), url.options.huge_pages),
       known_pool(memory, pool),
       connections(loop, url, memory),
-      has_readdirplus(url.options.readdirplus) {}
+      backend(std::make_unique<Nfs3Backend>(connections, url)) {}
 
-Connections& Session::State::writable() {
+Backend& Session::State::writable() {
   if (url.options.read_only)
     throw_if(explain(errno_error(EROFS), "the client is read-only; leave out the option ro"));
   return mounted();
 }
 
-Connections& Session::State::mounted() {
+Backend& Session::State::mounted() {
   connections.nfs();
   if (!root) throw_if(explain(errno_error(ENOTCONN), "the client must be mounted first"));
-  return connections;
+  return *backend;
 }
 
 Session::Session(io::EventLoop& loop, Url url)
@@ -89,6 +102,7 @@ ClientStatistics Session::statistics() const {
 std::size_t Session::read_size() const noexcept { return state_->read_size; }
 std::size_t Session::write_size() const noexcept { return state_->write_size; }
 
+std::string_view Session::protocol_name() const noexcept { return state_->backend->name(); }
 const std::string& Session::export_path() const noexcept { return state_->export_path; }
 SessionResources& Session::resources() const noexcept { return state_->resources; }
 
@@ -104,39 +118,29 @@ void Session::close() {
 }
 
 io::Task<> Session::ping() {
-  if (!state_->connections.connected()) {
-    co_await state_->connections.connect();
-    co_return;
-  }
-  RemoteCall null(state_->connections.nfs(), nfs3::Null::procedure);
+  const Connections::Service service = state_->backend->service();
+  if (!state_->connections.connected()) co_return co_await state_->connections.connect(service);
+  RemoteCall null(state_->connections.nfs(), service.null);
   co_await null.perform();
 }
 
 io::Task<std::vector<ExportEntry>> Session::exports() {
-  co_await state_->connections.connect();
-  co_return co_await list_exports(state_->connections, state_->url);
+  co_await state_->connections.connect(state_->backend->service());
+  co_return co_await state_->backend->exports();
 }
 
 io::Task<> Session::mount(MountRecord record) {
   State& state = *state_;
-  co_await state.connections.connect();
-  MountedExport mounted = co_await mount_export(state.connections, state.url, record);
-  rpc::Client& nfs = state.connections.nfs();
-  try {
-    const auto limits = co_await call<nfs3::FileSystemInfo>(nfs, {mounted.root});
-    const auto attributes = co_await call<nfs3::GetAttr>(nfs, {mounted.root});
-    state.read_size = transfer_size(state.url.options.read_size, limits.read.most, nfs.info());
-    state.write_size = transfer_size(state.url.options.write_size, limits.write.most, nfs.info());
-    state.root = File(mounted.root, attributes);
-  } catch (const std::system_error& failure) {
-    throw std::system_error(with_refusal_remedy(failure.code(), nfs, state.url));
-  }
-  state.export_path = std::move(mounted.path);
+  co_await state.connections.connect(state.backend->service());
+  Backend::Mounted mounted = co_await state.backend->mount(record);
+  const std::optional<rpc::ConnectionInfo>& info = state.connections.nfs().info();
+  state.read_size = transfer_size(state.url.options.read_size, mounted.max_read, info);
+  state.write_size = transfer_size(state.url.options.write_size, mounted.max_write, info);
+  state.root = std::move(mounted.root);
+  state.export_path = std::move(mounted.export_path);
 }
 
-io::Task<> Session::unmount() {
-  return unmount_export(state_->connections, state_->url, state_->export_path);
-}
+io::Task<> Session::unmount() { return state_->backend->unmount(state_->export_path); }
 
 io::Task<> Session::switch_strategy(std::string name) {
   if (url().options.protocol != Protocol::rdma) {
@@ -148,40 +152,78 @@ io::Task<> Session::switch_strategy(std::string name) {
   state_->connections.nfs();
   const std::vector<rpc::Client*> clients = state_->connections.all_nfs();
   for (rpc::Client* client : clients) {
-    RemoteCall null(*client, nfs3::Null::procedure);
-    null.new_strategy = parsed.rdma.strategy.name;
-    co_await null.perform();
+    StrategySwitch change{*client, parsed.rdma.strategy.name};
+    co_await io::suspend(change);
+    throw_if(change.error);
   }
 }
 
-io::Task<nfs3::Attributes> Session::stat(File file) {
-  co_return co_await call<nfs3::GetAttr>(state_->target(file), {file.handle()});
+io::Task<FileAttributes> Session::stat(File file) {
+  co_return co_await state_->mounted().stat(file);
 }
 
-io::Task<nfs3::Attributes> Session::set_attributes(File file, nfs3::NewAttributes attributes) {
-  const nfs3::WccData change =
-      co_await call<nfs3::SetAttr>(state_->target_to_change(file), {file.handle(), attributes});
-  if (change.after) co_return *change.after;
-  co_return co_await stat(file);
+io::Task<FileAttributes> Session::set_attributes(File file, NewAttributes attributes) {
+  co_return co_await state_->writable().set_attributes(file, attributes);
 }
 
 io::Task<Permissions> Session::access(File file, std::uint32_t rights) {
-  const auto granted =
-      co_await call<nfs3::CheckAccess>(state_->target(file), {file.handle(), rights});
-  if (granted.attributes) co_return Permissions{granted.rights & rights, *granted.attributes};
-  const nfs3::Attributes attributes = co_await stat(file);
-  co_return Permissions{granted.rights & rights, attributes};
+  co_return co_await state_->mounted().access(file, rights);
 }
 
 io::Task<FileSystemUsage> Session::usage(File file) {
-  const auto found = co_await call<nfs3::FileSystemStatus>(state_->target(file), {file.handle()});
-  co_return FileSystemUsage{found.total_bytes, found.free_bytes, found.available_bytes,
-                            found.total_files, found.free_files, found.available_files};
+  co_return co_await state_->mounted().usage(file);
 }
 
 io::Task<FileSystemLimits> Session::limits(File file) {
-  const auto found = co_await call<nfs3::PathConf>(state_->target(file), {file.handle()});
-  co_return FileSystemLimits{found.max_links, found.max_name, found.case_insensitive};
+  co_return co_await state_->mounted().limits(file);
+}
+
+io::Task<File> Session::lookup(File directory, std::string name) {
+  co_return co_await state_->mounted().lookup(directory, one_name(name));
+}
+
+io::Task<DirectoryPage> Session::list_page(File directory, DirectoryCursor from) {
+  co_return co_await state_->mounted().list_page(directory, from);
+}
+
+io::Task<std::string> Session::read_link(File link) {
+  co_return co_await state_->mounted().read_link(link);
+}
+
+io::Task<File> Session::create(File directory, std::string name, std::uint32_t mode, Prior prior) {
+  co_return co_await state_->writable().create(directory, one_name(name), mode, prior);
+}
+
+io::Task<File> Session::create_exclusively(File directory, std::string name, std::uint32_t mode) {
+  co_return co_await state_->writable().create_exclusively(directory, one_name(name), mode);
+}
+
+io::Task<File> Session::make_node(File directory, std::string name, NewNode what, Prior prior) {
+  co_return co_await state_->writable().make_node(directory, one_name(name), what, prior);
+}
+
+io::Task<File> Session::make_directory(File directory, std::string name, std::uint32_t mode, Prior prior) {
+  co_return co_await state_->writable().make_directory(directory, one_name(name), mode, prior);
+}
+
+io::Task<File> Session::make_symlink(File directory, std::string name, std::string target, Prior prior) {
+  co_return co_await state_->writable().make_symlink(directory, one_name(name), target, prior);
+}
+
+io::Task<File> Session::link(File file, File directory, std::string name, Prior prior) {
+  co_return co_await state_->writable().link(file, directory, one_name(name), prior);
+}
+
+io::Task<> Session::remove(File directory, std::string name, Prior prior) {
+  co_await state_->writable().remove(directory, one_name(name), prior);
+}
+
+io::Task<> Session::remove_directory(File directory, std::string name, Prior prior) {
+  co_await state_->writable().remove_directory(directory, one_name(name), prior);
+}
+
+io::Task<> Session::rename(File from_directory, std::string from, File to_directory, std::string to, Prior prior) {
+  co_await state_->writable().rename(from_directory, one_name(from), to_directory, one_name(to), prior);
 }
 
 io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extent memory) {
@@ -189,7 +231,7 @@ io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extent memo
 }
 
 io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extents memory) {
-  Transfer transfer({state_->mounted(), state_->pieces, state_->read_size}, Transfer::Kind::read,
+  Transfer transfer({state_->mounted(), state_->connections, state_->pieces, state_->read_size}, Transfer::Kind::read,
                     file, offset, memory);
   if (!transfer.empty()) co_await io::suspend(transfer);
   co_return transfer.result();
@@ -202,13 +244,13 @@ io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extent mem
 
 io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extents memory,
                                      Durability durability) {
-  Transfer transfer({state_->writable(), state_->pieces, state_->write_size}, kind_of(durability),
+  Transfer transfer({state_->writable(), state_->connections, state_->pieces, state_->write_size}, kind_of(durability),
                     file, offset, memory);
   if (!transfer.empty()) co_await io::suspend(transfer);
   co_return transfer.result();
 }
 
-const std::optional<nfs3::Attributes>& Session::attributes_after_read(const File& file) {
+const std::optional<FileAttributes>& Session::attributes_after_read(const File& file) {
   return file.state().after_read;
 }
 
@@ -218,11 +260,11 @@ io::Task<> Session::sync(File file) {
   File::State& writes = file.state();
   const std::uint64_t covered = writes.unstable_writes;
   const std::uint64_t known_losses = writes.reported_losses;
-  const std::optional<nfs3::Verifier> expected = writes.verifier;
-  const auto committed = co_await call<nfs3::Commit>(state_->target(file), {file.handle()});
+  const std::optional<WriteVerifier> expected = writes.verifier;
+  const WriteVerifier committed = co_await state_->mounted().commit(file);
 
   // If the file's verifier has moved on, whoever moved it has counted the loss, if there was one.
-  if (expected && *expected != committed.verifier && writes.verifier == expected) ++writes.losses;
+  if (expected && *expected != committed && writes.verifier == expected) ++writes.losses;
   // Writes that were answered meanwhile may not be covered, so their verifier stays for next time.
   if (writes.unstable_writes == covered) writes.verifier.reset();
   if (writes.losses == known_losses) co_return;

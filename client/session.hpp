@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "keyhole/client/file.hpp"
@@ -59,6 +60,8 @@ class Session : NonMovable {
   void require_own_process() const;
   io::EventLoop& loop() const noexcept;
   const Url& url() const noexcept;
+  /// For messages, such as "NFSv3".
+  std::string_view protocol_name() const noexcept;
   BufferPool& buffers() const noexcept;
   MemoryRegistry& memory() const noexcept;
 

@@ -1,5 +1,7 @@
 keyhole_library(registration
   buffer_pool.cpp
+  cache/region_cache.cpp
+  cache/staging.cpp
   clock.cpp
   counters.cpp
   error.cpp
@@ -9,9 +11,7 @@ keyhole_library(registration
   pages.cpp
   pin_budget.cpp
   region.cpp
-  cache/region_cache.cpp
   route.cpp
-  cache/staging.cpp
   strategies/allphysical.cpp
   strategies/auto/copied.cpp
   strategies/auto/costs.cpp

@@ -1,7 +1,4 @@
 keyhole_library(rpcrdma
-  fabric/seam/driver.cpp
-  fabric/seam/endpoint.cpp
-  fabric/seam/fabric.cpp
   fabric/iwarp/endpoint.cpp
   fabric/iwarp/frame_reader.cpp
   fabric/iwarp/mpa.cpp
@@ -11,53 +8,56 @@ keyhole_library(rpcrdma
   fabric/iwarp/startup.cpp
   fabric/iwarp/terminate.cpp
   fabric/loop/endpoint.cpp
+  fabric/seam/driver.cpp
+  fabric/seam/endpoint.cpp
+  fabric/seam/fabric.cpp
   fabric/seam/pair.cpp
+  fabric/seam/window_probe.cpp
   fabric/soft/domain.cpp
   fabric/soft/endpoint.cpp
   fabric/soft/key_table.cpp
   fabric/soft/pinner.cpp
   fabric/testbed.cpp
-  fabric/seam/window_probe.cpp
   io/address.cpp
   io/asio_loop.cpp
   io/block_cache.cpp
-  text/escape.cpp
+  io/coro/waiters.cpp
   io/event_loop.cpp
+  io/loop/standby.cpp
   io/operation_id.cpp
   io/os/process_mark.cpp
   io/os/send_batch.cpp
   io/os/socket.cpp
   io/os/standard_descriptors.cpp
-  io/loop/standby.cpp
-  text/text.cpp
-  io/coro/waiters.cpp
   nfs3/status.cpp
   rpc/call.cpp
   rpc/calls/call_table.cpp
   rpc/client.cpp
+  rpc/connections/connection_limiter.cpp
   rpc/message.cpp
   rpc/quota.cpp
+  rpc/service.cpp
   rpc/tcp/record_reader.cpp
   rpc/tcp/record_stream.cpp
-  rpc/service.cpp
   rpc/tcp/source_port.cpp
   rpc/tcp_client.cpp
   rpc/tcp_server.cpp
-  rpc/connections/connection_limiter.cpp
+  text/escape.cpp
+  text/option_value.cpp
+  text/text.cpp
+  transport/calls/incoming_call.cpp
+  transport/calls/outgoing_call.cpp
   transport/chunks/active_strategy.cpp
   transport/chunks/assembly.cpp
   transport/chunks/chunk_plan.cpp
   transport/chunks/exposed_chunk.cpp
-  transport/wire/header.cpp
-  transport/calls/incoming_call.cpp
+  transport/flow/memory_backoff.cpp
   transport/flow/message_buffers.cpp
-  text/option_value.cpp
-  transport/calls/outgoing_call.cpp
-  transport/wire/private_data.cpp
   transport/requester.cpp
   transport/requester_options.cpp
   transport/responder.cpp
-  transport/flow/memory_backoff.cpp)
+  transport/wire/header.cpp
+  transport/wire/private_data.cpp)
 target_link_libraries(keyhole_rpcrdma
   PUBLIC keyhole::registration Boost::headers Threads::Threads
   PRIVATE fmt::fmt PkgConfig::isal PkgConfig::uring)

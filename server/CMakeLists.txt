@@ -1,44 +1,50 @@
 keyhole_library(server
   config.cpp
+  core/shard.cpp
+  exec/batch.cpp
+  exec/workers.cpp
+  exports/export.cpp
+  exports/export_set.cpp
   exports/options.cpp
   exports/words.cpp
   exports_file.cpp
-  vfs/os/beneath.cpp
-  vfs/credentials.cpp
-  vfs/creators.cpp
-  exports/export.cpp
-  exports/export_set.cpp
-  vfs/tree/file_index.cpp
-  vfs/os/file_key.cpp
-  vfs/os/file_system.cpp
-  vfs/handles.cpp
-  vfs/util/hashing.cpp
-  vfs/listing.cpp
-  vfs/node.cpp
-  vfs/tree/open_descriptors.cpp
-  vfs/open_file.cpp
-  vfs/file_cache.cpp
-  vfs/tree/rescanner.cpp
-  vfs/syncer.cpp
-  vfs/tree/tree.cpp
-  vfs/tree/tree_walk.cpp
   nfs3/attribute_procedures.cpp
-  exec/batch.cpp
+  nfs3/conversions.cpp
   nfs3/creating_procedures.cpp
   nfs3/data_procedures.cpp
   nfs3/deferred.cpp
+  nfs3/duplicate_request_cache.cpp
   nfs3/listing_procedures.cpp
   nfs3/mount_service.cpp
   nfs3/name_procedures.cpp
   nfs3/nfs_service.cpp
   nfs3/operations.cpp
-  nfs3/duplicate_request_cache.cpp
   nfs3/request.cpp
-  exec/workers.cpp
   nfs3/write_batch.cpp
   server.cpp
-  core/shard.cpp
-  state/state_folder.cpp)
+  state/state_folder.cpp
+  vfs/attributes.cpp
+  vfs/creation.cpp
+  vfs/credentials.cpp
+  vfs/data.cpp
+  vfs/file_cache.cpp
+  vfs/handles.cpp
+  vfs/listing.cpp
+  vfs/names.cpp
+  vfs/node.cpp
+  vfs/open_file.cpp
+  vfs/os/beneath.cpp
+  vfs/os/file_key.cpp
+  vfs/os/file_system.cpp
+  vfs/syncer.cpp
+  vfs/tree/creators.cpp
+  vfs/tree/file_index.cpp
+  vfs/tree/open_descriptors.cpp
+  vfs/tree/rescanner.cpp
+  vfs/tree/tree.cpp
+  vfs/tree/tree_walk.cpp
+  vfs/util/hashing.cpp
+  vfs/volume.cpp)
 target_link_libraries(keyhole_server PUBLIC keyhole::rpcrdma PRIVATE fmt::fmt PkgConfig::sodium)
 
 keyhole_public_headers(config.hpp exports_file.hpp server.hpp statistics.hpp)

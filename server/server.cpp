@@ -111,7 +111,7 @@ void Server::drain(std::function<void()> on_done) {
 
 std::vector<std::filesystem::path> Server::export_paths() const {
   std::vector<std::filesystem::path> paths;
-  for (const server::Export& exported : parts_->shared.exports) paths.push_back(exported.path());
+  for (const server::Export& exported : *parts_->shared.exports) paths.push_back(exported.volume()->path());
   return paths;
 }
 
@@ -124,10 +124,10 @@ ServerStatistics Server::statistics() const {
   for (const auto& shard : parts_->shards) {
     shard->loop.exclusively([&] { statistics.loops.push_back(shard->statistics()); });
   }
-  for (const server::Export& exported : parts_->shared.exports) {
-    statistics.indexed_files += exported.tree.indexed_files();
-    statistics.rescans += exported.tree.rescans();
-    statistics.failed_syncs += exported.syncer.failures();
+  for (const server::Export& exported : *parts_->shared.exports) {
+    statistics.indexed_files += exported.volume()->tree.indexed_files();
+    statistics.rescans += exported.volume()->tree.rescans();
+    statistics.failed_syncs += exported.volume()->syncer.failures();
   }
   return statistics;
 }

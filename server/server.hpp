@@ -18,8 +18,7 @@ class io_context;  // NOLINT(readability-identifier-naming)
 namespace keyhole {
 
 /// An NFSv3 server. NFS and MOUNT are both served on its RDMA port and on its TCP port. It may be
-/// made, asked and destroyed from any thread, but not from within ServerConfig::log: its loops
-/// would wait for each other.
+/// made, asked and destroyed from any thread, but not destroyed from within ServerConfig::log.
 ///
 /// Its threads clear their own umask. Where a sandbox forbids unshare(CLONE_FS), the process's
 /// applies to the files that clients make.

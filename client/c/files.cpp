@@ -29,14 +29,14 @@ Entry entry_at(keyhole_client* client, const char* text) {
 Entry existing_entry_at(keyhole_client* client, const char* text) {
   Entry entry = entry_at(client, text);
   const File file = client->run(client->session.lookup(entry.directory, entry.name));
-  if (std::string_view(text).ends_with('/') && file.type() != nfs3::FileType::directory)
+  if (std::string_view(text).ends_with('/') && file.type() != FileType::directory)
     throw_if(errno_error(ENOTDIR));
   entry.prior = Prior::present(file);
   return entry;
 }
 
 // Empty if that fails with `expected`.
-File attempt(keyhole_client* client, io::Task<File> task, nfs3::Status expected) {
+File attempt(keyhole_client* client, io::Task<File> task, ServerStatus expected) {
   try {
     return client->run(std::move(task));
   } catch (const std::system_error& failure) {
@@ -53,12 +53,12 @@ File open_or_create(keyhole_client* client, const char* path, unsigned flags, st
   }
   if (flags == KEYHOLE_CREATE) {
     // Looking comes first, so that a file that is there can be opened on a read-only export.
-    if (File found = attempt(client, session.open(path, FollowLink::yes), nfs3::Status::not_found))
+    if (File found = attempt(client, session.open(path, FollowLink::yes), ServerStatus::not_found))
       return found;
     const Entry entry = entry_at(client, path);
     if (File made =
             attempt(client, session.create(entry.directory, entry.name, mode, Prior::absent()),
-                    nfs3::Status::exists))
+                    ServerStatus::exists))
       return made;
   } else if (flags != 0) {
     throw_if(explain(errno_error(EINVAL),
@@ -69,23 +69,23 @@ File open_or_create(keyhole_client* client, const char* path, unsigned flags, st
 
 File make_folders(keyhole_client* client, const std::filesystem::path& path, std::uint32_t mode) {
   Session& session = client->session;
-  File folder = attempt(client, session.open(path, FollowLink::yes), nfs3::Status::not_found);
+  File folder = attempt(client, session.open(path, FollowLink::yes), ServerStatus::not_found);
   if (!folder) {
     const File parent = make_folders(client, path.parent_path(), mode | S_IWUSR | S_IXUSR);
     const std::string name = path.filename();
     if (!name.empty() && name != "." && name != "..")
       attempt(client, session.make_directory(parent, name, mode, Prior::absent()),
-              nfs3::Status::exists);
+              ServerStatus::exists);
     folder = client->run(session.open(path, FollowLink::yes));
   }
-  if (folder.type() != nfs3::FileType::directory) throw_if(errno_error(ENOTDIR));
+  if (folder.type() != FileType::directory) throw_if(errno_error(ENOTDIR));
   return folder;
 }
 
 }  // namespace
 
-keyhole_attributes client::to_c(const nfs3::Attributes& attributes) noexcept {
-  const auto time = [](nfs3::Time value) { return keyhole_time{value.seconds, value.nanoseconds}; };
+keyhole_attributes client::to_c(const FileAttributes& attributes) noexcept {
+  const auto time = [](FileTime value) { return keyhole_time{value.seconds, value.nanoseconds}; };
   return {.mode = mode_of(attributes),
           .links = attributes.links,
           .uid = attributes.uid,
@@ -167,7 +167,7 @@ int keyhole_rename(keyhole_client* client, const char* from, const char* to) {
     const Entry source = existing_entry_at(client, from);
     const Entry target = entry_at(client, to);
     if (std::string_view(to).ends_with('/') &&
-        source.prior.file.type() != nfs3::FileType::directory)
+        source.prior.file.type() != FileType::directory)
       throw_if(errno_error(ENOTDIR));
     client->run(client->session.rename(source.directory, source.name, target.directory, target.name,
                                        source.prior));

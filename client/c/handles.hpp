@@ -2,6 +2,7 @@
 
 // What stands behind the opaque types of keyhole.h.
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/keyhole.h"
 #include "keyhole/client/session.hpp"
 #include "keyhole/registration/error.hpp"
@@ -73,6 +74,6 @@ void require_given(Pointers... pointers) {
   if (((pointers == nullptr) || ...)) throw_if(explain(errno_error(EINVAL), "an argument is NULL"));
 }
 
-keyhole_attributes to_c(const nfs3::Attributes& attributes) noexcept;
+keyhole_attributes to_c(const FileAttributes& attributes) noexcept;
 
 }  // namespace keyhole::client

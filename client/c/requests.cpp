@@ -1,5 +1,6 @@
 // The C API: requests and their completions.
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/c/handles.hpp"
 #include "keyhole/rpcrdma/io/coro/detach.hpp"
 
@@ -30,7 +31,7 @@ io::Task<> perform(keyhole_client& client, keyhole_request request) {
     } else if (request.operation == KEYHOLE_SYNC) {
       co_await session.sync(file);
     } else if (request.operation == KEYHOLE_STAT) {
-      const nfs3::Attributes attributes = co_await session.stat(file);
+      const FileAttributes attributes = co_await session.stat(file);
       *static_cast<keyhole_attributes*>(request.data) = to_c(attributes);
     } else {
       const auto durability =

@@ -5,7 +5,7 @@
 #include "keyhole/client/core/session_resources.hpp"
 #include "keyhole/rpcrdma/io/coro/detach.hpp"
 
-namespace keyhole::fuse {
+namespace keyhole::client {
 namespace {
 
 constexpr std::size_t least_streak = 256 * KiB;
@@ -25,18 +25,19 @@ struct ReadAhead::Block {
   std::size_t filled = 0;
   bool done = false;
   bool failed = false;
+  mutable io::WaitQueue readers;
 };
 
 namespace {
 
-io::Task<> prefetch(client::Session& session, File file, std::shared_ptr<ReadAhead::Block> block) {
+io::Task<> prefetch(Session& session, File file, std::shared_ptr<ReadAhead::Block> block) {
   try {
     block->filled = co_await session.read(file, block->offset, block->memory);
   } catch (const std::system_error&) {
     block->failed = true;  // whoever needs it will try again, and be told why
   }
   block->done = true;
-  session.resources().waiters.notify();
+  block->readers.notify();
 }
 
 }  // namespace
@@ -44,8 +45,8 @@ io::Task<> prefetch(client::Session& session, File file, std::shared_ptr<ReadAhe
 io::Task<ReadAhead::Data> ReadAhead::read(std::uint64_t offset, std::size_t size, State state) {
   if (enabled_) follow(offset, size, state);
   Data data{blocks_covering(offset, size)};
-  co_await session_.resources().waiters.until(
-      [&] { return std::ranges::all_of(data.blocks, &Block::done); });
+  for (const auto& block : data.blocks)
+    co_await session_.resources().waiters.until(block->readers, [&] { return block->done; });
   if (data.blocks.empty() || std::ranges::any_of(data.blocks, &Block::failed)) {
     const std::shared_ptr<const Block> block = co_await read_now(offset, size);
     data.blocks.assign(1, block);
@@ -76,9 +77,10 @@ void ReadAhead::follow(std::uint64_t offset, std::size_t size, State state) {
        next = blocks_.back()->end()) {
     Buffer buffer = session_.buffers().try_allocate(session_.read_size());
     if (!buffer) return;
-    const Extent memory = buffer.bytes();
-    blocks_.push_back(std::make_shared<Block>(
-        Block{.offset = next, .pooled = std::move(buffer), .memory = memory}));
+    Block& block = *blocks_.emplace_back(std::make_shared<Block>());
+    block.offset = next;
+    block.memory = buffer.bytes();
+    block.pooled = std::move(buffer);
     io::detach(prefetch(session_, file_, blocks_.back()));
   }
 }
@@ -106,4 +108,4 @@ io::Task<std::shared_ptr<const ReadAhead::Block>> ReadAhead::read_now(std::uint6
   co_return block;
 }
 
-}  // namespace keyhole::fuse
+}  // namespace keyhole::client

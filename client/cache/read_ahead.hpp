@@ -8,7 +8,7 @@
 
 #include "keyhole/client/session.hpp"
 
-namespace keyhole::fuse {
+namespace keyhole::client {
 
 /// Reads for one open file. Once they are seen to be sequential it keeps whole READs in flight
 /// ahead of them, which the kernel's own read-ahead is too short to do. It takes only what the pool
@@ -28,7 +28,7 @@ class ReadAhead {
     std::uint64_t size = 0;
   };
 
-  ReadAhead(client::Session& session, File file, bool enabled)
+  ReadAhead(Session& session, File file, bool enabled)
       : session_(session), file_(std::move(file)), enabled_(enabled) {}
 
   io::Task<Data> read(std::uint64_t offset, std::size_t size, State state);
@@ -39,7 +39,7 @@ class ReadAhead {
                                                             std::size_t size) const;
   io::Task<std::shared_ptr<const Block>> read_now(std::uint64_t offset, std::size_t size);
 
-  client::Session& session_;
+  Session& session_;
   File file_;
   bool enabled_;
   std::deque<std::shared_ptr<Block>> blocks_;  // end to end
@@ -48,4 +48,4 @@ class ReadAhead {
   std::uint64_t streak_ = 0;
 };
 
-}  // namespace keyhole::fuse
+}  // namespace keyhole::client

@@ -41,14 +41,14 @@ io::Task<> WriteBehind::write(std::shared_ptr<const File> file, std::uint64_t of
   // Other files may be sitting on the budget, so this one waits only for its own data.
   if (budget_.held > budget_.limit) wanted_through_ = number;
   start_pump();
-  co_await session_.resources().waiters.until(
+  co_await session_.resources().waiters.until(budget_.freed,
       [&] { return budget_.held <= budget_.limit || done_through_ >= number; });
 }
 
 io::Task<> WriteBehind::flush() {
   const std::uint64_t number = wanted_through_ = writes_;
   start_pump();
-  co_await session_.resources().waiters.until([&] { return done_through_ >= number; });
+  co_await session_.resources().waiters.until(settled_, [&] { return done_through_ >= number; });
 }
 
 void WriteBehind::start_pump() {
@@ -105,16 +105,22 @@ io::Task<> WriteBehind::send(Chunk& chunk) {
 
 io::Task<> WriteBehind::commit() {
   try {
-    if (last_accepted_) co_await session_.sync(*last_accepted_);
+    co_await make_stable(session_, *this);
   } catch (const std::system_error& failure) {
-    if (failure.code() == Errc::writes_lost && ++replays_ <= most_replays) {
-      sent_ = sent_bytes_ = 0;
-      co_return;
-    }
     note_failure(failure.code());
   }
   waiting_since_ = session_.loop().now();
   drop_sent();
+}
+
+const File* WriteBehind::file_to_commit() const noexcept {
+  return timed_out_ ? nullptr : last_accepted_.get();
+}
+
+io::Task<> WriteBehind::send_again() {
+  const std::size_t lost = std::exchange(sent_, 0);
+  sent_bytes_ = 0;
+  while (sent_ < lost && !timed_out_) co_await send_batch();
 }
 
 void WriteBehind::note_failure(std::error_code error) {
@@ -134,12 +140,12 @@ void WriteBehind::drop_sent() {
   chunks_.erase(chunks_.begin(),
                 chunks_.begin() + static_cast<std::ptrdiff_t>(std::exchange(sent_, 0)));
   budget_.held -= std::exchange(sent_bytes_, 0);
-  replays_ = 0;
   if (chunks_.empty()) commit_soon_.cancel();
   last_accepted_.reset();
   const bool failed = std::exchange(settled_failures_, failures_) != failures_;
   if (on_settled_) on_settled_(failed ? last_failure_ : std::error_code());
-  session_.resources().waiters.notify();
+  settled_.notify();
+  budget_.freed.notify();
 }
 
 }  // namespace keyhole::client

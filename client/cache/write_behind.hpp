@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "keyhole/client/core/session_resources.hpp"
-#include "keyhole/client/session.hpp"
+#include "keyhole/client/cache/replay.hpp"
 
 namespace keyhole::client {
 
 /// Writes one file in the background. It sends the data UNSTABLE and keeps it until a COMMIT has
 /// made it stable; if the server has restarted by then, it sends all that it holds again, in order.
-class WriteBehind : public std::enable_shared_from_this<WriteBehind>, NonMovable {
+class WriteBehind final : public std::enable_shared_from_this<WriteBehind>, UnstableWrites, NonMovable {
  public:
   using OnSettled = std::function<void(std::error_code failure)>;
 
@@ -47,6 +47,8 @@ class WriteBehind : public std::enable_shared_from_this<WriteBehind>, NonMovable
   io::Task<> send_batch();
   io::Task<> send(Chunk& chunk);
   io::Task<> commit();
+  const File* file_to_commit() const noexcept override;
+  io::Task<> send_again() override;
   void note_failure(std::error_code error);
   void drop_sent();
   void drop_all();
@@ -62,7 +64,7 @@ class WriteBehind : public std::enable_shared_from_this<WriteBehind>, NonMovable
   std::uint64_t writes_ = 0;
   std::uint64_t wanted_through_ = 0;
   std::uint64_t done_through_ = 0;
-  int replays_ = 0;
+  io::WaitQueue settled_;
   bool pumping_ = false;
   bool timed_out_ = false;
   std::uint64_t failures_ = 0;

@@ -23,11 +23,11 @@ io::Task<BufferQueue::Loan> BufferQueue::borrow(std::size_t size) {
   struct Place {
     ~Place() {
       owner.queue_.erase(position);
-      if (!owner.queue_.empty()) owner.waiters_.notify();
+      owner.wake_first();
     }
     BufferQueue& owner;
-    std::list<std::size_t>::iterator position;
-  } const place{*this, queue_.insert(queue_.end(), size)};
+    std::list<io::WaitQueue>::iterator position;
+  } const place{*this, queue_.emplace(queue_.end())};
 
   Buffer buffer;
   const auto served = [&] {
@@ -36,8 +36,8 @@ io::Task<BufferQueue::Loan> BufferQueue::borrow(std::size_t size) {
     if (!buffer) look_again_.expire_after(std::chrono::milliseconds(500));
     return static_cast<bool>(buffer);
   };
-  co_await waiters_.until(served);
-  co_return Loan(waiters_, std::move(buffer));
+  co_await waiters_.until(*place.position, served);
+  co_return Loan(*this, std::move(buffer));
 }
 
 }  // namespace keyhole::client

@@ -12,16 +12,16 @@ class BufferQueue : NonMovable {
  public:
   class Loan {
    public:
-    Loan(io::Waiters& waiters, Buffer buffer) : waiters_(waiters), buffer_(std::move(buffer)) {}
+    Loan(BufferQueue& lender, Buffer buffer) : lender_(lender), buffer_(std::move(buffer)) {}
     Loan(Loan&&) = default;
     ~Loan() {
-      if (buffer_) waiters_.notify();
+      if (buffer_) lender_.wake_first();
     }
 
     Extent bytes() const noexcept { return buffer_.bytes(); }
 
    private:
-    io::Waiters& waiters_;
+    BufferQueue& lender_;
     Buffer buffer_;
   };
 
@@ -32,15 +32,19 @@ class BufferQueue : NonMovable {
   };
 
   BufferQueue(io::EventLoop& loop, BufferPool& pool, io::Waiters& waiters)
-      : pool_(pool), waiters_(waiters), look_again_(loop, [&waiters] { waiters.notify(); }) {}
+      : pool_(pool), waiters_(waiters), look_again_(loop, [this] { wake_first(); }) {}
 
   Pipeline pipeline_for(std::uint64_t file_size, std::size_t transfer_size) const noexcept;
   io::Task<Loan> borrow(std::size_t size);
 
  private:
+  void wake_first() {
+    if (!queue_.empty()) queue_.front().notify();
+  }
+
   BufferPool& pool_;
   io::Waiters& waiters_;
-  std::list<std::size_t> queue_;
+  std::list<io::WaitQueue> queue_;  // one for each borrower
   Timer look_again_;  // since those who take from the pool directly tell nobody when they give back
 };
 

@@ -12,7 +12,7 @@ constexpr int most_fruitless_restarts = 20;
 
 // Some servers say NOT_SYNC of a verifier that is out of date.
 bool rejects_cookie(std::error_code error) noexcept {
-  return error == nfs3::Status::bad_cookie || error == nfs3::Status::not_in_sync;
+  return error == ServerStatus::bad_cookie || error == ServerStatus::not_in_sync;
 }
 
 }  // namespace
@@ -51,6 +51,26 @@ void Listing::restart() {
   if (names_) return;
   names_.emplace();
   for (const DirectoryEntry& entry : entries) names_->insert(entry.name);
+}
+
+io::Task<std::vector<DirectoryEntry>> Session::list(File directory) {
+  Listing listing(directory);
+  while (!listing.complete()) co_await listing.fetch(*this);
+  std::vector<DirectoryEntry> entries = std::move(listing.entries);
+  for (DirectoryEntry& entry : entries) {
+    if (entry.file) continue;
+    try {
+      entry.file = co_await lookup(directory, entry.name);
+    } catch (const std::system_error& failure) {
+      if (failure.code() == ServerStatus::not_found) {
+        entry.name.clear();
+      } else if (failure.code() != ServerStatus::access_denied) {
+        throw;
+      }
+    }
+  }
+  std::erase_if(entries, [](const DirectoryEntry& entry) { return entry.name.empty(); });
+  co_return entries;
 }
 
 }  // namespace keyhole::client

@@ -1,26 +1,33 @@
 #pragma once
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/session.hpp"
 #include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/nfs3/wire/procedures.hpp"
 #include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole::client {
 
-/// `name` must outlive the result. Throws std::system_error if it is not one name.
-inline nfs3::DirectoryAndName name_in(const File& directory, const std::string& name) {
+/// Passes it on. Throws std::system_error if it is not one name.
+inline const std::string& one_name(const std::string& name) {
   if (!io::is_one_name(name)) {
     throw_if(explain(errno_error(EINVAL), "a name cannot be empty, or hold a slash or a NUL"));
   }
-  return {directory.handle(), name};
+  return name;
 }
 
-/// Empty if there is none.
-inline io::Task<File> lookup_if_there(Session& session, File directory, std::string name) {
+/// Whether `path` is `folder` or lies below it. Both are absolute and normalised.
+inline bool is_within(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) &&
+         (folder == "/" || path.size() == folder.size() || path[folder.size()] == '/');
+}
+
+/// Empty if there is none. `finder` is a Session or a Backend.
+template <class Finder>
+io::Task<File> lookup_if_there(Finder& finder, File directory, std::string name) {
   try {
-    co_return co_await session.lookup(std::move(directory), std::move(name));
+    co_return co_await finder.lookup(directory, name);
   } catch (const std::system_error& failure) {
-    if (failure.code() != nfs3::Status::not_found) throw;
+    if (failure.code() != ServerStatus::not_found) throw;
   }
   co_return File();
 }

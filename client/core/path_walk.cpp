@@ -1,12 +1,11 @@
-// Finding files by name and by path.
+// Finding a file by its path.
 
 #include <fmt/format.h>
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/core/links.hpp"
 #include "keyhole/client/core/names.hpp"
 #include "keyhole/client/core/session_state.hpp"
-#include "keyhole/client/net/remote_call.hpp"
-#include "keyhole/client/nfs3/mounting.hpp"
 #include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole::client {
@@ -35,7 +34,7 @@ class Walk {
   std::string take_name() {
     std::string name = std::move(ahead_.back());
     ahead_.pop_back();
-    if (here().type() != nfs3::FileType::directory) throw_if(errno_error(ENOTDIR));
+    if (here().type() != FileType::directory) throw_if(errno_error(ENOTDIR));
     if (name == "..") {
       if (trail_.size() == 1) leaves_export();
       trail_.pop_back();
@@ -66,7 +65,7 @@ io::Task<File> Session::open(std::string path, FollowLink follow) {
     const std::string name = walk.take_name();
     if (name.empty()) continue;
     File found = co_await lookup(walk.here(), name);
-    if (found.type() != nfs3::FileType::symbolic_link ||
+    if (found.type() != FileType::symbolic_link ||
         (walk.done() && follow == FollowLink::no)) {
       walk.enter(std::move(found));
       continue;
@@ -76,29 +75,6 @@ io::Task<File> Session::open(std::string path, FollowLink follow) {
     walk.prepend(target);
   }
   co_return walk.here();
-}
-
-io::Task<File> Session::lookup(File directory, std::string name) {
-  const auto found =
-      co_await call<nfs3::Lookup>(state_->target(directory), name_in(directory, name));
-  if (found.attributes) co_return File(found.file, *found.attributes).as(directory);
-  const auto attributes = co_await call<nfs3::GetAttr>(state_->target(directory), {found.file});
-  co_return File(found.file, attributes).as(directory);
-}
-
-io::Task<std::string> Session::read_link(File link) {
-  std::string target(nfs3::max_path, '\0');
-  const Extent payload = std::as_writable_bytes(std::span(target));
-  RemoteCall request(state_->target(link), nfs3::ReadLink::procedure, link.handle());
-  request.result_payload = Extents(&payload, 1);
-  request.decoder = [&target](rpc::Reply& reply) {
-    nfs3::ReadLink::Success ignored;
-    throw_if(decode_results<nfs3::ReadLink>(reply.results(), ignored));
-    target.resize(reply.take_payload());
-    if (target.find('\0') != std::string::npos) reply.results().fail();
-  };
-  co_await request.perform();
-  co_return target;
 }
 
 }  // namespace keyhole::client

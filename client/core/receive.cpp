@@ -48,7 +48,7 @@ struct Reception {
 }  // namespace
 
 io::Task<std::uint64_t> Session::receive(File file, int descriptor, Progress on_progress) {
-  state_->target(file);
+  state_->mounted();
   Reception reception{*this, file, descriptor, on_progress,
                       resources().buffer_queue.pipeline_for(file.attributes().size, read_size())};
   for (std::size_t lane = 0; lane < reception.pipeline.lanes; ++lane)

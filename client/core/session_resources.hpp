@@ -8,10 +8,8 @@ namespace keyhole::client {
 struct WriteBudget {
   std::size_t limit = 96 * MiB;
   std::size_t held = 0;
+  io::WaitQueue freed;
 };
-
-/// How often the same data is sent again to a server that keeps losing it.
-inline constexpr int most_replays = 20;
 
 /// What the tasks of one session share, and take turns at.
 struct SessionResources {

@@ -3,7 +3,6 @@
 #include "keyhole/client/core/session_resources.hpp"
 #include "keyhole/client/core/transfer.hpp"
 #include "keyhole/client/net/connections.hpp"
-#include "keyhole/client/net/remote_call.hpp"
 #include "keyhole/client/session.hpp"
 #include "keyhole/rpcrdma/io/os/process_mark.hpp"
 
@@ -12,12 +11,9 @@ namespace keyhole::client {
 struct Session::State {
   State(io::EventLoop& event_loop, Url target);
 
-  /// These throw std::system_error unless mounted.
-  Connections& mounted();
-  CallTarget target(const File& file) { return {mounted().next_nfs(), file}; }
-  /// These also throw if the client is read-only.
-  Connections& writable();
-  CallTarget target_to_change(const File& file) { return {writable().next_nfs(), file}; }
+  /// These throw std::system_error unless mounted, and the second also if the client is read-only.
+  Backend& mounted();
+  Backend& writable();
 
   io::ProcessMark process;
   io::EventLoop& loop;
@@ -28,7 +24,7 @@ struct Session::State {
   Recycler<Transfer::Piece> pieces;
   SessionResources resources{loop, pool};
   Connections connections;
-  bool has_readdirplus;
+  std::unique_ptr<Backend> backend;
 
   std::string export_path;
   File root;

@@ -50,7 +50,6 @@ std::size_t Transfer::submit(Piece& piece, std::size_t start, std::size_t length
   piece.runs_.clear();
   append_range(piece.runs_, memory_, start, length);
   // Another call costs less than having the transport copy.
-  piece.client_ = &context_.connections.next_nfs();
   const std::optional<rpc::ConnectionInfo>& info = context_.connections.nfs().info();
   if (info && piece.runs_.size() > info->max_runs) {
     piece.runs_.resize(info->max_runs);
@@ -61,61 +60,34 @@ std::size_t Transfer::submit(Piece& piece, std::size_t start, std::size_t length
   piece.start_ = start;
   piece.length_ = length;
   piece.operation = operation_;
-  piece.max_results = nfs3::max_fixed_results;
-
-  const auto count = static_cast<std::uint32_t>(length);
   const bool reads = kind_ == Kind::read;
   piece.result_payload = reads ? piece.runs_ : Extents();
   piece.argument_payload = reads ? Extents() : piece.runs_;
-  if (reads) {
-    piece.procedure = nfs3::Read::procedure;
-    piece.max_results = nfs3::read_results_size + xdr::unit;
-    xdr::encode_into(piece.arguments, nfs3::Read::Arguments{file_.handle, offset_ + start, count});
-  } else {
-    const auto stability =
-        kind_ == Kind::stable_write ? nfs3::Stability::file_sync : nfs3::Stability::unstable;
-    piece.procedure = nfs3::Write::procedure;
-    xdr::encode_into(piece.arguments,
-                     nfs3::Write::Arguments{file_.handle, offset_ + start, count, stability},
-                     count);
-  }
+  piece.client_ = &context_.backend.encode(piece, kind_, file_.handle, offset_ + start,
+                                           static_cast<std::uint32_t>(length));
   piece.client_->submit(piece);
   return length;
 }
 
 void Transfer::on_reply(Piece& piece, rpc::Reply& reply) {
-  if (!error_ && says_try_later(piece, reply.results()))
-    return piece.client_->submit_again_later(piece);
-  std::size_t moved = 0;
-  const std::error_code error =
-      kind_ == Kind::read ? accept_read(piece, reply, moved) : accept_write(piece, reply, moved);
-  const std::size_t reached = piece.start_ + moved;
-  if (error || error_ || moved == piece.length_ || reached >= end_) return on_end(piece, error);
-  if (moved == 0) return on_end(piece, no_progress());
-  submit(piece, reached, piece.length_ - moved);
+  const Backend::IoResult result = context_.backend.decode(reply, kind_, file_.after_read);
+  if (result.may_retry && !error_) return piece.client_->submit_again_later(piece);
+  const std::error_code error = result.error ? result.error : note_result(piece, result);
+  const std::size_t reached = piece.start_ + result.moved;
+  if (error || error_ || result.moved == piece.length_ || reached >= end_) return on_end(piece, error);
+  if (result.moved == 0) return on_end(piece, no_progress());
+  submit(piece, reached, piece.length_ - result.moved);
 }
 
-std::error_code Transfer::accept_read(const Piece& piece, rpc::Reply& reply, std::size_t& moved) {
-  nfs3::Read::Success read;
-  if (const auto error = decode_results<nfs3::Read>(reply.results(), read)) return error;
-  moved = reply.take_payload();
-  if (!reply.results().ok() || moved != read.count) return malformed_results();
-  file_.after_read = read.attributes;
-  if (read.end_of_file) end_ = std::min(end_, piece.start_ + moved);
-  return {};
-}
-
-std::error_code Transfer::accept_write(const Piece& piece, rpc::Reply& reply, std::size_t& moved) {
-  nfs3::Write::Success written;
-  if (const auto error = decode_results<nfs3::Write>(reply.results(), written)) return error;
-  moved = written.count;
-  if (moved > piece.length_) return malformed_results();
-  if (written.stability == nfs3::Stability::file_sync) return {};
+std::error_code Transfer::note_result(const Piece& piece, const Backend::IoResult& result) {
+  if (result.moved > piece.length_) return malformed_results();
+  if (result.end_of_file) end_ = std::min(end_, piece.start_ + result.moved);
+  if (!result.unstable_under) return {};
   if (kind_ == Kind::stable_write) {
     return make_error(Errc::protocol_violation, "the server did not make a FILE_SYNC write stable");
   }
-  if (file_.verifier && *file_.verifier != written.verifier) ++file_.losses;
-  file_.verifier = written.verifier;
+  if (file_.verifier && file_.verifier != result.unstable_under) ++file_.losses;
+  file_.verifier = result.unstable_under;
   ++file_.unstable_writes;
   return {};
 }

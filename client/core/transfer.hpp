@@ -3,7 +3,7 @@
 #include <coroutine>
 
 #include "keyhole/client/file.hpp"
-#include "keyhole/client/net/connections.hpp"
+#include "keyhole/client/core/backend.hpp"
 #include "keyhole/registration/util/recycler.hpp"
 #include "keyhole/rpcrdma/rpc/client.hpp"
 
@@ -13,7 +13,7 @@ namespace keyhole::client {
 /// continued. It allocates nothing once its pool of calls has grown.
 class Transfer : NonMovable {
  public:
-  enum class Kind : std::uint8_t { read, stable_write, unstable_write };
+  using Kind = Backend::IoKind;
 
   /// One READ or WRITE.
   class Piece final : public rpc::Call {
@@ -30,7 +30,8 @@ class Transfer : NonMovable {
   };
 
   struct Context {
-    Connections& connections;
+    Backend& backend;
+    const Connections& connections;
     Recycler<Piece>& pieces;
     std::size_t piece_size;
   };
@@ -50,8 +51,7 @@ class Transfer : NonMovable {
   void fill_pipeline();
   std::size_t submit(Piece& piece, std::size_t start, std::size_t length);
   void on_reply(Piece& piece, rpc::Reply& reply);
-  std::error_code accept_read(const Piece& piece, rpc::Reply& reply, std::size_t& moved);
-  std::error_code accept_write(const Piece& piece, rpc::Reply& reply, std::size_t& moved);
+  std::error_code note_result(const Piece& piece, const Backend::IoResult& result);
   void on_end(Piece& piece, std::error_code error);
 
   Context context_;

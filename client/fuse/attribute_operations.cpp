@@ -12,14 +12,14 @@ constexpr std::string_view strategy_name = "user.keyhole.registration";
 constexpr int settable_fields = FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID |
                                 FUSE_SET_ATTR_SIZE | FUSE_SET_ATTR_ATIME | FUSE_SET_ATTR_MTIME;
 
-nfs3::NewTime new_time(const timespec& time, bool given, bool now) {
-  if (now) return {nfs3::NewTime::How::server_time};
-  return given ? nfs3::NewTime::at(time.tv_sec, time.tv_nsec) : nfs3::NewTime{};
+NewTime new_time(const timespec& time, bool given, bool now) {
+  if (now) return {NewTime::How::server_time};
+  return given ? NewTime::at(time.tv_sec, time.tv_nsec) : NewTime{};
 }
 
-nfs3::NewAttributes new_attributes(const struct stat& wanted, int fields) {
+NewAttributes new_attributes(const struct stat& wanted, int fields) {
   const auto has = [&](int field) { return (fields & field) != 0; };
-  nfs3::NewAttributes attributes{
+  NewAttributes attributes{
       .accessed = new_time(wanted.st_atim, has(FUSE_SET_ATTR_ATIME), has(FUSE_SET_ATTR_ATIME_NOW)),
       .modified = new_time(wanted.st_mtim, has(FUSE_SET_ATTR_MTIME), has(FUSE_SET_ATTR_MTIME_NOW))};
   if (has(FUSE_SET_ATTR_MODE)) attributes.mode = wanted.st_mode & ALLPERMS;
@@ -43,15 +43,15 @@ void reply_value(const Request& request, std::string_view value, std::size_t roo
 io::Task<> refresh(FileSystem& system, Inode& inode, File file) {
   co_await write_back(inode);
   const AttributeGeneration generation_at_request = system.inodes.now();
-  const nfs3::Attributes attributes = co_await system.session.stat(file);
+  const FileAttributes attributes = co_await system.session.stat(file);
   system.inodes.update(inode, attributes, generation_at_request);
 }
 
 // Data goes first: sent again after a restart, it would undo a truncation or move the times.
 io::Task<> change_attributes(FileSystem& system, Inode& inode, File file,
-                             nfs3::NewAttributes wanted) {
+                             NewAttributes wanted) {
   co_await write_back(inode);
-  const nfs3::Attributes attributes = co_await system.session.set_attributes(file, wanted);
+  const FileAttributes attributes = co_await system.session.set_attributes(file, wanted);
   const bool may_have_moved = inode.may_have_moved;
   system.inodes.note_change(inode);
   if (wanted.size) inode.attributes.size = attributes.size;
@@ -90,16 +90,16 @@ io::Task<> set_attributes(Request request, std::optional<std::uint64_t> handle, 
   const File file = request.file(handle);
   // A server lets a file's owner truncate it whatever its mode, in case it is open.
   if (!handle && (fields & FUSE_SET_ATTR_SIZE) != 0 && (inode.attributes.mode & S_IWUSR) == 0)
-    co_await require_rights(request.system, inode, file, nfs3::right::modify);
+    co_await require_rights(request.system, inode, file, right::modify);
   co_await change_attributes(request.system, inode, file, new_attributes(wanted, fields));
   request.reply_attributes();
 }
 
 io::Task<> check_access(Request request, int mask) {
   const std::uint32_t to_enter =
-      request.inode->is_directory() ? nfs3::right::lookup : nfs3::right::execute;
-  const std::uint32_t wanted = ((mask & R_OK) != 0 ? nfs3::right::read : 0) |
-                               ((mask & W_OK) != 0 ? nfs3::right::modify : 0) |
+      request.inode->is_directory() ? right::lookup : right::execute;
+  const std::uint32_t wanted = ((mask & R_OK) != 0 ? right::read : 0) |
+                               ((mask & W_OK) != 0 ? right::modify : 0) |
                                ((mask & X_OK) != 0 ? to_enter : 0);
   co_await require_rights(request.system, *request.inode, request.file(), wanted);
   request.reply_done();
@@ -110,11 +110,9 @@ io::Task<> file_system_status(Request request) {
   // So that the space of a file that was just closed counts as free, and every earlier chmod and
   // rename is in force for all users.
   FileSystem& system = request.system;
-  const std::uint64_t last_before = system.last_handle;
   const Notifier::Ticket ticket = system.notifier.latest();
-  co_await system.waiters.until([&] {
-    return system.has_removed_through(last_before) && system.notifier.has_delivered(ticket);
-  });
+  co_await system.removals.until_ended(system.waiters);
+  co_await system.notifier.until_delivered(ticket);
   const FileSystemUsage usage = co_await request.session.usage(request.file());
   const struct statvfs status{.f_bsize = block,
                               .f_frsize = block,

@@ -33,7 +33,7 @@ class Reply {
   }
 
   bool add(const DirectoryEntry& listed, const OpenDirectory::Page& page, std::size_t offset) {
-    const nfs3::Attributes& attributes =
+    const FileAttributes& attributes =
         listed.file ? listed.file.attributes() : request_.inode->attributes;
     fuse_entry_param entry{};
     entry.attr.st_ino = inodes_.serial_number(attributes.filesystem_id,
@@ -81,7 +81,7 @@ class Reply {
 
 io::Task<> open_directory(Request request, fuse_file_info info) {
   const File directory = request.file();
-  co_await require_rights(request.system, *request.inode, directory, nfs3::right::read);
+  co_await require_rights(request.system, *request.inode, directory, right::read);
   info.fh = ++request.system.last_handle;
   if (fuse_reply_open(request.native, &info) == 0)
     request.system.directories[info.fh] = std::make_shared<OpenDirectory>(directory);

@@ -18,7 +18,7 @@ void on_settled(FileSystem& system, const std::shared_ptr<Inode>& inode, std::er
   system.log(*inode, "written data is lost: " + failure.message());
   system.inodes.keep_for_its_error(inode);
   // Its pages and its size still show what the server never got.
-  inode->validated_at = {};
+  inode->age.expire();
   system.notifier.drop_pages(inode->number);
 }
 
@@ -67,8 +67,8 @@ io::Task<> read(Request request, std::uint64_t handle, std::uint64_t offset, std
   // The kernel keeps the pages locked, and the mount cannot end until they are free.
   request.running.ends_with_mount = true;
   co_await write_back(inode);
-  const ReadAhead::State state{inode.version, inode.attributes.size};
-  const ReadAhead::Data data = co_await open->reader.read(offset, size, state);
+  const client::ReadAhead::State state{inode.version, inode.attributes.size};
+  const client::ReadAhead::Data data = co_await open->reader.read(offset, size, state);
   fuse_reply_iov(request.native, data.pieces.data(), static_cast<int>(data.pieces.size()));
 }
 
@@ -83,16 +83,16 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
   if (by_program && has_news(*open)) report_failure(*open);
 
   std::vector<std::byte> kept;
-  std::optional<UnderWay> appending;
+  std::optional<UnderWay::Entry> appending;
   const std::uint64_t kernels_offset = offset;
   if (by_program && (info.flags & O_APPEND) != 0) {
     if (direct || request.inodes.has_expired(inode)) {
       kept.assign(data.begin(), data.end());
       data = kept;
       // The pieces of a large direct write come all at once, and must stay in their order.
-      appending.emplace(system, inode.appends);
+      appending.emplace(inode.appends);
       const bool leads = appending->is_first();
-      co_await system.waiters.until([&] { return appending->is_first(); });
+      co_await appending->until_first(system.waiters);
       if (leads) co_await refresh(system, inode, *open->file);
     }
     offset = place_append(inode, offset);

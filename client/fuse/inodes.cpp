@@ -16,7 +16,7 @@ constexpr std::uint32_t searchable_by_all = S_IXUSR | S_IXGRP | S_IXOTH;
 
 double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
-struct stat to_stat(const nfs3::Attributes& attributes, ino_t serial_number) noexcept {
+struct stat to_stat(const FileAttributes& attributes, ino_t serial_number) noexcept {
   struct stat status{};
   status.st_ino = serial_number;
   status.st_mode = client::mode_of(attributes);
@@ -33,18 +33,18 @@ struct stat to_stat(const nfs3::Attributes& attributes, ino_t serial_number) noe
   return status;
 }
 
-bool have_same_rights(const nfs3::Attributes& one, const nfs3::Attributes& other) noexcept {
+bool have_same_rights(const FileAttributes& one, const FileAttributes& other) noexcept {
   return one.mode == other.mode && one.uid == other.uid && one.gid == other.gid;
 }
 
 }  // namespace
 
 bool Inode::is_special() const noexcept {
-  return !is_directory() && attributes.type != nfs3::FileType::regular &&
-         attributes.type != nfs3::FileType::symbolic_link;
+  return !is_directory() && attributes.type != FileType::regular &&
+         attributes.type != FileType::symbolic_link;
 }
 
-std::size_t Inodes::HandleHash::operator()(const nfs3::FileHandle& handle) const noexcept {
+std::size_t Inodes::HandleHash::operator()(const FileHandle& handle) const noexcept {
   return std::hash<std::string_view>()(
       {reinterpret_cast<const char*>(handle.bytes().data()), handle.bytes().size()});
 }
@@ -82,11 +82,10 @@ std::shared_ptr<Inode> Inodes::adopt(const File& file, AttributeGeneration gener
 }
 
 std::shared_ptr<Inode> Inodes::add(const File& file) {
-  std::shared_ptr<Inode> inode(new Inode(next_number_++, file), [this](Inode* gone) {
+  std::shared_ptr<Inode> inode(new Inode(next_number_++, file, clock_.now()), [this](Inode* gone) {
     by_handle_.erase(gone->file.handle());
     delete gone;
   });
-  inode->validated_at = inode->unchanged_since = clock_.now();
   by_handle_[file.handle()] = inode;
   return inode;
 }
@@ -116,22 +115,20 @@ void Inodes::note_change(Inode& inode) noexcept {
   ++inode.version;
 }
 
-void Inodes::update(Inode& inode, const nfs3::Attributes& attributes,
+void Inodes::update(Inode& inode, const FileAttributes& attributes,
                     AttributeGeneration generation_at_request) {
   if (inode.changed_at > generation_at_request || inode.has_unwritten_data()) return;
-  const nfs3::Attributes known = std::exchange(inode.attributes, attributes);
+  const FileAttributes known = std::exchange(inode.attributes, attributes);
   const bool was_current = std::exchange(inode.is_current, true);
-  inode.validated_at = clock_.now();
+  const bool changed = attributes.size != known.size || attributes.modified != known.modified ||
+                       attributes.changed != known.changed;
+  inode.age.revalidate(clock_.now(), changed);
   if (inode.is_directory() && (!have_same_rights(attributes, known) ||
                                (was_current && attributes.modified != known.modified))) {
     expire_children(inode);
   }
-  if (attributes.size == known.size && attributes.modified == known.modified &&
-      attributes.changed == known.changed) {
-    return;
-  }
+  if (!changed) return;
   ++inode.version;
-  inode.unchanged_since = clock_.now();
   if (attributes.size != known.size) {
     inode.least_stale_size =
         std::min({inode.least_stale_size.value_or(known.size), known.size, attributes.size});
@@ -141,7 +138,7 @@ void Inodes::update(Inode& inode, const nfs3::Attributes& attributes,
 }
 
 bool Inodes::has_expired(const Inode& inode) const {
-  return clock_.now() >= inode.validated_at + time_to_cache(inode);
+  return clock_.now() >= inode.age.validated_at() + time_to_cache(inode);
 }
 
 // The kernel moves its entry, and the time that it has left, to the new name.
@@ -211,14 +208,6 @@ std::string Inodes::path_of(const Inode& inode) const {
     above = directory->parent;
   }
   return path;
-}
-
-// As in Linux's client, the longer that a file has stayed the same, the longer it is trusted to.
-Duration Inodes::time_to_cache(const Inode& inode) const {
-  if (!options_.attributes) return {};
-  const CacheOptions::Range& range = inode.is_directory() ? options_.directories : options_.files;
-  return std::min<Duration>(
-      std::max<Duration>(inode.validated_at - inode.unchanged_since, range.least), range.most);
 }
 
 double Inodes::cache_name(Inode& directory, const std::string& name, fuse_ino_t number,

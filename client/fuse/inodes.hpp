@@ -3,12 +3,14 @@
 #include <deque>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <unordered_map>
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/cache/write_behind.hpp"
 #include "keyhole/client/fuse/notifier.hpp"
+#include "keyhole/client/fuse/under_way.hpp"
+#include "keyhole/client/cache/attribute_age.hpp"
 
 namespace keyhole::fuse {
 
@@ -31,10 +33,10 @@ struct Inode : NonMovable {
     TimePoint cached_until;
   };
 
-  Inode(fuse_ino_t id, File found)
-      : number(id), file(std::move(found)), attributes(file.attributes()) {}
+  Inode(fuse_ino_t id, File found, TimePoint now)
+      : number(id), file(std::move(found)), attributes(file.attributes()), age(now) {}
 
-  bool is_directory() const noexcept { return attributes.type == nfs3::FileType::directory; }
+  bool is_directory() const noexcept { return attributes.type == FileType::directory; }
   /// A FIFO, a socket or a device, which the kernel opens without asking.
   bool is_special() const noexcept;
   bool has_unwritten_data() const noexcept { return writer && writer->holds_data(); }
@@ -42,10 +44,9 @@ struct Inode : NonMovable {
 
   const fuse_ino_t number;
   const File file;
-  nfs3::Attributes attributes;  ///< the latest, with the size that local writes have given it
+  FileAttributes attributes;  ///< the latest, with the size that local writes have given it
   bool is_current = true;       ///< no change was made here after the server gave those
-  TimePoint validated_at;
-  TimePoint unchanged_since;
+  client::AttributeAge age;
   std::uint64_t lookups = 0;
   std::uint64_t opens = 0;
 
@@ -60,7 +61,7 @@ struct Inode : NonMovable {
   std::uint64_t told_version = 0;    ///< of the attributes that the kernel was last given
   /// Set if the kernel may be wrong about its size: the least that the kernel may take it to be.
   std::optional<std::uint64_t> least_stale_size;
-  std::set<std::uint64_t> appends;  ///< that have yet to find their offset
+  UnderWay appends;  ///< that have yet to find their offset
 
   std::shared_ptr<client::WriteBehind> writer;
   std::uint64_t reported_failures = 0;  ///< of the writer, to anyone
@@ -99,7 +100,7 @@ class Inodes : NonMovable {
   AttributeGeneration now() const noexcept { return AttributeGeneration{changes_}; }
   void note_change(Inode& inode) noexcept;
   /// Takes attributes from the server, unless they may be older than what is known here.
-  void update(Inode& inode, const nfs3::Attributes& attributes,
+  void update(Inode& inode, const FileAttributes& attributes,
               AttributeGeneration generation_at_request);
   /// Whether its attributes are too old to be trusted, whatever has been changed here since.
   bool has_expired(const Inode& inode) const;
@@ -125,11 +126,11 @@ class Inodes : NonMovable {
 
  private:
   struct HandleHash {
-    std::size_t operator()(const nfs3::FileHandle& handle) const noexcept;
+    std::size_t operator()(const FileHandle& handle) const noexcept;
   };
 
   std::shared_ptr<Inode> add(const File& file);
-  Duration time_to_cache(const Inode& inode) const;
+  Duration time_to_cache(const Inode& inode) const { return inode.age.timeout(options_, inode.is_directory()); }
   double cache_name(Inode& directory, const std::string& name, fuse_ino_t number, Duration time);
   void prune_children(Inode& directory) const;
   void expire_children(Inode& directory);
@@ -141,7 +142,7 @@ class Inodes : NonMovable {
   Notifier& notifier_;
   std::uint64_t root_file_system_;
   // First, because an inode takes itself out of it.
-  std::unordered_map<nfs3::FileHandle, std::weak_ptr<Inode>, HandleHash> by_handle_;
+  std::unordered_map<FileHandle, std::weak_ptr<Inode>, HandleHash> by_handle_;
   std::unordered_map<fuse_ino_t, std::shared_ptr<Inode>> by_number_;  // those that the kernel has
   std::deque<std::shared_ptr<Inode>> with_errors_;
   fuse_ino_t next_number_ = FUSE_ROOT_ID;

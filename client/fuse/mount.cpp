@@ -158,8 +158,7 @@ io::Task<std::size_t> Mount::finish() {
   }
   system.notifier.close();
   system.requests.begin_ending();
-  co_await system.waiters.until(
-      [&] { return system.notifier.has_delivered(system.notifier.latest()); });
+  co_await system.notifier.until_delivered(system.notifier.latest());
   parts_->kernel.stop();
 
   std::size_t losses = 0;
@@ -170,7 +169,7 @@ io::Task<std::size_t> Mount::finish() {
     inode->opens = 0;
     co_await remove_silly_names(system, inode);
   }
-  co_await system.waiters.until([&] { return system.closings.empty(); });
+  while (!system.closings.empty()) co_await system.closings.until_ended(system.waiters);
   co_return losses;
 }
 

@@ -13,10 +13,10 @@ using client::Prior;
 
 constexpr Duration expiry_patience = std::chrono::seconds(1);
 
-nfs3::FileType type_of(mode_t mode) {
-  if (S_ISBLK(mode)) return nfs3::FileType::block_device;
-  if (S_ISCHR(mode)) return nfs3::FileType::character_device;
-  return S_ISSOCK(mode) ? nfs3::FileType::socket : nfs3::FileType::fifo;
+FileType type_of(mode_t mode) {
+  if (S_ISBLK(mode)) return FileType::block_device;
+  if (S_ISCHR(mode)) return FileType::character_device;
+  return S_ISSOCK(mode) ? FileType::socket : FileType::fifo;
 }
 
 // Null if there is none.
@@ -37,19 +37,17 @@ io::Task<std::shared_ptr<Inode>> ask_server(const Request& request, const std::s
 io::Task<> guard_special_file(const Request& request, Inode& special) {
   const uid_t user = request.caller().uid;
   if (user == 0 || user == special.attributes.uid) co_return;
-  const bool is_socket = special.attributes.type == nfs3::FileType::socket;
+  const bool is_socket = special.attributes.type == FileType::socket;
   co_await require_rights(request.system, special, special.file.as(request.file()),
-                          nfs3::right::modify | (is_socket ? 0 : nfs3::right::read));
+                          right::modify | (is_socket ? 0 : right::read));
 }
 
 // After a chmod the kernel looks the directory up again before it goes into it, and the names in it
 // must be gone by then. The wait is bounded, because a notice ahead may need this request's lock.
 io::Task<> await_expiry(const Request& request, const Inode& directory) {
-  const Notifier& notifier = request.system.notifier;
   request.running.give_up_after(expiry_patience);
   try {
-    co_await request.system.waiters.until(
-        [&] { return notifier.has_delivered(directory.children_expired); });
+    co_await request.system.notifier.until_delivered(directory.children_expired);
   } catch (const std::system_error&) {
     if (!request.running.gave_up()) throw;
   }
@@ -63,7 +61,7 @@ io::Task<> guard_link(const Request& request, Inode& linked) {
       read_proc("sys/fs/protected_hardlinks").starts_with('0')) {
     co_return;
   }
-  constexpr std::uint32_t rights = nfs3::right::read | nfs3::right::modify;
+  constexpr std::uint32_t rights = right::read | right::modify;
   const Permissions granted =
       co_await request.session.access(linked.file.as(request.file()), rights);
   if (granted.rights != rights) throw_if(errno_error(EPERM));
@@ -104,7 +102,7 @@ io::Task<> read_link(Request request) {
 
 io::Task<> make_node(Request request, std::string name, mode_t mode, dev_t device) {
   const DirectoryChange change(request);
-  const nfs3::NewNode what{type_of(mode), {.mode = mode & ALLPERMS}, major(device), minor(device)};
+  const NewNode what{type_of(mode), {.mode = mode & ALLPERMS}, major(device), minor(device)};
   io::Task<File> making =
       S_ISREG(mode) ? request.session.create(request.file(), name, mode & ALLPERMS, Prior::absent())
                     : request.session.make_node(request.file(), name, what, Prior::absent());

@@ -33,7 +33,7 @@ void Notifier::serve(const std::stop_token& stop) {
     deliver(notice);
     loop_.post([this] {
       ++delivered_;
-      waiters_.notify();
+      deliveries_.notify();
     });
     lock.lock();
   }

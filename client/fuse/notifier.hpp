@@ -17,7 +17,6 @@ class Notifier : NonMovable {
   /// Notices are delivered in order, and this is a place in that order.
   enum class Ticket : std::uint64_t {};
 
-  /// `waiters` are notified of each delivery.
   Notifier(io::EventLoop& loop, io::Waiters& waiters) : loop_(loop), waiters_(waiters) {}
 
   void attach(fuse_session* kernel) noexcept { kernel_ = kernel; }
@@ -32,7 +31,9 @@ class Notifier : NonMovable {
   void drop_attributes(fuse_ino_t inode) const;
 
   Ticket latest() const noexcept { return Ticket{posted_}; }
-  bool has_delivered(Ticket ticket) const noexcept { return ticket <= Ticket{delivered_}; }
+  io::Task<> until_delivered(Ticket ticket) {
+    return waiters_.until(deliveries_, [this, ticket] { return ticket <= Ticket{delivered_}; });
+  }
 
  private:
   struct Notice {
@@ -48,6 +49,7 @@ class Notifier : NonMovable {
 
   io::EventLoop& loop_;
   io::Waiters& waiters_;
+  io::WaitQueue deliveries_;
   fuse_session* kernel_ = nullptr;
   bool closed_ = false;
   std::uint64_t posted_ = 0;

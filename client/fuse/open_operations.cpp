@@ -13,7 +13,7 @@ constexpr int opened_to_execute = 040;  // the kernel's __FMODE_EXEC
 constexpr int most_creation_races = 8;
 
 io::Task<> settle(FileSystem& system, std::shared_ptr<Inode> inode) {
-  const UnderWay closing(system, system.closings);
+  const UnderWay::Entry closing(system.closings);
   try {
     co_await write_back(*inode);        // of a mapping, which can outlast the close
   } catch (const std::system_error&) {  // NOLINT(*-empty-catch): the mount is ending
@@ -64,18 +64,17 @@ class Opening : NonMovable {
 };
 
 std::uint32_t rights_for(int flags) {
-  if ((flags & opened_to_execute) != 0) return nfs3::right::execute;
+  if ((flags & opened_to_execute) != 0) return right::execute;
   const int mode = flags & O_ACCMODE;
-  return (mode != O_WRONLY ? nfs3::right::read : 0) |
-         (mode != O_RDONLY || (flags & O_TRUNC) != 0 ? nfs3::right::modify : 0);
+  return (mode != O_WRONLY ? right::read : 0) |
+         (mode != O_RDONLY || (flags & O_TRUNC) != 0 ? right::modify : 0);
 }
 
 // One call both checks the rights and brings the attributes up to date, as close-to-open demands.
 io::Task<> check_and_refresh(FileSystem& system, Inode& inode, File opener, int flags) {
   // A removal that began before this open may take the file away. If it has, the server says ESTALE
   // now, and the kernel looks the name up again.
-  const std::uint64_t last_before = system.last_handle;
-  co_await system.waiters.until([&] { return system.has_removed_through(last_before); });
+  co_await system.removals.until_ended(system.waiters);
   co_await require_rights(system, inode, inode.file.as(opener), rights_for(flags));
 }
 
@@ -111,10 +110,10 @@ io::Task<Creation> create_or_find(client::Session& session, File directory, std:
       File made = co_await session.create(directory, name, mode, client::Prior::absent());
       co_return Creation{std::move(made)};
     } catch (const std::system_error& failure) {
-      if (failure.code() != nfs3::Status::exists) throw;
+      if (failure.code() != ServerStatus::exists) throw;
     }
     File found = co_await client::lookup_if_there(session, directory, name);
-    if (found && found.type() == nfs3::FileType::regular)
+    if (found && found.type() == FileType::regular)
       co_return Creation{std::move(found), false};
     if (found) break;
   }
@@ -151,7 +150,7 @@ io::Task<> create(Request request, std::string name, mode_t mode, fuse_file_info
   Opening opening(request.system, inode);
   if (!creation.is_new) {
     co_await check_and_refresh(request.system, *inode, directory, info.flags);
-    const nfs3::NewAttributes empty{.size = 0};
+    const NewAttributes empty{.size = 0};
     if ((info.flags & O_TRUNC) != 0)
       co_await change_attributes(request.system, *inode, inode->file.as(directory), empty);
   }

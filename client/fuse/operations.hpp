@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "keyhole/client/cache/read_ahead.hpp"
 #include "keyhole/client/core/listing.hpp"
 #include "keyhole/client/core/mount_options.hpp"
@@ -19,7 +17,7 @@ struct OpenFile {
   std::shared_ptr<const File> file;  ///< as its opener
   int flags = 0;
   std::uint64_t known_failures = 0;  ///< of the inode's writer: before the open, or reported to it
-  ReadAhead reader;
+  client::ReadAhead reader;
 };
 
 struct OpenDirectory {
@@ -39,14 +37,6 @@ struct OpenDirectory {
 struct FileSystem : NonMovable {
   FileSystem(client::Session& mounted, const File& root, Mount::Settings given);
 
-  /// Whether every removal that had begun when `last_handle` was this has ended.
-  bool has_removed_through(std::uint64_t handle) const noexcept {
-    return removals.empty() || *removals.begin() > handle;
-  }
-  /// The same for closings.
-  bool has_closed_through(std::uint64_t handle) const noexcept {
-    return closings.empty() || *closings.begin() > handle;
-  }
   /// One line about a file, for what no program can be told.
   void log(const Inode& inode, const std::string& message) const;
 
@@ -66,30 +56,9 @@ struct FileSystem : NonMovable {
   std::unordered_map<std::uint64_t, std::shared_ptr<OpenDirectory>> directories;
   std::uint64_t opens = 0;  ///< of all inodes, those under way included
   /// From before it is known whether a file that is losing a name is open, until it has lost it.
-  std::set<std::uint64_t> removals;
+  UnderWay removals;
   /// Of files whose data or silly name is still being dealt with.
-  std::set<std::uint64_t> closings;
-};
-
-/// Lists an operation among those of its kind while it lasts. They are numbered like handles, so
-/// one can wait for those that began before it.
-class UnderWay : NonMovable {
- public:
-  UnderWay(FileSystem& system, std::set<std::uint64_t>& kind)
-      : waiters_(system.waiters), kind_(kind), number_(++system.last_handle) {
-    kind_.insert(number_);
-  }
-  ~UnderWay() {
-    kind_.erase(number_);
-    waiters_.notify();
-  }
-
-  bool is_first() const noexcept { return *kind_.begin() == number_; }
-
- private:
-  io::Waiters& waiters_;
-  std::set<std::uint64_t>& kind_;
-  std::uint64_t number_;
+  UnderWay closings;
 };
 
 /// One request, about one inode.
@@ -189,7 +158,7 @@ io::Task<> set_extended(Request request, std::string name, std::string value);
 /// throws EACCES unless all of `rights` are granted.
 io::Task<> refresh(FileSystem& system, Inode& inode, File file);
 io::Task<> change_attributes(FileSystem& system, Inode& inode, File file,
-                             nfs3::NewAttributes wanted);
+                             NewAttributes wanted);
 io::Task<> require_rights(FileSystem& system, Inode& inode, File file, std::uint32_t rights);
 
 // directory_operations.cpp

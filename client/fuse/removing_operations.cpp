@@ -107,7 +107,7 @@ class SillyRename {
         session_.rename(directory_, name_, directory_, silly_name_, Prior::present(inode_->file)));
   }
 
-  // NFSv3 has no rename that refuses to replace, so looking just before is all that can be done.
+  // NFS has no rename that refuses to replace, so looking just before is all that can be done.
   io::Task<> undo() {
     const File now = co_await lookup_if_there(session_, directory_, name_);
     const bool untouched = linked_ ? client::is_same_file(now, inode_->file) : !now;
@@ -144,12 +144,12 @@ class SillyRename {
 
 io::Task<> remove_silly_names(FileSystem& system, std::shared_ptr<Inode> inode) {
   if (inode->opens > 0 || inode->silly_names.empty()) co_return;
-  const UnderWay removal(system, system.removals);
+  const UnderWay::Entry removal(system.removals);
   const std::vector<SillyName> names = std::exchange(inode->silly_names, {});
   for (const SillyName& silly : names) {
     const std::error_code error =
         co_await outcome_of(system.session.remove(silly.directory, silly.name, Prior::present()));
-    if (error && error != nfs3::Status::not_found && error != nfs3::Status::stale)
+    if (error && error != ServerStatus::not_found && error != ServerStatus::stale)
       system.log(*inode, fmt::format("it is left behind as {}: {}", silly.name, error.message()));
   }
   note_new_link_count(system, *inode);
@@ -158,7 +158,7 @@ io::Task<> remove_silly_names(FileSystem& system, std::shared_ptr<Inode> inode) 
 io::Task<> remove(Request request, std::string name) {
   const File directory = request.file();
   const DirectoryChange change(request);
-  const UnderWay removal(request.system, request.system.removals);
+  const UnderWay::Entry removal(request.system.removals);
   // Not from the cache: a resent call is judged by whether this file still has the name.
   const File found = co_await request.session.lookup(directory, name);
   const std::shared_ptr<Inode> in_use = co_await needs_silly_name(request, found, name);
@@ -175,8 +175,7 @@ io::Task<> remove(Request request, std::string name) {
 io::Task<> remove_directory(Request request, std::string name) {
   const DirectoryChange change(request);
   // close() returns before its file's silly name is gone.
-  const std::uint64_t latest = request.system.last_handle;
-  co_await request.system.waiters.until([&] { return request.system.has_closed_through(latest); });
+  co_await request.system.closings.until_ended(request.system.waiters);
   co_await request.session.remove_directory(request.file(), name, Prior());
   request.inode->children.erase(name);
   request.reply_done();
@@ -190,7 +189,7 @@ io::Task<> rename(Request request, std::string name, fuse_ino_t new_parent, std:
   const File to = target->file.as(from);
   const DirectoryChange leaving(request);
   const DirectoryChange arriving(request.inodes, *target);
-  const UnderWay removal(request.system, request.system.removals);
+  const UnderWay::Entry removal(request.system.removals);
 
   const File moved = co_await request.session.lookup(from, name);
   const File replaced = co_await find_if_in_use(request, to, new_name);

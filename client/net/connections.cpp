@@ -10,6 +10,7 @@
 #include "keyhole/client/net/rpcbind.hpp"
 #include "keyhole/rpcrdma/rpc/tcp_client.hpp"
 #include "keyhole/rpcrdma/text/escape.hpp"
+#include "keyhole/rpcrdma/text/remedy.hpp"
 #include "keyhole/rpcrdma/transport/requester.hpp"
 
 namespace keyhole::client {
@@ -28,17 +29,6 @@ rpc::Credential credential_for(const ClientOptions& options) {
   std::array<char, HOST_NAME_MAX + 1> host{};
   ::gethostname(host.data(), host.size() - 1);
   return {identity, host.data()};
-}
-
-io::Task<std::error_code> try_null_call(rpc::Client& client) {
-  RemoteCall null(client, nfs3::Null::procedure);
-  try {
-    co_await null.perform();
-  } catch (const std::system_error& failure) {
-    client.hang_up();
-    co_return failure.code();
-  }
-  co_return std::error_code();
 }
 
 }  // namespace
@@ -85,11 +75,12 @@ class Connections::Resolution : keyhole::NonMovable {
 Connections::Connections(io::EventLoop& loop, const Url& url, MemoryRegistry& memory)
     : loop_(loop), url_(url), memory_(memory), credential_(credential_for(url.options)) {}
 
-io::Task<> Connections::connect() {
+io::Task<> Connections::connect(Service service) {
   if (connected()) co_return;
+  service_ = service;
   const ClientOptions& options = url_.options;
   const bool rdma = options.protocol == Protocol::rdma;
-  const std::uint16_t port = options.port.value_or(rdma ? nfs3::rdma_port : nfs3::tcp_port);
+  const std::uint16_t port = options.port.value_or(rdma ? service_.rdma_port : service_.tcp_port);
   const std::vector<io::Address> addresses = co_await resolve();
 
   std::error_code failure;
@@ -114,6 +105,17 @@ io::Task<> Connections::connect() {
   throw_if(failure);
 }
 
+io::Task<std::error_code> Connections::try_null_call(rpc::Client& client) const {
+  RemoteCall null(client, service_.null);
+  try {
+    co_await null.perform();
+  } catch (const std::system_error& failure) {
+    client.hang_up();
+    co_return failure.code();
+  }
+  co_return std::error_code();
+}
+
 io::Task<std::error_code> Connections::try_address(io::Address address) {
   rpc::Client& client = client_for(url_.options.protocol, address, url_.options.timeout);
   std::error_code error = co_await try_null_call(client);
@@ -130,13 +132,13 @@ io::Task<std::error_code> Connections::try_address(io::Address address) {
 io::Task<std::error_code> Connections::try_registered_port(io::Address address,
                                                            std::error_code failure) {
   rpc::Client& client = client_for(Protocol::tcp, address.with_port(rpcbind::port), hint_timeout);
-  std::uint16_t port = nfs3::tcp_port;
+  std::uint16_t port = service_.tcp_port;
   try {
-    port = co_await rpcbind::find_port(client, address.family(), nfs3::program, nfs3::version);
+    port = co_await rpcbind::find_port(client, address.family(), service_.null.program, service_.null.version);
   } catch (const std::system_error& unknown) {
     if (unknown.code() == std::errc::operation_canceled) throw;
   }
-  if (port == nfs3::tcp_port) co_return failure;
+  if (port == service_.tcp_port) co_return failure;
   co_return co_await try_address(address.with_port(port));
 }
 
@@ -145,7 +147,7 @@ io::Task<std::error_code> Connections::try_registered_port(io::Address address,
 void Connections::adopt(const io::Address& address) {
   const ClientOptions& options = url_.options;
   address_ = address;
-  rpc::Recovery recovery{.on_trouble = options.on_trouble};
+  rpc::Recovery recovery{.on_trouble = options.on_trouble, .remedy = "raise timeo or retrans, or use hard"};
   if (options.soft) recovery.patience = options.timeout * (options.retransmissions + 1);
   do {
     nfs_.push_back(&client_for(options.protocol, address, options.timeout, nfs_.size()));
@@ -210,17 +212,16 @@ io::Task<std::vector<io::Address>> Connections::resolve() {
 // Never falls back: it only finds out what to suggest.
 io::Task<std::error_code> Connections::with_tcp_hint(io::Address address, std::error_code failure) {
   const std::uint16_t port = failure == Errc::handshake_failed
-                                 ? url_.options.port.value_or(nfs3::tcp_port)
-                                 : nfs3::tcp_port;
+                                 ? url_.options.port.value_or(service_.tcp_port)
+                                 : service_.tcp_port;
   rpc::Client& client = client_for(Protocol::tcp, address.with_port(port), hint_timeout);
   const std::error_code error = co_await try_null_call(client);
   if (error == std::errc::operation_canceled) co_return error;
   if (error) co_return failure;
   client.hang_up();
-  const std::string message = failure.message();
   co_return explain(
       failure, fmt::format("{}; the server answers over plain TCP, so use 'nfs://{}?proto=tcp'",
-                           message.substr(0, message.find(';')),
+                           without_remedy(failure),
                            io::percent_encoded(address.with_port(port).to_string() + url_.path)));
 }
 
@@ -237,7 +238,7 @@ rpc::Client& Connections::client_for(Protocol protocol, const io::Address& addre
                                  : rpc::tcp_connector(loop_, address, tcp);
   return clients_
       .try_emplace({protocol, address.to_string(), timeout, number}, loop_, counters_,
-                   std::move(connector), rpc::ClientOptions{credential_, timeout})
+                   std::move(connector), rpc::ClientOptions{credential_, timeout, "raise the timeout (timeo)"})
       .first->second;
 }
 

@@ -14,10 +14,17 @@ namespace keyhole::client {
 /// A session's ways to its server: the NFS connection, and TCP ones to the server's other ports.
 class Connections : NonMovable {
  public:
+  /// What a version of NFS answers, and where unless the URL says otherwise.
+  struct Service {
+    rpc::Procedure null;
+    std::uint16_t rdma_port = 0;
+    std::uint16_t tcp_port = 0;
+  };
+
   Connections(io::EventLoop& loop, const Url& url, MemoryRegistry& memory);
 
-  /// Tries each address of the host until one answers NFS's NULL procedure.
-  io::Task<> connect();
+  /// Tries each address of the host until one answers the NULL procedure.
+  io::Task<> connect(Service service);
 
   bool connected() const noexcept { return !nfs_.empty(); }
   /// These throw std::system_error unless connect() has succeeded.
@@ -39,6 +46,7 @@ class Connections : NonMovable {
   class Resolution;
 
   io::Task<std::vector<io::Address>> resolve();
+  io::Task<std::error_code> try_null_call(rpc::Client& client) const;
   io::Task<std::error_code> try_address(io::Address address);
   io::Task<std::error_code> try_registered_port(io::Address address, std::error_code failure);
   io::Task<std::error_code> with_tcp_hint(io::Address address, std::error_code failure);
@@ -52,6 +60,7 @@ class Connections : NonMovable {
   MemoryRegistry& memory_;
   Counters counters_;
   rpc::Credential credential_;
+  Service service_;
   bool closed_ = false;
   // Kept to the end, because a coroutine that is done with one is still inside its callback.
   std::map<std::tuple<Protocol, std::string, Duration, std::size_t>, rpc::Client> clients_;

@@ -5,28 +5,13 @@
 #include "keyhole/client/file.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/task.hpp"
-#include "keyhole/rpcrdma/nfs3/wire/binding.hpp"
+#include "keyhole/rpcrdma/rpc/codec.hpp"
 #include "keyhole/rpcrdma/rpc/client.hpp"
 
 namespace keyhole::client {
 
 inline std::error_code malformed_results() {
   return make_error(Errc::protocol_violation, "the server sent malformed results");
-}
-
-/// Reads a status, and what follows it if that is success.
-template <class Procedure>
-std::error_code decode_results(xdr::Reader& in, typename Procedure::Success& success) {
-  const auto status = xdr::decode<nfs3::Status>(in);
-  if (status != nfs3::Status::ok) return make_error_code(status);
-  xdr::decode(in, success);
-  return in.ok() ? std::error_code() : malformed_results();
-}
-
-/// NFS3ERR_JUKEBOX.
-inline bool says_try_later(const rpc::Call& call, xdr::Reader results) noexcept {
-  return call.procedure.program == nfs3::program &&
-         xdr::decode<nfs3::Status>(results) == nfs3::Status::try_later;
 }
 
 /// Where a call goes, and as whom.
@@ -41,7 +26,7 @@ struct CallTarget {
 };
 
 /// A call that a Task can await.
-class RemoteCall final : public rpc::Call {
+class RemoteCall : public rpc::Call {
  public:
   /// Runs while the reply's memory is still there. May throw.
   using Decoder = std::function<void(rpc::Reply&)>;
@@ -51,9 +36,10 @@ class RemoteCall final : public rpc::Call {
       : client_(target.client) {
     credential = target.credential;
     procedure = called;
-    max_results = nfs3::max_fixed_results;
     xdr::encode_into(arguments, values...);
   }
+
+  virtual ~RemoteCall() = default;
 
   Decoder decoder;
 
@@ -73,8 +59,11 @@ class RemoteCall final : public rpc::Call {
   }
 
  private:
+  /// Whether the results ask for the call to be made again later.
+  virtual bool says_try_later(xdr::Reader /*results*/) const noexcept { return false; }
+
   void on_reply(rpc::Reply& reply) override {
-    if (says_try_later(*this, reply.results())) return client_.submit_again_later(*this);
+    if (says_try_later(reply.results())) return client_.submit_again_later(*this);
     try {
       if (decoder) decoder(reply);
       if (!reply.results().ok()) throw_if(malformed_results());
@@ -99,18 +88,5 @@ class RemoteCall final : public rpc::Call {
   std::coroutine_handle<> task_;
   std::exception_ptr failure_;
 };
-
-/// For a procedure whose results are bounded, and do not point into the reply.
-template <class Procedure>
-io::Task<typename Procedure::Success> call(CallTarget target,
-                                           typename Procedure::Arguments arguments) {
-  typename Procedure::Success success;
-  RemoteCall remote(target, Procedure::procedure, arguments);
-  remote.decoder = [&success](rpc::Reply& reply) {
-    throw_if(decode_results<Procedure>(reply.results(), success));
-  };
-  co_await remote.perform();
-  co_return success;
-}
 
 }  // namespace keyhole::client

@@ -10,12 +10,14 @@ namespace {
 constexpr std::uint32_t own_program = 100000;
 constexpr rpc::Procedure get_port{own_program, 2, 3};
 constexpr rpc::Procedure get_address{own_program, 3, 3};
+constexpr std::size_t longest_answer = 256;
 
 // Version 2, which every server has, knows only IPv4.
 io::Task<std::uint32_t> ask_for_port(rpc::Client& rpcbind, std::uint32_t program,
                                      std::uint32_t version) {
   std::uint32_t found = 0;
   RemoteCall query(rpcbind, get_port, program, version, std::uint32_t{IPPROTO_TCP}, found);
+  query.max_results = longest_answer;
   query.decoder = [&found](rpc::Reply& reply) { found = reply.results().u32(); };
   co_await query.perform();
   co_return found;
@@ -27,6 +29,7 @@ io::Task<std::uint32_t> ask_for_address(rpc::Client& rpcbind, std::uint32_t prog
   const std::string_view network = "tcp6";
   const std::string_view unused;
   RemoteCall query(rpcbind, get_address, program, version, network, unused, unused);
+  query.max_results = longest_answer;
   query.decoder = [&found](rpc::Reply& reply) {
     found = port_of(xdr::decode<std::string_view>(reply.results())).value_or(0);
   };

@@ -7,21 +7,19 @@
 #include <sys/stat.h>
 
 #include "keyhole/client/core/names.hpp"
-#include "keyhole/client/core/session_state.hpp"
-#include "keyhole/client/net/remote_call.hpp"
+#include "keyhole/client/nfs3/backend.hpp"
 #include "keyhole/rpcrdma/io/os/random.hpp"
 
 namespace keyhole::client {
 namespace {
 
-using nfs3::FileType;
 using nfs3::Status;
 
 // A name that cannot be looked up stays unknown, and the change itself then says what is wrong.
-io::Task<Prior> complete(Session& session, Prior given, File directory, std::string name) {
+io::Task<Prior> complete(Backend& backend, Prior given, File directory, std::string name) {
   if (given.name != Prior::Name::unknown) co_return given;
   try {
-    File found = co_await lookup_if_there(session, directory, name);
+    File found = co_await lookup_if_there(backend, directory, name);
     co_return found ? Prior::present(std::move(found)) : Prior::absent();
   } catch (const std::system_error& failure) {
     if (outcome_is_unknown(failure.code())) throw;
@@ -32,11 +30,11 @@ io::Task<Prior> complete(Session& session, Prior given, File directory, std::str
 // A name that must have no other holder than `expected`, if a call is to be sent again.
 struct Precondition {
   io::Task<bool> holds() const {
-    const File found = co_await lookup_if_there(session, directory, name);
+    const File found = co_await lookup_if_there(backend, directory, name);
     co_return !found || (expected && found.handle() == expected.handle());
   }
 
-  Session& session;
+  Backend& backend;
   File directory;
   const std::string& name;
   File expected;
@@ -46,7 +44,7 @@ struct Precondition {
 // precondition no longer holds, or its copy failed with the status that a repetition would get.
 template <class Procedure>
 io::Task<std::optional<typename Procedure::Success>> perform(
-    RemoteCall& request, std::optional<Status> if_repeated,
+    Nfs3Call& request, std::optional<Status> if_repeated,
     std::span<const Precondition> preconditions = {}) {
   std::optional<typename Procedure::Success> success(std::in_place);
   request.decoder = [&](rpc::Reply& reply) {
@@ -77,16 +75,16 @@ struct NewEntry {
   io::Task<File> file_from(nfs3::Created created) const {
     if (created.file && created.attributes)
       co_return File(*created.file, *created.attributes).as(directory);
-    co_return co_await session.lookup(directory, name);
+    co_return co_await backend.lookup(directory, name);
   }
 
   template <class Procedure>
-  io::Task<File> make(RemoteCall& request, Prior given) const {
-    const Prior prior = co_await complete(session, std::move(given), directory, name);
+  io::Task<File> make(Nfs3Call& request, Prior given) const {
+    const Prior prior = co_await complete(backend, std::move(given), directory, name);
     const auto created =
         co_await perform<Procedure>(request, if_name_was(Prior::Name::absent, prior));
     if (created) co_return co_await file_from(*created);
-    File found = co_await lookup_if_there(session, directory, name);
+    File found = co_await lookup_if_there(backend, directory, name);
     const bool ours = co_await is_as_made(found);
     if (!ours) throw_if(make_error_code(Status::exists));
     co_return found;
@@ -96,7 +94,7 @@ struct NewEntry {
   io::Task<bool> is_as_made(File found) const {
     if (!found || found.type() != what.type) co_return false;
     if (found.type() == FileType::symbolic_link) {
-      const std::string text = co_await session.read_link(found);
+      const std::string text = co_await backend.read_link(found);
       co_return text == target;
     }
     // A default ACL can take rights away, but not add any.
@@ -109,17 +107,17 @@ struct NewEntry {
     }
     // Its owner cannot be compared with the caller, whom the server may have mapped.
     const Permissions granted =
-        co_await session.access(found, nfs3::right::read | nfs3::right::modify);
+        co_await backend.access(found, nfs3::right::read | nfs3::right::modify);
     const std::uint32_t to_modify = S_IWUSR | (found.type() == FileType::directory ? S_IXUSR : 0);
     if ((now.mode & to_modify) == to_modify && (granted.rights & nfs3::right::modify) == 0)
       co_return false;
     if (found.type() != FileType::directory || (granted.rights & nfs3::right::read) == 0)
       co_return true;
-    const DirectoryPage first = co_await session.list_page(found, DirectoryCursor());
+    const DirectoryPage first = co_await backend.list_page(found, DirectoryCursor());
     co_return first.entries.empty();
   }
 
-  Session& session;
+  Backend& backend;
   const File& directory;
   const std::string& name;
   nfs3::NewNode what;
@@ -127,40 +125,40 @@ struct NewEntry {
 };
 
 template <class Procedure>
-io::Task<> remove_name(Session& session, CallTarget target, const File& directory,
+io::Task<> remove_name(Backend& backend, CallTarget target, const File& directory,
                        const std::string& name, Prior given) {
-  RemoteCall request(target, Procedure::procedure, name_in(directory, name));
-  const Prior prior = co_await complete(session, std::move(given), directory, name);
-  const Precondition unchanged{session, directory, name, prior.file};
+  Nfs3Call request(target, Procedure::procedure, name_in(directory, name));
+  const Prior prior = co_await complete(backend, std::move(given), directory, name);
+  const Precondition unchanged{backend, directory, name, prior.file};
   co_await perform<Procedure>(request, if_name_was(Prior::Name::present, prior),
                               std::span(&unchanged, prior.file ? 1 : 0));
 }
 
 }  // namespace
 
-io::Task<File> Session::create(File directory, std::string name, std::uint32_t mode, Prior prior) {
+io::Task<File> Nfs3Backend::create(const File& directory, const std::string& name, std::uint32_t mode, const Prior& prior) {
   const NewEntry entry{*this, directory, name, {FileType::regular, {.mode = mode}}};
-  RemoteCall request(state_->target_to_change(directory), nfs3::Create::procedure,
+  Nfs3Call request(target_for(directory), nfs3::Create::procedure,
                      name_in(directory, name),
                      nfs3::Create::How{nfs3::Create::How::Mode::guarded, entry.what.attributes});
-  co_return co_await entry.make<nfs3::Create>(request, std::move(prior));
+  co_return co_await entry.make<nfs3::Create>(request, prior);
 }
 
 // The server keeps the verifier in the file's times, which must then be set. By that verifier it
 // knows a repeated call, even after a restart.
-io::Task<File> Session::create_exclusively(File directory, std::string name, std::uint32_t mode) {
+io::Task<File> Nfs3Backend::create_exclusively(const File& directory, const std::string& name, std::uint32_t mode) {
   const nfs3::Create::Arguments arguments{
       name_in(directory, name),
       {.mode = nfs3::Create::How::Mode::exclusive, .verifier = io::random_value<nfs3::Verifier>()}};
   std::optional<nfs3::Created> created;
   try {
-    created = co_await call<nfs3::Create>(state_->target_to_change(directory), arguments);
+    created = co_await call<nfs3::Create>(target_for(directory), arguments);
   } catch (const std::system_error& failure) {
     if (failure.code() != Status::not_supported) throw;
   }
   if (!created) {
-    io::Task<File> guarded = create(directory, name, mode);
-    co_return co_await std::move(guarded);
+    const Prior unknown;
+    co_return co_await create(directory, name, mode, unknown);
   }
   const NewEntry entry{*this, directory, name};
   const File file = co_await entry.file_from(*created);
@@ -170,38 +168,38 @@ io::Task<File> Session::create_exclusively(File directory, std::string name, std
   co_return File(file.handle(), attributes).as(directory);
 }
 
-io::Task<File> Session::make_node(File directory, std::string name, nfs3::NewNode what,
-                                  Prior prior) {
+io::Task<File> Nfs3Backend::make_node(const File& directory, const std::string& name, const NewNode& what,
+                                  const Prior& prior) {
   const NewEntry entry{*this, directory, name, what};
-  RemoteCall request(state_->target_to_change(directory), nfs3::MakeNode::procedure,
+  Nfs3Call request(target_for(directory), nfs3::MakeNode::procedure,
                      name_in(directory, name), what);
-  co_return co_await entry.make<nfs3::MakeNode>(request, std::move(prior));
+  co_return co_await entry.make<nfs3::MakeNode>(request, prior);
 }
 
-io::Task<File> Session::make_directory(File directory, std::string name, std::uint32_t mode,
-                                       Prior prior) {
+io::Task<File> Nfs3Backend::make_directory(const File& directory, const std::string& name, std::uint32_t mode,
+                                       const Prior& prior) {
   const NewEntry entry{*this, directory, name, {FileType::directory, {.mode = mode}}};
-  RemoteCall request(state_->target_to_change(directory), nfs3::MakeDirectory::procedure,
+  Nfs3Call request(target_for(directory), nfs3::MakeDirectory::procedure,
                      name_in(directory, name), entry.what.attributes);
-  co_return co_await entry.make<nfs3::MakeDirectory>(request, std::move(prior));
+  co_return co_await entry.make<nfs3::MakeDirectory>(request, prior);
 }
 
-io::Task<File> Session::make_symlink(File directory, std::string name, std::string target,
-                                     Prior prior) {
+io::Task<File> Nfs3Backend::make_symlink(const File& directory, const std::string& name, const std::string& target,
+                                     const Prior& prior) {
   const NewEntry entry{
       *this, directory, name, {FileType::symbolic_link, {.mode = ACCESSPERMS}}, target};
   const Extent payload = as_source(std::as_bytes(std::span(target)));
-  RemoteCall request(state_->target_to_change(directory), nfs3::MakeSymlink::procedure,
+  Nfs3Call request(target_for(directory), nfs3::MakeSymlink::procedure,
                      name_in(directory, name), entry.what.attributes,
                      static_cast<std::uint32_t>(target.size()));
   request.argument_payload = Extents(&payload, 1);
-  co_return co_await entry.make<nfs3::MakeSymlink>(request, std::move(prior));
+  co_return co_await entry.make<nfs3::MakeSymlink>(request, prior);
 }
 
-io::Task<File> Session::link(File file, File directory, std::string name, Prior prior) {
-  RemoteCall request(state_->target_to_change(directory), nfs3::Link::procedure, file.handle(),
+io::Task<File> Nfs3Backend::link(const File& file, const File& directory, const std::string& name, const Prior& given) {
+  Nfs3Call request(target_for(directory), nfs3::Link::procedure, file.handle(),
                      name_in(directory, name));
-  prior = co_await complete(*this, std::move(prior), directory, name);
+  const Prior prior = co_await complete(*this, given, directory, name);
   const auto linked =
       co_await perform<nfs3::Link>(request, if_name_was(Prior::Name::absent, prior));
   if (linked) {
@@ -214,21 +212,21 @@ io::Task<File> Session::link(File file, File directory, std::string name, Prior 
   co_return File(file.handle(), found.attributes()).as(directory);
 }
 
-io::Task<> Session::remove(File directory, std::string name, Prior prior) {
-  co_await remove_name<nfs3::Remove>(*this, state_->target_to_change(directory), directory, name,
-                                     std::move(prior));
+io::Task<> Nfs3Backend::remove(const File& directory, const std::string& name, const Prior& prior) {
+  co_await remove_name<nfs3::Remove>(*this, target_for(directory), directory, name,
+                                     prior);
 }
 
-io::Task<> Session::remove_directory(File directory, std::string name, Prior prior) {
-  co_await remove_name<nfs3::RemoveDirectory>(*this, state_->target_to_change(directory), directory,
-                                              name, std::move(prior));
+io::Task<> Nfs3Backend::remove_directory(const File& directory, const std::string& name, const Prior& prior) {
+  co_await remove_name<nfs3::RemoveDirectory>(*this, target_for(directory), directory,
+                                              name, prior);
 }
 
-io::Task<> Session::rename(File from_directory, std::string from, File to_directory, std::string to,
-                           Prior prior) {
-  RemoteCall request(state_->target_to_change(from_directory), nfs3::Rename::procedure,
+io::Task<> Nfs3Backend::rename(const File& from_directory, const std::string& from, const File& to_directory, const std::string& to,
+                           const Prior& given) {
+  Nfs3Call request(target_for(from_directory), nfs3::Rename::procedure,
                      name_in(from_directory, from), name_in(to_directory, to));
-  prior = co_await complete(*this, std::move(prior), from_directory, from);
+  const Prior prior = co_await complete(*this, given, from_directory, from);
   const File target_directory = to_directory.as(from_directory);
   const std::array unchanged{Precondition{*this, from_directory, from, prior.file},
                              Precondition{*this, target_directory, to, File()}};

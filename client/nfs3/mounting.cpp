@@ -5,9 +5,10 @@
 #include <fmt/format.h>
 
 #include "keyhole/client/core/names.hpp"
-#include "keyhole/client/net/remote_call.hpp"
+#include "keyhole/client/nfs3/calls.hpp"
 #include "keyhole/rpcrdma/nfs3/wire/mount.hpp"
 #include "keyhole/rpcrdma/text/text.hpp"
+#include "keyhole/rpcrdma/text/remedy.hpp"
 
 namespace keyhole::client {
 namespace {
@@ -21,7 +22,7 @@ constexpr const char* address_remedy = "check that its export allows this client
 
 // Throws any failure but `absence`.
 io::Task<bool> serves_mount(rpc::Client& client, std::error_condition absence) {
-  RemoteCall null(client, mount::Null::procedure);
+  Nfs3Call null(client, mount::Null::procedure);
   try {
     co_await null.perform();
   } catch (const std::system_error& failure) {
@@ -55,7 +56,7 @@ io::Task<rpc::Client*> find_mount_service(Connections& connections, const Url& u
 
 io::Task<std::vector<ExportEntry>> ask_for_exports(rpc::Client& client) {
   std::vector<ExportEntry> exports;
-  RemoteCall list(client, mount::ListExports::procedure);
+  Nfs3Call list(client, mount::ListExports::procedure);
   list.max_results = max_export_list;
   list.decoder = [&exports](rpc::Reply& reply) {
     xdr::Reader& in = reply.results();
@@ -125,7 +126,7 @@ class Mounter {
   }
 
   io::Task<> unmount(std::string path) {
-    RemoteCall request(service_, mount::Unmount::procedure, std::string_view(path));
+    Nfs3Call request(service_, mount::Unmount::procedure, std::string_view(path));
     try {
       co_await request.perform();
     } catch (const std::system_error& failure) {
@@ -148,7 +149,7 @@ class Mounter {
 
   io::Task<std::error_code> try_path(const std::string& path, mount::Mount::Success& mounted) {
     std::error_code refusal;
-    RemoteCall request(service_, mount::Mount::procedure, mount::Mount::Arguments{path});
+    Nfs3Call request(service_, mount::Mount::procedure, mount::Mount::Arguments{path});
     request.decoder = [&](rpc::Reply& reply) {
       refusal = decode_results<mount::Mount>(reply.results(), mounted);
     };
@@ -256,21 +257,15 @@ std::error_code with_refusal_remedy(std::error_code error, const rpc::Client& cl
   const bool refused = error == rpc::Rejection::bad_credential ||
                        error == nfs3::Status::not_owner || error == nfs3::Status::access_denied;
   if (!refused) return error;
-  const std::string message = error.message();
   const char* const port = port_remedy(client, url);
   return explain(
-      error, fmt::format("{}; {}", message.substr(0, message.find(';')),
+      error, fmt::format("{}; {}", without_remedy(error),
                          port ? port : "check that its export allows this address, and sec=sys"));
 }
 
 io::Task<std::vector<ExportEntry>> list_exports(Connections& connections, const Url& url) {
   rpc::Client* client = co_await find_mount_service(connections, url);
   co_return co_await ask_for_exports(*client);
-}
-
-bool is_within(std::string_view path, std::string_view folder) {
-  return path.starts_with(folder) &&
-         (folder == "/" || path.size() == folder.size() || path[folder.size()] == '/');
 }
 
 }  // namespace keyhole::client

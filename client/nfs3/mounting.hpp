@@ -25,7 +25,4 @@ io::Task<std::vector<ExportEntry>> list_exports(Connections& connections, const 
 std::error_code with_refusal_remedy(std::error_code error, const rpc::Client& client,
                                     const Url& url);
 
-/// Whether `path` is `folder` or lies below it. Both are absolute and normalised.
-bool is_within(std::string_view path, std::string_view folder);
-
 }  // namespace keyhole::client

@@ -1,7 +1,6 @@
 // Reading directories.
 
-#include "keyhole/client/core/listing.hpp"
-#include "keyhole/client/core/session_state.hpp"
+#include "keyhole/client/nfs3/backend.hpp"
 #include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole::client {
@@ -47,7 +46,7 @@ io::Task<DirectoryPage> fetch_page(CallTarget target, const File& directory, Dir
                                           listing_size};
   arguments.max_size = listing_size;
   DirectoryPage page{.next = from};
-  RemoteCall request(target, Procedure::procedure, arguments);
+  Nfs3Call request(target, Procedure::procedure, arguments);
   request.max_results = xdr::unit + listing_size;
   request.decoder = [&](rpc::Reply& reply) {
     decode_page<Procedure>(reply.results(), directory, page);
@@ -58,37 +57,17 @@ io::Task<DirectoryPage> fetch_page(CallTarget target, const File& directory, Dir
 
 }  // namespace
 
-io::Task<DirectoryPage> Session::list_page(File directory, DirectoryCursor from) {
+io::Task<DirectoryPage> Nfs3Backend::list_page(const File& directory, DirectoryCursor from) {
   try {
-    if (state_->has_readdirplus) {
-      co_return co_await fetch_page<nfs3::ReadDirectoryPlus>(state_->target(directory), directory,
+    if (has_readdirplus_) {
+      co_return co_await fetch_page<nfs3::ReadDirectoryPlus>(target_for(directory), directory,
                                                              from);
     }
   } catch (const std::system_error& failure) {
     if (failure.code() != nfs3::Status::not_supported) throw;
-    state_->has_readdirplus = false;
+    has_readdirplus_ = false;
   }
-  co_return co_await fetch_page<nfs3::ReadDirectory>(state_->target(directory), directory, from);
-}
-
-io::Task<std::vector<DirectoryEntry>> Session::list(File directory) {
-  Listing listing(directory);
-  while (!listing.complete()) co_await listing.fetch(*this);
-  std::vector<DirectoryEntry> entries = std::move(listing.entries);
-  for (DirectoryEntry& entry : entries) {
-    if (entry.file) continue;
-    try {
-      entry.file = co_await lookup(directory, entry.name);
-    } catch (const std::system_error& failure) {
-      if (failure.code() == nfs3::Status::not_found) {
-        entry.name.clear();
-      } else if (failure.code() != nfs3::Status::access_denied) {
-        throw;
-      }
-    }
-  }
-  std::erase_if(entries, [](const DirectoryEntry& entry) { return entry.name.empty(); });
-  co_return entries;
+  co_return co_await fetch_page<nfs3::ReadDirectory>(target_for(directory), directory, from);
 }
 
 }  // namespace keyhole::client

@@ -11,9 +11,9 @@ struct TypeName {
   const char* word;
 };
 
-TypeName name_of(nfs3::FileType type) {
+TypeName name_of(FileType type) {
   switch (type) {
-    using enum nfs3::FileType;
+    using enum FileType;
     case regular: return {'-', "file"};
     case directory: return {'d', "directory"};
     case block_device: return {'b', "block-device"};
@@ -27,9 +27,9 @@ TypeName name_of(nfs3::FileType type) {
 
 }  // namespace
 
-const char* type_name(nfs3::FileType type) { return name_of(type).word; }
+const char* type_name(FileType type) { return name_of(type).word; }
 
-std::string mode_text(const nfs3::Attributes& attributes) {
+std::string mode_text(const FileAttributes& attributes) {
   std::string text = "rwxrwxrwx";
   for (std::size_t bit = 0; bit < text.size(); ++bit) {
     if ((attributes.mode & (0400U >> bit)) == 0) text[bit] = '-';
@@ -43,7 +43,7 @@ std::string mode_text(const nfs3::Attributes& attributes) {
 }
 
 std::string target_of(Remote& remote, const File& file) {
-  if (!file || file.type() != nfs3::FileType::symbolic_link) return {};
+  if (!file || file.type() != FileType::symbolic_link) return {};
   return remote.run(remote.session().read_link(file));
 }
 
@@ -51,7 +51,7 @@ nlohmann::ordered_json to_json(const std::string& name, const File& file,
                                const std::string& target) {
   nlohmann::ordered_json json{{"name", name}};
   if (!file) return json;
-  const nfs3::Attributes& found = file.attributes();
+  const FileAttributes& found = file.attributes();
   json.update({{"type", type_name(found.type)},
                {"mode", fmt::format("{:04o}", found.mode)},
                {"links", found.links},

@@ -4,14 +4,15 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/remote.hpp"
 
 /// How a file's attributes read, in `ls` and `stat` alike.
 namespace keyhole::tools {
 
-const char* type_name(nfs3::FileType type);
+const char* type_name(FileType type);
 /// "drwxr-xr-x".
-std::string mode_text(const nfs3::Attributes& attributes);
+std::string mode_text(const FileAttributes& attributes);
 /// Empty unless it is a link.
 std::string target_of(Remote& remote, const File& file);
 /// `file` may be empty.

@@ -1,3 +1,4 @@
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/copy_context.hpp"
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/client/tools/local_stream.hpp"
@@ -23,16 +24,16 @@ int cat(const Flags& flags, const std::string& url) {
   Remote remote(flags, url);
   const File file = remote.open(FollowLink::yes);
   try {
-    if (file.type() == nfs3::FileType::directory) throw_if(errno_error(EISDIR));
+    if (file.type() == FileType::directory) throw_if(errno_error(EISDIR));
     remote.run(stream(remote.session(), file, STDOUT_FILENO));
     // A file that has only grown, as a log does, was read as it once was.
-    const nfs3::Attributes now = remote.run(remote.session().stat(file));
+    const FileAttributes now = remote.run(remote.session().stat(file));
     if (now.size <= file.attributes().size && may_be_torn(file.attributes(), now))
       throw_if(changed_source_error());
   } catch (const LocalError& failure) {
     throw_if(in_context("standard output", failure.code()));
   } catch (const std::system_error& failure) {
-    throw_if(in_context(remote.name(), with_squash_hint(remote.url(), failure.code())));
+    throw_if(in_context(remote.name(), with_export_remedy(remote.url(), failure.code())));
   }
   return exit_done;
 }

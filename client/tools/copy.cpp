@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/core/links.hpp"
 #include "keyhole/client/tools/copy_context.hpp"
 #include "keyhole/client/tools/interruption.hpp"
@@ -40,7 +41,7 @@ std::string own_name(const std::string& path) {
 io::Task<> plan_download(Remote& remote, CopyContext& context, const std::string& target,
                          bool recursive) {
   const File source = remote.open(recursive ? FollowLink::no : FollowLink::yes);
-  const bool is_directory = source.type() == nfs3::FileType::directory;
+  const bool is_directory = source.type() == FileType::directory;
   check_recursion(remote.name(), is_directory, recursive);
 
   std::error_code missing;
@@ -68,8 +69,8 @@ fs::path through_links(Remote& remote, const fs::path& named) {
   for (int links = 0; links <= max_links_followed; ++links) {
     const File found = remote.open_if_there(path, FollowLink::no);
     if (!found && links > 0) throw_if(in_context(remote.name(named), dangling_target_error()));
-    if (found && found.type() == nfs3::FileType::directory) fail(remote.name(named), EISDIR);
-    if (!found || found.type() != nfs3::FileType::symbolic_link) return path;
+    if (found && found.type() == FileType::directory) fail(remote.name(named), EISDIR);
+    if (!found || found.type() != FileType::symbolic_link) return path;
     path = path.parent_path() / remote.run(remote.session().read_link(found));
   }
   fail(remote.name(named), ELOOP);
@@ -96,7 +97,7 @@ io::Task<> plan_upload(Remote& remote, CopyContext& context, const std::string& 
   remote.require_plain_path(remote.url());
   fs::path path = remote.url().path;
   const File existing = remote.open_if_there(path, FollowLink::yes);
-  if (existing && existing.type() == nfs3::FileType::directory) {
+  if (existing && existing.type() == FileType::directory) {
     const std::string name = own_name(source);
     if (name.empty()) return upload(context, {source, remote.name()}, type, existing, "");
     path /= name;

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/client/tools/remote.hpp"
@@ -109,7 +110,7 @@ std::string CopyContext::describe(const Paths& paths, const std::system_error& f
       dynamic_cast<const std::filesystem::filesystem_error*>(&failure) != nullptr) {
     return paths.local + ": " + error.message();
   }
-  return paths.remote + ": " + with_squash_hint(session_.url(), error).message();
+  return paths.remote + ": " + with_export_remedy(session_.url(), error).message();
 }
 
 // Waiting for a slow reader of standard error would let the calls in flight time out.
@@ -124,8 +125,8 @@ void CopyContext::report(std::string message) {
 
 // A writer may put the time of modification back, but cannot that of the change. So that one counts
 // too, unless something else explains it.
-bool may_be_torn(const nfs3::Attributes& before, const nfs3::Attributes& after) noexcept {
-  const auto rest = [](const nfs3::Attributes& file) {
+bool may_be_torn(const FileAttributes& before, const FileAttributes& after) noexcept {
+  const auto rest = [](const FileAttributes& file) {
     return std::tie(file.links, file.mode, file.uid, file.gid);
   };
   return before.size != after.size || before.modified != after.modified ||

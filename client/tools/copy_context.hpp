@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/session.hpp"
 #include "keyhole/client/tools/progress.hpp"
 #include "keyhole/rpcrdma/io/coro/task_group.hpp"
@@ -76,7 +77,7 @@ class CopyContext : NonMovable {
 };
 
 /// Whether a file's contents may have changed between two looks at it.
-bool may_be_torn(const nfs3::Attributes& before, const nfs3::Attributes& after) noexcept;
+bool may_be_torn(const FileAttributes& before, const FileAttributes& after) noexcept;
 
 /// Why an entry is not copied, in the same words on either side.
 std::error_code special_source_error();

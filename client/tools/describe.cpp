@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/attributes.hpp"
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
@@ -14,7 +15,7 @@
 namespace keyhole::tools {
 namespace {
 
-std::string time_text(nfs3::Time time) {
+std::string time_text(FileTime time) {
   return fmt::format("{0:%F %T}.{1:09} {0:%z}", fmt::localtime(std::time_t{time.seconds}),
                      time.nanoseconds);
 }
@@ -24,7 +25,7 @@ std::string time_text(nfs3::Time time) {
 int stat(const Flags& flags, const std::string& url, bool follow) {
   Remote remote(flags, url);
   const File file = remote.open(follow ? FollowLink::yes : FollowLink::no);
-  const nfs3::Attributes& found = file.attributes();
+  const FileAttributes& found = file.attributes();
   const std::string target = target_of(remote, file);
   if (flags.json) {
     print_json(to_json(remote.url().path, file, target));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/session.hpp"
 #include "keyhole/client/tools/doctor.hpp"
 #include "keyhole/client/tools/report.hpp"
@@ -36,7 +37,7 @@ class Examination {
     run(session_.ping());
     const rpc::ConnectionInfo connection = *session_.statistics().connection;
     const bool warned = connection.rdma && !connection.rdma->warning.empty();
-    return fmt::format("{} answers NFSv3 over {}{}", connection.peer.to_string(),
+    return fmt::format("{} answers {} over {}{}", connection.peer.to_string(), session_.protocol_name(),
                        summary(connection), warned ? "; warning: " + connection.rdma->warning : "");
   }
 
@@ -48,10 +49,10 @@ class Examination {
   Finding look_up() {
     file_ = run(session_.open("", FollowLink::yes));
     path_ = url_.path;
-    if (file_.type() != nfs3::FileType::directory) return path_;
+    if (file_.type() != FileType::directory) return path_;
     const std::vector<DirectoryEntry> entries = run(session_.list(file_));
     const auto usable = std::ranges::find_if(entries, [](const DirectoryEntry& entry) {
-      return entry.file && entry.file.type() == nfs3::FileType::regular &&
+      return entry.file && entry.file.type() == FileType::regular &&
              entry.file.attributes().size > 0;
     });
     if (usable != entries.end()) {
@@ -64,7 +65,7 @@ class Examination {
 
   // Large enough to go in a chunk, so that the server must use one of this client's keys.
   Finding read() {
-    if (file_.type() != nfs3::FileType::regular) return std::nullopt;
+    if (file_.type() != FileType::regular) return std::nullopt;
     const Buffer buffer = session_.buffers().allocate(64 * KiB);
     return fmt::format("{} bytes of {}", run(session_.read(file_, 0, buffer.bytes())), path_);
   }
@@ -90,7 +91,7 @@ struct Recipe {
 
 constexpr std::array recipes{
     Recipe{"resolve", &Examination::resolve, "check the name, or use an IP address"},
-    Recipe{"connect", &Examination::connect, "check that the server offers NFSv3 on this port"},
+    Recipe{"connect", &Examination::connect, "check that the server offers NFS on this port"},
     Recipe{"mount", &Examination::mount, "check the server's exports, and mountport="},
     Recipe{"lookup", &Examination::look_up, "check the path, and the permissions of its folders"},
     Recipe{"read", &Examination::read,

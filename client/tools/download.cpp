@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/copy_context.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
@@ -75,9 +76,9 @@ void keep_owner(int file, const struct stat& old) {
 }
 
 // For -a. Set-ID bits stay only with the owner that they were meant for.
-void copy_attributes(int folder, const char* name, const nfs3::Attributes& source) {
+void copy_attributes(int folder, const char* name, const FileAttributes& source) {
   const bool owned = ::fchownat(folder, name, source.uid, source.gid, AT_SYMLINK_NOFOLLOW) == 0;
-  if (source.type != nfs3::FileType::symbolic_link) {
+  if (source.type != FileType::symbolic_link) {
     check(::fchmodat(folder, name, source.mode & (owned ? ALLPERMS : ACCESSPERMS | S_ISVTX),
                      AT_SYMLINK_NOFOLLOW));
   }
@@ -87,9 +88,9 @@ void copy_attributes(int folder, const char* name, const nfs3::Attributes& sourc
 }
 
 // A file that one READ brought whole needs no call to tell.
-io::Task<nfs3::Attributes> attributes_after(client::Session& session, File source,
+io::Task<FileAttributes> attributes_after(client::Session& session, File source,
                                             std::uint64_t size) {
-  const std::optional<nfs3::Attributes> now = client::Session::attributes_after_read(source);
+  const std::optional<FileAttributes> now = client::Session::attributes_after_read(source);
   if (now && size < std::min(session.read_size(), session.buffers().memory().size()))
     co_return *now;
   co_return co_await session.stat(source);
@@ -104,7 +105,7 @@ io::Task<std::uint64_t> receive_whole(CopyContext& context, File& source, int ta
   for (;; listed = false) {
     context.progress.expect(source.attributes().size);
     const std::uint64_t size = co_await context.session().receive(source, target, on_progress);
-    const nfs3::Attributes now = co_await attributes_after(context.session(), source, size);
+    const FileAttributes now = co_await attributes_after(context.session(), source, size);
     if (!may_be_torn(source.attributes(), now)) co_return size;
     if (!listed) throw_if(changed_source_error());
     source = File(source.handle(), now).as(source);
@@ -143,9 +144,9 @@ io::Task<> download_link(CopyContext& context, File source, Place place) {
 
 io::Task<> download_other(CopyContext& context, File source, Place place) {
   if (!source) throw_if(errno_error(EACCES));
-  if (source.type() == nfs3::FileType::regular) {
+  if (source.type() == FileType::regular) {
     co_await download_file(context, std::move(source), std::move(place));
-  } else if (source.type() == nfs3::FileType::symbolic_link) {
+  } else if (source.type() == FileType::symbolic_link) {
     co_await download_link(context, std::move(source), std::move(place));
   } else {
     throw_if(special_source_error());
@@ -157,7 +158,7 @@ io::Task<> set_mode(std::string path, std::uint32_t mode) {
   co_return;
 }
 
-io::Task<> copy_folder_attributes(std::string path, nfs3::Attributes source) {
+io::Task<> copy_folder_attributes(std::string path, FileAttributes source) {
   copy_attributes(AT_FDCWD, path.c_str(), source);
   co_return;
 }
@@ -174,7 +175,7 @@ io::Task<> refuse_if_same(CopyContext& context, const File& source, Folder targe
   try {
     co_await context.session().lookup(source, marker.name());
   } catch (const std::system_error& failure) {
-    if (failure.code() == nfs3::Status::not_found) co_return;
+    if (failure.code() == ServerStatus::not_found) co_return;
     throw;
   }
   throw_if(into_itself_error());
@@ -216,7 +217,7 @@ io::Task<> download_directory(CopyContext& context, File source, Place place) {
 
 io::Task<> download_entry(CopyContext& context, File source, Place place) {
   Paths paths = place.paths;
-  if (source && source.type() == nfs3::FileType::directory) {
+  if (source && source.type() == FileType::directory) {
     return context.attempt(std::move(paths),
                            download_directory(context, std::move(source), std::move(place)));
   }
@@ -226,7 +227,7 @@ io::Task<> download_entry(CopyContext& context, File source, Place place) {
 
 io::Task<> download_in_order(CopyContext& context, File source, io::FileDescriptor target) {
   const std::uint64_t size = co_await stream(context.session(), source, target.get());
-  const nfs3::Attributes now = co_await attributes_after(context.session(), source, size);
+  const FileAttributes now = co_await attributes_after(context.session(), source, size);
   if (may_be_torn(source.attributes(), now)) throw_if(changed_source_error());
   context.bytes += size;
   ++context.files;
@@ -248,14 +249,14 @@ io::FileDescriptor open_stream(const std::string& path) {
 // What the user names is taken as cp takes it: a link is followed, and a device is not replaced.
 io::Task<> download(CopyContext& context, File source, Paths paths) {
   namespace fs = std::filesystem;
-  if (source.type() == nfs3::FileType::regular) {
+  if (source.type() == FileType::regular) {
     if (io::FileDescriptor target = open_stream(paths.local)) {
       return context.attempt(std::move(paths),
                              download_in_order(context, std::move(source), std::move(target)));
     }
   }
   std::error_code missing;
-  const bool may_follow = source.type() != nfs3::FileType::symbolic_link;
+  const bool may_follow = source.type() != FileType::symbolic_link;
   const bool follows = may_follow && fs::exists(paths.local, missing);
   if (may_follow && !follows && fs::is_symlink(paths.local, missing)) {
     throw LocalError(dangling_target_error());

@@ -4,6 +4,7 @@
 #include <fmt/chrono.h>
 #include <nlohmann/json.hpp>
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/attributes.hpp"
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
@@ -16,7 +17,7 @@ namespace {
 std::string long_line(Remote& remote, const DirectoryEntry& entry) {
   const std::string name = io::printable(entry.name);
   if (!entry.file) return fmt::format("{:<58} {}", "??????????", name);
-  const nfs3::Attributes& file = entry.file.attributes();
+  const FileAttributes& file = entry.file.attributes();
   const std::string target = target_of(remote, entry.file);
   return fmt::format("{} {:>3} {:>6} {:>6} {:>12} {:%F %R} {}{}", mode_text(file), file.links,
                      file.uid, file.gid, file.size,
@@ -27,7 +28,7 @@ std::string long_line(Remote& remote, const DirectoryEntry& entry) {
 // A link that leads nowhere is listed itself, as by ls(1).
 File find_listed(Remote& remote, FollowLink follow) {
   File named = remote.open(FollowLink::no);
-  if (follow == FollowLink::no || named.type() != nfs3::FileType::symbolic_link) return named;
+  if (follow == FollowLink::no || named.type() != FileType::symbolic_link) return named;
   try {
     return remote.open(FollowLink::yes);
   } catch (const std::system_error& failure) {
@@ -41,12 +42,12 @@ File find_listed(Remote& remote, FollowLink follow) {
 std::vector<DirectoryEntry> entries_of(Remote& remote, FollowLink follow) {
   const File file = find_listed(remote, follow);
   const std::filesystem::path path = remote.url().path;
-  if (file.type() != nfs3::FileType::directory) return {{path.filename(), file}};
+  if (file.type() != FileType::directory) return {{path.filename(), file}};
   try {
     return remote.run(remote.session().list(file));
   } catch (const std::system_error& failure) {
     throw std::system_error(
-        in_context(remote.name(), with_squash_hint(remote.url(), failure.code())));
+        in_context(remote.name(), with_export_remedy(remote.url(), failure.code())));
   }
 }
 

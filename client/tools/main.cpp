@@ -120,7 +120,7 @@ class CommandLine {
     chosen_ = [this] { return mount(flags_, helper_); };
   }
 
-  CLI::App app_{"Works with files on an NFSv3 server, over RDMA.", "keyhole"};
+  CLI::App app_{"Works with files on an NFS server, over RDMA.", "keyhole"};
   std::function<int()> chosen_;
   Flags flags_;
   std::string first_;

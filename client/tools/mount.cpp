@@ -1,5 +1,7 @@
 // mount: connects, mounts through FUSE, and serves until it is unmounted or told to stop.
 
+#include "keyhole/client/core/types.hpp"
+#include "keyhole/rpcrdma/text/remedy.hpp"
 #include "keyhole/client/fuse/mount.hpp"
 
 #include <filesystem>
@@ -122,8 +124,7 @@ class MountCommand {
 
   void announce_retries(std::error_code cause) {
     const bool leaves = options_.background && daemon_;
-    const std::string message = cause.message();
-    print_error(message.substr(0, message.find(';')) +
+    print_error(without_remedy(cause) +
                 (leaves ? "; still trying, in the background" : "; still trying"));
     request_.directory = std::filesystem::absolute(request_.directory);
     if (leaves) daemon_->detach();
@@ -133,7 +134,7 @@ class MountCommand {
     Remote& remote = export_->remote;
     client::Session& session = remote.session();
     const File root = remote.open(FollowLink::yes);
-    if (root.type() != nfs3::FileType::directory)
+    if (root.type() != FileType::directory)
       throw_if(in_context(remote.name(), errno_error(ENOTDIR)));
 
     catch_interruptions();

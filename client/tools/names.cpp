@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
@@ -26,7 +27,7 @@ auto about(Remote& remote, const std::string& path, const Step& step) {
     return step();
   } catch (const std::system_error& failure) {
     throw std::system_error(
-        in_context(remote.name(path), with_squash_hint(remote.url(), failure.code())));
+        in_context(remote.name(path), with_export_remedy(remote.url(), failure.code())));
   }
 }
 
@@ -38,7 +39,7 @@ File parent_of(Remote& remote, const fs::path& path) {
 
 void make_folder(Remote& remote, const fs::path& path, std::uint32_t mode, bool parents) {
   const File existing = remote.open_if_there(path, FollowLink::yes);
-  if (existing && parents && existing.type() == nfs3::FileType::directory) return;
+  if (existing && parents && existing.type() == FileType::directory) return;
   if (!existing && parents) make_folder(remote, path.parent_path(), mode | S_IWUSR | S_IXUSR, true);
   about(remote, path, [&] {
     if (existing) throw_if(errno_error(EEXIST));
@@ -55,7 +56,7 @@ class Removal {
 
   io::Task<> remove(File directory, DirectoryEntry entry, std::string path, Descent descent = {}) {
     try {
-      if (entry.file && entry.file.type() == nfs3::FileType::directory) {
+      if (entry.file && entry.file.type() == FileType::directory) {
         const std::size_t before = failures;
         co_await empty(entry.file, path, descent);
         if (failures == before)
@@ -67,10 +68,10 @@ class Removal {
       if (failure.code() == std::errc::read_only_file_system ||
           failure.code() == std::errc::timed_out || failure.code() == Errc::protocol_violation)
         throw;
-      if (force_ && failure.code() == nfs3::Status::not_found) co_return;
+      if (force_ && failure.code() == ServerStatus::not_found) co_return;
       ++failures;
       print_error(remote_.name(path) + ": " +
-                  with_squash_hint(remote_.url(), failure.code()).message());
+                  with_export_remedy(remote_.url(), failure.code()).message());
     }
   }
 
@@ -81,7 +82,7 @@ class Removal {
     std::vector<DirectoryEntry> entries = co_await session_.list(directory);
     const Descent descent = above.below(entries.size());
     const auto folders = std::ranges::partition(entries, [](const DirectoryEntry& entry) {
-      return !entry.file || entry.file.type() != nfs3::FileType::directory;
+      return !entry.file || entry.file.type() != FileType::directory;
     });
     io::TaskGroup files(removals_in_flight);
     for (auto entry = entries.begin(); entry != folders.begin() && !files.failed(); ++entry) {
@@ -136,7 +137,7 @@ int remove(const Flags& flags, const std::string& url, bool recursive, bool forc
   Removal removal(remote, force);
   about(remote, path, [&] {
     if (!file) throw_if(errno_error(ENOENT));
-    const bool is_folder = file.type() == nfs3::FileType::directory;
+    const bool is_folder = file.type() == FileType::directory;
     if (remote.url().names_folder && !is_folder) throw_if(errno_error(ENOTDIR));
     const File parent = parent_of(remote, path);
     if (is_folder && !recursive)
@@ -156,14 +157,14 @@ int move(const Flags& flags, const std::string& source, const std::string& targe
   remote.require_plain_path(from);
   remote.require_plain_path(to);
   const File moved = remote.open_if_there(from.path, FollowLink::no);
-  if (!moved || (from.names_folder && moved.type() != nfs3::FileType::directory))
+  if (!moved || (from.names_folder && moved.type() != FileType::directory))
     throw_if(in_context(remote.name(), errno_error(moved ? ENOTDIR : ENOENT)));
   const fs::path old_path = from.path;
   fs::path new_path = to.path;
   const File existing = remote.open_if_there(new_path, FollowLink::yes);
-  if (existing && existing.type() == nfs3::FileType::directory) {
+  if (existing && existing.type() == FileType::directory) {
     new_path /= old_path.filename();
-  } else if (to.names_contents || (to.names_folder && moved.type() != nfs3::FileType::directory)) {
+  } else if (to.names_contents || (to.names_folder && moved.type() != FileType::directory)) {
     throw_if(in_context(remote.name(new_path),
                         errno_error(existing || !to.names_contents ? ENOTDIR : ENOENT)));
   }

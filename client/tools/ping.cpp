@@ -39,9 +39,9 @@ int ping(const Flags& flags, const std::string& url, unsigned count) {
     print_json(json);
   } else {
     print(
-        fmt::format("{} answers NFSv3 over {}\n{} round trips: min {:.1f} us, median {:.1f} us, "
+        fmt::format("{} answers {} over {}\n{} round trips: min {:.1f} us, median {:.1f} us, "
                     "max {:.1f} us\n",
-                    connection.peer.to_string(), summary(connection), count, times.front(), median,
+                    connection.peer.to_string(), remote.session().protocol_name(), summary(connection), count, times.front(), median,
                     times.back()));
   }
   return exit_done;

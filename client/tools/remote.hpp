@@ -58,6 +58,6 @@ struct Descent {
 };
 
 /// Adds the likely reason to a server's denial of root. Any other error stays as it is.
-std::error_code with_squash_hint(const Url& url, std::error_code error);
+std::error_code with_export_remedy(const Url& url, std::error_code error);
 
 }  // namespace keyhole::tools

@@ -1,5 +1,6 @@
 #include "keyhole/client/tools/remote_draft.hpp"
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/core/names.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/registration/error.hpp"
@@ -57,7 +58,7 @@ io::Task<File> RemoteDraft::make(io::Task<File> call) {
   } catch (const std::system_error& failure) {
     // Nobody else could have taken this name.
     may_exist_ =
-        client::outcome_is_unknown(failure.code()) || failure.code() == nfs3::Status::exists;
+        client::outcome_is_unknown(failure.code()) || failure.code() == ServerStatus::exists;
     throw;
   }
   co_return file_;
@@ -69,7 +70,7 @@ io::Task<> RemoteDraft::remove() {
       co_await context_.session().remove(directory_, name_, client::Prior::present());
       may_exist_ = false;
     } catch (const std::system_error& failure) {
-      may_exist_ = failure.code() != nfs3::Status::not_found;
+      may_exist_ = failure.code() != ServerStatus::not_found;
       if (failure.code() != std::errc::operation_canceled &&
           failure.code() != Errc::connection_lost)
         break;

@@ -1,5 +1,6 @@
 #include "keyhole/client/tools/send_contents.hpp"
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/cache/write_behind.hpp"
 #include "keyhole/client/core/session_resources.hpp"
 #include "keyhole/client/tools/interruption.hpp"
@@ -14,9 +15,9 @@ namespace {
 constexpr std::uint64_t stretch = 128 * MiB;
 
 // Those that tell of a change.
-nfs3::Attributes attributes_of(const struct stat& status) {
+FileAttributes attributes_of(const struct stat& status) {
   const auto time = [](const timespec& value) {
-    return nfs3::Time{static_cast<std::uint32_t>(value.tv_sec),
+    return FileTime{static_cast<std::uint32_t>(value.tv_sec),
                       static_cast<std::uint32_t>(value.tv_nsec)};
   };
   return {.mode = status.st_mode,
@@ -29,7 +30,7 @@ nfs3::Attributes attributes_of(const struct stat& status) {
 }
 
 // A regular file needs no copy kept, since it can be read again.
-class FileSender {
+class FileSender final : client::UnstableWrites {
  public:
   FileSender(CopyContext& context, const Source& source, const File& target)
       : context_(context),
@@ -40,28 +41,31 @@ class FileSender {
             static_cast<std::uint64_t>(source.status.st_size), session_.write_size())) {}
 
   io::Task<std::uint64_t> send() {
-    for (int replays = 0; !ended_;) {
-      const std::uint64_t start = next_;
-      io::TaskGroup lanes(pipeline_.lanes);
-      for (std::size_t lane = 0; lane < pipeline_.lanes; ++lane)
-        co_await lanes.spawn(run_lane(start + stretch, lanes));
-      co_await lanes.join();
-      try {
-        if (needs_sync_) co_await session_.sync(target_);
-        replays = 0;
-      } catch (const std::system_error& failure) {
-        if (failure.code() != Errc::writes_lost || ++replays > client::most_replays ||
-            ::lseek(source_, static_cast<off_t>(start), SEEK_SET) < 0) {
-          throw;
-        }
-        context_.progress.expect(std::exchange(next_, start) - start);
-        ended_ = false;
-      }
+    while (!ended_) {
+      start_ = next_;
+      co_await send_stretch();
+      co_await client::make_stable(session_, *this);
     }
     co_return next_;
   }
 
  private:
+  const File* file_to_commit() const noexcept override { return needs_sync_ ? &target_ : nullptr; }
+
+  io::Task<> send_again() override {
+    check(::lseek(source_, static_cast<off_t>(start_), SEEK_SET) < 0 ? -1 : 0);
+    context_.progress.expect(std::exchange(next_, start_) - start_);
+    ended_ = false;
+    return send_stretch();
+  }
+
+  io::Task<> send_stretch() {
+    io::TaskGroup lanes(pipeline_.lanes);
+    for (std::size_t lane = 0; lane < pipeline_.lanes; ++lane)
+      co_await lanes.spawn(run_lane(start_ + stretch, lanes));
+    co_await lanes.join();
+  }
+
   io::Task<> run_lane(std::uint64_t limit, const io::TaskGroup& lanes) {
     const client::BufferQueue::Loan block =
         co_await session_.resources().buffer_queue.borrow(pipeline_.block_size);
@@ -83,6 +87,7 @@ class FileSender {
   int source_;
   const File& target_;
   client::BufferQueue::Pipeline pipeline_;
+  std::uint64_t start_ = 0;  // of the stretch
   std::uint64_t next_ = 0;
   bool ended_ = false;
   bool needs_sync_ = false;

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/core/names.hpp"
 #include "keyhole/client/tools/copy_context.hpp"
 #include "keyhole/client/tools/interruption.hpp"
@@ -44,13 +45,13 @@ io::Task<File> find_existing(CopyContext& context, const Place& place) {
 // The regular file that is there, or else empty. Throws if what is there must stay.
 io::Task<File> find_replaced(CopyContext& context, const Place& place) {
   File old = co_await find_existing(context, place);
-  if (!old || old.type() == nfs3::FileType::symbolic_link) co_return File();
-  if (old.type() == nfs3::FileType::directory) throw_if(errno_error(EISDIR));
-  if (old.type() != nfs3::FileType::regular) throw_if(special_target_error());
+  if (!old || old.type() == FileType::symbolic_link) co_return File();
+  if (old.type() == FileType::directory) throw_if(errno_error(EISDIR));
+  if (old.type() != FileType::regular) throw_if(special_target_error());
   co_return old;
 }
 
-bool mode_lets_write(const nfs3::Attributes& file, const rpc::Identity& user) {
+bool mode_lets_write(const FileAttributes& file, const rpc::Identity& user) {
   if (user.uid == 0) return true;
   if (user.uid == file.uid) return (file.mode & S_IWUSR) != 0;
   const bool member = user.gid == file.gid || std::ranges::count(user.groups(), file.gid) != 0;
@@ -73,18 +74,18 @@ void require_writable(const File& old, const File& draft, const ClientOptions& o
 
 // As far as the server allows: only root can give a file away, but a member can keep its group.
 // Returns whether the file then has both.
-io::Task<bool> keep_owner(client::Session& session, const File& draft, nfs3::Attributes old) {
-  std::vector<nfs3::NewAttributes> changes;
+io::Task<bool> keep_owner(client::Session& session, const File& draft, FileAttributes old) {
+  std::vector<NewAttributes> changes;
   if (draft.attributes().uid != old.uid) changes.push_back({.uid = old.uid, .gid = old.gid});
   if (draft.attributes().gid != old.gid) changes.push_back({.gid = old.gid});
-  for (const nfs3::NewAttributes& change : changes) {
+  for (const NewAttributes& change : changes) {
     try {
-      const nfs3::Attributes now = co_await session.set_attributes(draft, change);
+      const FileAttributes now = co_await session.set_attributes(draft, change);
       co_return now.uid == old.uid&& now.gid == old.gid;
     } catch (const std::system_error& failure) {
       const std::error_code error = failure.code();
-      if (error != nfs3::Status::not_owner && error != nfs3::Status::access_denied &&
-          error != nfs3::Status::invalid && error != nfs3::Status::not_supported) {
+      if (error != ServerStatus::not_owner && error != ServerStatus::access_denied &&
+          error != ServerStatus::invalid && error != ServerStatus::not_supported) {
         throw;
       }
     }
@@ -95,18 +96,18 @@ io::Task<bool> keep_owner(client::Session& session, const File& draft, nfs3::Att
 
 // For -a. Set-ID bits stay only with the owner that they were meant for.
 io::Task<> copy_attributes(client::Session& session, File target, struct stat source) {
-  const nfs3::Attributes owner{.uid = source.st_uid, .gid = source.st_gid};
+  const FileAttributes owner{.uid = source.st_uid, .gid = source.st_gid};
   const bool owned = co_await keep_owner(session, target, owner);
-  nfs3::NewAttributes wanted{
-      .accessed = nfs3::NewTime::at(source.st_atim.tv_sec, source.st_atim.tv_nsec),
-      .modified = nfs3::NewTime::at(source.st_mtim.tv_sec, source.st_mtim.tv_nsec)};
+  NewAttributes wanted{
+      .accessed = NewTime::at(source.st_atim.tv_sec, source.st_atim.tv_nsec),
+      .modified = NewTime::at(source.st_mtim.tv_sec, source.st_mtim.tv_nsec)};
   if (!S_ISLNK(source.st_mode))
     wanted.mode = source.st_mode & (owned ? ALLPERMS : ACCESSPERMS | S_ISVTX);
   co_await session.set_attributes(target, wanted);
 }
 
 io::Task<> set_mode(client::Session& session, File target, std::uint32_t mode) {
-  const nfs3::NewAttributes wanted{.mode = mode};
+  const NewAttributes wanted{.mode = mode};
   co_await session.set_attributes(target, wanted);
 }
 
@@ -116,7 +117,7 @@ io::Task<File> make_folder(client::Session& session, const Place& place, std::ui
     co_return co_await session.make_directory(place.directory, place.name, mode,
                                               client::Prior::absent());
   } catch (const std::system_error& failure) {
-    if (failure.code() != nfs3::Status::exists) throw;
+    if (failure.code() != ServerStatus::exists) throw;
   }
   co_return co_await session.lookup(place.directory, place.name);
 }
@@ -187,7 +188,7 @@ io::Task<> look_for_marker(RemoteDraft& marker, const std::string& folder) {
   try {
     co_await marker.create(0600);
   } catch (const std::system_error& failure) {
-    if (failure.code() == nfs3::Status::access_denied) co_return;  // so the copy cannot grow there
+    if (failure.code() == ServerStatus::access_denied) co_return;  // so the copy cannot grow there
     throw;
   }
   std::error_code missing;
@@ -224,7 +225,7 @@ io::Task<> upload_directory(CopyContext& context, Place place) {
   if (!place.name.empty()) directory = co_await find_existing(context, place);
   const bool made = !directory;
   if (made) directory = co_await make_folder(context.session(), place, mode | S_IRWXU);
-  if (directory.type() != nfs3::FileType::directory) throw_if(errno_error(ENOTDIR));
+  if (directory.type() != FileType::directory) throw_if(errno_error(ENOTDIR));
   if (is_top) {
     place.targets->push_back({directory, (place.paths / "").remote});
     co_await refuse_if_same(context, path, status.st_ino, place.targets->back());

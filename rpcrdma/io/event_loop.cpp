@@ -9,7 +9,8 @@
 namespace keyhole::io {
 namespace {
 
-thread_local const EventLoop* current_loop = nullptr;
+// Guards every loop's awaits_. It is taken only by a thread that has to wait for a second loop.
+std::mutex waits_mutex;
 
 class FunctionJob final : public Job {
  public:
@@ -37,20 +38,59 @@ Poller::~Poller() {
   if (position_ != asleep) loop_.awake_[position_] = nullptr;
 }
 
-EventLoop::Entry::Entry(EventLoop& loop) : outer_(std::exchange(current_loop, &loop)) {
-  if (outer_ == &loop) return;
-  // A mutex is not fair, and a spinning loop would always win it back.
-  while (loop.has_visitors()) std::this_thread::yield();
-  lock_ = std::unique_lock(loop.mutex_, std::try_to_lock);
-  if (lock_) return;
-  ++loop.visitors_;
-  lock_.lock();
-  --loop.visitors_;
+const EventLoop::Entry*& EventLoop::Entry::innermost() noexcept {
+  thread_local const Entry* entry = nullptr;
+  return entry;
 }
 
-EventLoop::Entry::~Entry() { current_loop = outer_; }
+EventLoop::Entry::Entry(EventLoop& loop)
+    : loop_(loop), lock_(loop.mutex_, std::defer_lock), outer_(std::exchange(innermost(), this)) {
+  if (outer_ == nullptr) {
+    // A mutex is not fair, and a spinning loop would always win it back.
+    while (loop.has_visitors()) std::this_thread::yield();
+    if (!lock_.try_lock()) lock();
+  } else if (!is_inside(&loop) && !lock_.try_lock()) {
+    lock_or_borrow();
+  }
+}
 
-bool EventLoop::running_in_this_thread() const noexcept { return current_loop == this; }
+EventLoop::Entry::~Entry() { innermost() = outer_; }
+
+bool EventLoop::Entry::is_inside(const EventLoop* loop) const noexcept {
+  for (const Entry* entry = outer_; entry != nullptr; entry = entry->outer_) {
+    if (&entry->loop_ == loop) return true;
+  }
+  return false;
+}
+
+void EventLoop::Entry::lock() {
+  ++loop_.visitors_;
+  lock_.lock();
+  --loop_.visitors_;
+}
+
+// If the loop's thread is waiting, directly or through others, for a loop that this thread holds,
+// it cannot move until this thread leaves. Waiting would be a deadlock, and is not needed.
+void EventLoop::Entry::lock_or_borrow() {
+  std::unique_lock waits(waits_mutex);
+  for (const EventLoop* next = loop_.awaits_; next != nullptr; next = next->awaits_) {
+    if (is_inside(next)) return;
+  }
+  // A borrowed loop is noted as waiting already, which must stand again afterwards.
+  std::vector<std::pair<EventLoop*, const EventLoop*>> before;
+  for (const Entry* entry = outer_; entry != nullptr; entry = entry->outer_)
+    before.emplace_back(&entry->loop_, entry->loop_.awaits_);
+  for (const auto& [held, awaited] : before) held->awaits_ = &loop_;
+  waits.unlock();
+  lock();
+  waits.lock();
+  for (const auto& [held, awaited] : before) held->awaits_ = awaited;
+}
+
+bool EventLoop::running_in_this_thread() const noexcept {
+  const Entry* const entry = Entry::innermost();
+  return entry != nullptr && &entry->loop_ == this;
+}
 
 void EventLoop::exclusively(const std::function<void()>& work) {
   const Entry entry(*this);

@@ -61,8 +61,9 @@ class EventLoop : public Clock {
   /// On the loop. Takes back a job that may have been posted, and has not run.
   void withdraw(Job& job) noexcept;
 
-  /// From any thread, whether or not the loop is running: calls `work` between two passes. A loop
-  /// that calls it for another waits, so two loops must never do so for each other.
+  /// From any thread, whether or not the loop is running: calls `work` between two passes. Code on
+  /// another loop may call it too. If this loop is itself waiting to enter that one, `work` runs
+  /// while it waits, as if it had called `work` there.
   void exclusively(const std::function<void()>& work);
   bool running_in_this_thread() const noexcept;
 
@@ -97,8 +98,16 @@ class EventLoop : public Clock {
     ~Entry();
 
    private:
+    friend class EventLoop;
+
+    [[gnu::visibility("hidden")]] static const Entry*& innermost() noexcept;
+    [[gnu::visibility("hidden")]] bool is_inside(const EventLoop* loop) const noexcept;
+    [[gnu::visibility("hidden")]] void lock();
+    [[gnu::visibility("hidden")]] void lock_or_borrow();
+
+    EventLoop& loop_;
     std::unique_lock<std::mutex> lock_;
-    const EventLoop* outer_;
+    const Entry* outer_;
   };
 
   /// From any thread: passes must be run.
@@ -134,6 +143,7 @@ class EventLoop : public Clock {
   std::atomic<Job*> inbox_ = nullptr;  // from other threads, newest first
   std::mutex mutex_;                   // taken once for many passes
   std::atomic<int> visitors_ = 0;      // threads waiting in exclusively()
+  const EventLoop* awaits_ = nullptr;  // the loop that its thread is waiting to enter
   IdlePins idle_pins_;
   std::map<std::type_index, std::shared_ptr<void>> locals_;
 };

@@ -28,7 +28,7 @@ constexpr std::array meanings = std::to_array<Meaning>({
     {Status::invalid, EINVAL},
     {Status::file_too_large, EFBIG},
     {Status::no_space, ENOSPC},
-    {Status::read_only, EROFS, "the export is read-only; export it with --rw, or rw in exports(5)"},
+    {Status::read_only, EROFS, "the export is read-only; have the server export it read-write"},
     {Status::too_many_links, EMLINK},
     {Status::name_too_long, ENAMETOOLONG},
     {Status::not_empty, ENOTEMPTY},

@@ -61,8 +61,7 @@ class Call : NonMovable {
   std::size_t max_results = 0;
   Extents result_payload;
 
-  /// If set, RDMA connections use the registration strategy of this name from this call on. It is
-  /// sent once the calls ahead of it have ended, and all that the old strategy opened is revoked.
+  /// If set, an RDMA connection first does what Client::switch_strategy() does with this name.
   std::string new_strategy;
   /// What Client::cancel() knows it by.
   io::OperationId operation{};
@@ -103,6 +102,7 @@ class Call : NonMovable {
   Duration delay_{};
   bool resent_ = false;
   bool cancelled_ = false;
+  bool is_barrier_ = false;
   Call* next_in_bucket_ = nullptr;
   std::size_t slot_ = 0;
 };

@@ -16,8 +16,9 @@ constexpr Duration pause_worth_reporting = 1s;
 constexpr int most_collisions = 3;
 constexpr int most_terminations = 2;
 
-// Bad luck with a number, which the next attempt draws anew. InfiniBand refuses a queue pair's for
-// a while after a connection that had it, and siw can be handed a port that a TCP socket holds.
+// Whether the connection failed because its queue pair number or its port is still in use, so that
+// a retry will pick another. InfiniBand refuses a number for a while after a connection that had it,
+// and siw can be handed a port that a TCP socket holds.
 bool is_collision(std::error_code reason) {
   return reason == std::error_condition(ESTALE, std::generic_category()) ||
          reason == std::errc::address_in_use;
@@ -52,16 +53,16 @@ bool may_pass(std::error_code reason, bool was_connected) {
 struct Client::State final : ClientConnection::Owner, CallTable::Owner {
   State(io::EventLoop& loop, Counters& counters, Connector way, ClientOptions options)
       : connector(std::move(way)),
-        timeout(options.timeout),
-        table(loop, counters, std::move(options.credential), options.timeout, *this),
+        table(loop, counters, std::move(options), *this),
         start(loop, [this] { connect(); }),
         connect_deadline(loop, [this] {
           connection->drop(explain(errno_error(ETIMEDOUT),
                                    "timed out while connecting; check the address, the port and "
-                                   "any firewall, or raise the timeout (timeo)"));
+                                   "any firewall, or " + table.options().timeout_remedy));
         }) {}
 
   CallTable& calls() noexcept override { return table; }
+  const std::string& patience_remedy() const noexcept override { return recovery->remedy; }
   void on_changed() override { info = connection->info(); }
   void on_overdue(std::error_code reason) override { connection->drop(reason); }
 
@@ -82,7 +83,7 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
     } catch (const std::system_error& failure) {
       return on_closed(failure.code());
     }
-    connect_deadline.expire_after(timeout);
+    connect_deadline.expire_after(table.options().timeout);
   }
 
   void on_connected() override {
@@ -135,7 +136,6 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
   }
 
   Connector connector;
-  Duration timeout;
   CallTable table;
   std::unique_ptr<ClientConnection> connection;
   bool connected = false;
@@ -166,6 +166,13 @@ void Client::submit(Call& call) {
 void Client::submit_again_later(Call& call) { state_->table.add_again_later(call); }
 
 void Client::resubmit(Call& call) { state_->table.add_after_pause(call); }
+
+void Client::switch_strategy(std::string name, std::function<void(std::error_code)> on_done,
+                             io::OperationId operation) {
+  if (!state_->connector->has_strategy)
+    throw_error(Errc::unsupported, "TCP registers no memory, so it has no strategy to switch");
+  submit(CallTable::make_barrier(std::move(name), std::move(on_done), operation));
+}
 
 void Client::cancel(io::OperationId operation) { state_->table.cancel(operation); }
 

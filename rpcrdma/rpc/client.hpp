@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <system_error>
 
 #include "keyhole/registration/counters.hpp"
@@ -27,6 +28,8 @@ struct ClientOptions {
   Credential credential;
   /// For connecting, and for each reply. Duration::max() waits for ever.
   Duration timeout = std::chrono::seconds(60);
+  /// What the error of a timeout advises, in the words of the program that has the option.
+  std::string timeout_remedy = "raise the timeout";
 };
 
 /// What a client does when its connection is lost, or a reply does not come: it connects again,
@@ -36,6 +39,8 @@ struct Recovery {
   std::optional<Duration> patience;
   /// Told once of each outage that calls have to wait out.
   std::function<void(std::error_code)> on_trouble;
+  /// What the error of a call that got too old advises, if anything.
+  std::string remedy;
 };
 
 /// Makes calls to any ONC RPC program, over any transport. It connects when it has a call to send.
@@ -58,6 +63,11 @@ class Client : NonMovable {
   void submit_again_later(Call& call);
   /// After on_lost(): the same, but under the XID that it had, so that a server can know it.
   void resubmit(Call& call);
+  /// Has this client use the registration strategy of that name, once the calls ahead have ended and
+  /// all that the old strategy opened is revoked. Later calls wait for it. It makes no call itself.
+  /// `on_done` is never called before this returns. Throws std::system_error over TCP.
+  void switch_strategy(std::string name, std::function<void(std::error_code)> on_done,
+                       io::OperationId operation = {});
   /// The operation's calls fail with ECANCELED: those not yet sent before this returns, and the
   /// others at their reply. If that takes more than half a second, the connection is dropped, and
   /// so is lost to the other calls too.

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <string>
 
 #include "keyhole/registration/non_movable.hpp"
 #include "keyhole/rpcrdma/io/address.hpp"
@@ -39,6 +40,11 @@ class Quota : NonMovable {
   };
 
   explicit Quota(std::size_t total) noexcept : total_(total) {}
+  /// `remedy` ends the error of a client that has its share, in the words of the program that has
+  /// the option.
+  Quota(std::size_t total, std::string remedy) noexcept : total_(total), remedy_(std::move(remedy)) {}
+
+  const std::string& remedy() const noexcept { return remedy_; }
 
  private:
   struct Account {
@@ -49,6 +55,7 @@ class Quota : NonMovable {
   std::size_t free() const noexcept { return total_ - std::min(held_.load(), total_); }
 
   std::size_t total_;
+  std::string remedy_;
   std::atomic<std::size_t> held_ = 0;
   std::mutex mutex_;
   std::map<std::array<std::uint8_t, 16>, Account> accounts_;

@@ -196,16 +196,17 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
 
   // Returns whether the call that asks for it can now be sent.
   bool switch_strategy(const std::string& name) {
+    std::error_code error;
     try {
       const ActiveStrategy::Switch state = strategy_->switch_to(name);
-      if (state == ActiveStrategy::Switch::done) owner_.on_changed();
       if (state == ActiveStrategy::Switch::needs_reconnect) drop({});
-      return state == ActiveStrategy::Switch::done;
+      if (state != ActiveStrategy::Switch::done) return false;
+      owner_.on_changed();
     } catch (const std::system_error& failure) {
-      calls_.fail(calls_.take(0), failure.code());
-      driver_->wake();
-      return false;
+      error = failure.code();
     }
+    driver_->wake();
+    return calls_.on_switched(error);
   }
 
   void send(Slot& slot) {
@@ -320,11 +321,11 @@ rpc::Connector rdma_connector(io::EventLoop& loop, const io::Address& server,
                               MemoryRegistry& memory, const RequesterOptions& options) {
   check_inline_size(options.inline_size);
   check_credits(options.credits);
-  return rpc::make_connector(
-      [&loop, server, &memory,
-       shared = std::make_shared<RequesterOptions>(options)](rpc::ClientConnection::Owner& owner) {
-        return std::make_unique<Requester>(loop, server, memory, shared, owner);
-      });
+  const auto start = [&loop, server, &memory, shared = std::make_shared<RequesterOptions>(options)](
+                         rpc::ClientConnection::Owner& owner) {
+    return std::make_unique<Requester>(loop, server, memory, shared, owner);
+  };
+  return rpc::make_connector(start, /*has_strategy=*/true);
 }
 
 }  // namespace keyhole::transport

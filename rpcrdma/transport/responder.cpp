@@ -6,6 +6,7 @@
 #include "keyhole/rpcrdma/fabric/seam/fabric.hpp"
 #include "keyhole/rpcrdma/rpc/connections/connection_limiter.hpp"
 #include "keyhole/rpcrdma/rpc/connections/connection_set.hpp"
+#include "keyhole/rpcrdma/text/remedy.hpp"
 #include "keyhole/rpcrdma/transport/calls/incoming_call.hpp"
 #include "keyhole/rpcrdma/transport/flow/credits.hpp"
 #include "keyhole/rpcrdma/transport/flow/memory_backoff.hpp"
@@ -143,13 +144,11 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
     // retries.
     if (error == Errc::message_too_large) {
       call.refuse();
+    } else if (error == Errc::busy && server_.options.memory != nullptr) {
+      endpoint->disconnect(explain(error, with_remedy("dropped, because this address has its share of the memory",
+                                                      server_.options.memory->remedy())));
     } else {
-      endpoint->disconnect(
-          error == Errc::busy
-              ? explain(
-                    error,
-                    "dropped, because this address has its share of the memory; raise --max-memory")
-              : error);
+      endpoint->disconnect(error);
     }
     return true;
   }

@@ -23,9 +23,9 @@ std::size_t open_files_per_loop(unsigned loops) {
   return std::clamp<std::size_t>(descriptor_limit() / 4 / loops, 4, 1024);
 }
 
-rpc::ServerOptions rpc_options(SharedState& shared) {
-  const auto admit = [&shared](const io::Address& peer) {
-    const bool admitted = shared.exports.admits(peer);
+rpc::ServerOptions rpc_options(SharedState& shared, const ExportSnapshot& exports) {
+  const auto admit = [&shared, &exports](const io::Address& peer) {
+    const bool admitted = exports->admits(peer);
     if (!admitted)
       shared.log(peer.to_string() + ": refused, because no export allows this address");
     return admitted;
@@ -46,27 +46,28 @@ rpc::ServerOptions rpc_options(SharedState& shared) {
 
 SharedState::SharedState(ServerConfig settings)
     : config(std::move(settings)),
-      exports(config.exports,
-              {config.state_folder ? load_handle_key(*config.state_folder) : random_key(),
-               config.index_memory, config.state_folder}),
-      connections(std::min(config.max_connections, descriptor_limit() / 2)),
-      memory(config.max_memory) {}
+      storage{config.state_folder ? load_handle_key(*config.state_folder) : random_key(),
+              config.index_memory, config.state_folder},
+      exports(std::make_shared<const ExportSet>(config.exports, storage)),
+      connections(std::min(config.max_connections, descriptor_limit() / 2), "raise --max-connections"),
+      memory(config.max_memory, "raise --max-memory") {}
 
 Shard::Shard(io::EventLoop& event_loop, Thread thread, SharedState& shared)
     : loop(event_loop),
+      exports_(shared.exports),
       workers_(loop),
       standby_(thread == Thread::replaceable ? std::make_unique<io::Standby>(loop) : nullptr),
       nfs_({.loop = loop,
-            .exports = shared.exports,
+            .exports = exports_,
             .drc = shared.drc,
             .recent_writes = shared.recent_writes,
             .workers = workers_,
             .standby = standby_.get(),
             .most_open_files = open_files_per_loop(shared.config.threads),
             .log = std::bind_front(&SharedState::log, &shared)}),
-      mount_(loop, shared.exports, shared.mounts, workers_),
-      tcp(loop, dispatcher_, rpc_options(shared)),
-      rdma(loop, dispatcher_, rpc_options(shared), shared.config.rdma) {
+      mount_(loop, exports_, shared.mounts, workers_),
+      tcp(loop, dispatcher_, rpc_options(shared, exports_)),
+      rdma(loop, dispatcher_, rpc_options(shared, exports_), shared.config.rdma) {
   dispatcher_.add(nfs3::program, nfs3::version, nfs_);
   dispatcher_.add(nfs3::mount::program, nfs3::mount::version, mount_);
 }

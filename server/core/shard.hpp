@@ -18,7 +18,8 @@ struct SharedState : NonMovable {
   }
 
   const ServerConfig config;
-  ExportSet exports;
+  const Storage storage;
+  ExportSnapshot exports;  ///< the one that new loops start with
   DuplicateRequestCache drc;
   RecentWrites recent_writes;
   MountList mounts;
@@ -39,6 +40,8 @@ class Shard : NonMovable {
     return tcp.connection_count() + rdma.connection_count();
   }
   ServerStatistics::Loop statistics() const;
+  /// On its loop. Calls that come from now on are judged by these rules.
+  void replace_exports(ExportSnapshot exports) noexcept { exports_ = std::move(exports); }
   void drain(std::function<void()> on_done);
   /// Waits for the procedures that are running, and starts no more.
   void stop_workers() noexcept;
@@ -46,6 +49,7 @@ class Shard : NonMovable {
   io::EventLoop& loop;
 
  private:
+  ExportSnapshot exports_;
   ExportWorkers workers_;
   std::unique_ptr<io::Standby> standby_;
   NfsService nfs_;

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "keyhole/rpcrdma/io/event_loop.hpp"
-#include "keyhole/server/nfs3/request.hpp"
+#include "keyhole/server/vfs/open_file.hpp"
+#include "keyhole/rpcrdma/rpc/service.hpp"
 
 namespace keyhole::server {
 

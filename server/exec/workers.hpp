@@ -15,8 +15,8 @@
 
 namespace keyhole::server {
 
-class Export;
 class ExportSet;
+class Volume;
 
 /// Threads for the work on one export that may wait for a disk, so that an event loop never does.
 /// They come and go as they are needed, and some are kept from work that syncs, so that it cannot
@@ -103,14 +103,15 @@ class ExportWorkers : NonMovable {
  public:
   explicit ExportWorkers(io::EventLoop& loop) : loop_(loop) {}
 
-  Workers& of(const Export& exported) { return pools_.try_emplace(&exported, loop_).first->second; }
+  /// The volume is kept for as long as they are, and so for as long as the files that they open.
+  Workers& of(const std::shared_ptr<Volume>& volume) { return pools_.try_emplace(volume, loop_).first->second; }
   void stop() noexcept {
-    for (auto& [exported, workers] : pools_) workers.stop();
+    for (auto& [volume, workers] : pools_) workers.stop();
   }
 
  private:
   io::EventLoop& loop_;
-  std::unordered_map<const Export*, Workers> pools_;
+  std::unordered_map<std::shared_ptr<Volume>, Workers> pools_;
 };
 
 }  // namespace keyhole::server

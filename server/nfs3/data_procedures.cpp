@@ -1,9 +1,7 @@
-#include <sys/uio.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "keyhole/server/nfs3/procedures.hpp"
+#include "keyhole/server/vfs/data.hpp"
 
 namespace keyhole::server {
 namespace {
@@ -37,7 +35,7 @@ class ReadReply {
 
   void finish(const struct stat& status, std::size_t size) {
     xdr::encode(out_, Status::ok,
-                nfs3::Read::Success{request_.exported.attributes_of(status),
+                nfs3::Read::Success{request_.attributes_of(status),
                                     static_cast<std::uint32_t>(size), reaches_end(status, size)});
     request_.call.put_payload(room_.first(size));
     request_.bytes_read = size;
@@ -56,18 +54,15 @@ class ReadReply {
   Extent room_;
 };
 
-// A short write is not an error: the client sends the rest, and then learns the reason.
-std::uint32_t write_data(Request& request, const OpenFile& file, std::uint64_t offset,
-                         xdr::Bytes data) {
-  require(offset <= INT64_MAX - data.size(), Status::file_too_large);
-  request.bytes_written = static_cast<std::size_t>(
-      check(::pwrite(file.descriptor.get(), data.data(), data.size(), static_cast<off_t>(offset))));
-  return static_cast<std::uint32_t>(request.bytes_written);
+std::optional<SyncScope> sync_for(nfs3::Stability stability) noexcept {
+  if (stability == nfs3::Stability::unstable) return std::nullopt;
+  return stability == nfs3::Stability::data_sync ? SyncScope::data : SyncScope::file;
 }
 
-// Writing as root would leave these set.
-bool has_set_id_bits(const struct stat& status) noexcept {
-  return (status.st_mode & (S_ISUID | S_ISGID)) != 0;
+std::uint32_t note_written(Request& request, std::size_t count, xdr::Bytes data) noexcept {
+  request.bytes_written = count;
+  request.wrote_all = count == data.size();
+  return static_cast<std::uint32_t>(count);
 }
 
 }  // namespace
@@ -77,56 +72,33 @@ bool try_read(Request& request, const OpenFile& file, Batch& batch) {
   const auto arguments = xdr::decode<nfs3::Read::Arguments>(in);
   ReadReply reply(request, arguments);
   if (!in.ok() || reply.room().empty()) return false;
-  // tmpfs refuses RWF_NOWAIT, and has no need of it.
-  const iovec target{reply.room().data(), reply.room().size()};
-  const ssize_t result =
-      ::preadv2(file.descriptor.get(), &target, 1, static_cast<off_t>(arguments.offset),
-                request.exported.tree.file_system().in_memory ? 0 : RWF_NOWAIT);
-  if (result < 0) return false;
-  const auto size = static_cast<std::size_t>(result);
+  const std::optional<std::size_t> size = read_cached(file, arguments.offset, reply.room());
+  if (!size) return false;
+  const bool is_whole = size == reply.room().size();
   // Where the file ends is always found out after the read.
-  const bool shares = batch.status() != nullptr && size == target.iov_len &&
-                      !reply.reaches_end(*batch.status(), size);
+  const bool shares = batch.status() != nullptr && is_whole && !reply.reaches_end(*batch.status(), *size);
   if (!shares && !batch.read_status()) return false;
-  const struct stat& status = *batch.status();
-  if (size < target.iov_len && !reply.reaches_end(status, size)) return false;
-  reply.finish(status, size);
+  if (!is_whole && !reply.reaches_end(*batch.status(), *size)) return false;
+  reply.finish(*batch.status(), *size);
   return true;
 }
 
-void read(Request& request, const nfs3::Read::Arguments& arguments,
-          nfs3::OnlyAttributes& /*failure*/) {
-  const int descriptor = open_subject(request, OpenFor::reading).descriptor.get();
+void read(Request& request, const nfs3::Read::Arguments& arguments, nfs3::OnlyAttributes& /*failure*/) {
+  const OpenFile& file = open_subject(request, OpenFor::reading);
   ReadReply reply(request, arguments);
-  const Extent room = reply.room();
-  std::size_t size = 0;
-  while (size < room.size()) {
-    const ssize_t more = check(::pread(descriptor, &room[size], room.size() - size,
-                                       static_cast<off_t>(arguments.offset + size)));
-    if (more == 0) break;
-    size += static_cast<std::size_t>(more);
-  }
+  const std::size_t size = read_data(file, arguments.offset, reply.room());
   struct stat status{};
-  check(::fstat(descriptor, &status));
+  check(::fstat(file.descriptor.get(), &status));
   reply.finish(status, size);
 }
 
-std::optional<std::uint32_t> try_write(Request& request, const OpenFile& file,
-                                       const struct stat& status) noexcept {
+std::optional<std::uint32_t> try_write(Request& request, const OpenFile& file, const struct stat& status) noexcept {
   xdr::Reader in = request.call.arguments();
   const auto arguments = xdr::decode<nfs3::Write::Arguments>(in);
   const xdr::Bytes data = in.opaque();
-  if (!in.ok() || !request.options.writable || data.size() != arguments.count ||
-      !file.allowed_with(status) || has_set_id_bits(status)) {
-    return std::nullopt;
-  }
-  try {
-    const std::uint32_t count = write_data(request, file, arguments.offset, data);
-    request.wrote_all = count == data.size();
-    return count;
-  } catch (const FsError&) {
-    return std::nullopt;
-  }
+  if (!in.ok() || data.size() != arguments.count) return std::nullopt;
+  const std::optional<std::size_t> count = write_as_server(file, status, arguments.offset, data);
+  return count ? std::optional(note_written(request, *count, data)) : std::nullopt;
 }
 
 void write(Request& request, const nfs3::Write::Arguments& arguments, nfs3::WccData& record) {
@@ -134,37 +106,20 @@ void write(Request& request, const nfs3::Write::Arguments& arguments, nfs3::WccD
   const xdr::Bytes data = in.opaque();
   if (data.size() != arguments.count || arguments.stability > nfs3::Stability::file_sync) in.fail();
   if (!in.ok()) return;
-  request.require_writable();
+  request.caller.require_writable();
   const OpenFile& file = open_subject(request, OpenFor::writing);
-
-  // Both come first, so that a sync that fails after this write is seen to.
-  const nfs3::Verifier verifier = request.exported.syncer.write_verifier();
-  std::optional<Syncer::Watch> watch;
-  if (arguments.stability != nfs3::Stability::unstable)
-    watch.emplace(request.exported.syncer, file.id);
-
-  std::uint32_t count = 0;
-  {
-    const WccRecorder recorder(request.exported, file.id, file.descriptor.get(), record);
-    std::optional<Credentials::Impersonation> as_caller;
-    if (has_set_id_bits(recorder.before())) as_caller.emplace(request.caller);
-    count = write_data(request, file, arguments.offset, data);
-  }
-  if (watch) watch->sync(file.descriptor.get(), arguments.stability);
-  request.wrote_all = count == data.size();
-  request.succeed(nfs3::Write::Success{record, count, arguments.stability, verifier});
+  // It comes first, so that a sync that fails after this write changes it.
+  const nfs3::Verifier verifier = verifier_of(request.volume);
+  ReportedWcc wcc(request, record);
+  const std::size_t count = write_data(file, arguments.offset, data, sync_for(arguments.stability), wcc);
+  request.succeed(nfs3::Write::Success{wcc.report(), note_written(request, count, data), arguments.stability, verifier});
 }
 
-// The whole file, since Linux has no way to make only a range durable.
-void commit(Request& request, const nfs3::Commit::Arguments& /*arguments*/,
-            nfs3::WccData& /*failure*/) {
-  request.require_writable();
-  const OpenFile& file = open_subject(request, OpenFor::writing);
-  Syncer& syncer = request.exported.syncer;
-  Syncer::Watch(syncer, file.id).sync(file.descriptor.get(), nfs3::Stability::file_sync);
-  nfs3::Commit::Success success{.verifier = syncer.write_verifier()};
-  WccRecorder(request.exported, file.id, file.descriptor.get(), success.file).finish();
-  request.succeed(success);
+void commit(Request& request, const nfs3::Commit::Arguments& /*arguments*/, nfs3::WccData& /*failure*/) {
+  request.caller.require_writable();
+  Wcc wcc;
+  commit_data(open_subject(request, OpenFor::writing), wcc);
+  request.succeed(nfs3::Commit::Success{to_wire(request.volume, wcc), verifier_of(request.volume)});
 }
 
 }  // namespace keyhole::server

@@ -16,6 +16,7 @@ Workers::Lane lane_of(const Operation& operation, xdr::Reader arguments) {
 }  // namespace
 
 NfsService::Deferred& NfsService::Deferred::take(Request request, const Operation& operation) {
+  exports_ = service_.exports_;
   request_.emplace(std::move(request));
   operation_ = &operation;
   return *this;
@@ -34,9 +35,9 @@ void NfsService::Deferred::pass_to_worker() {
     }
     holds_copies_ = true;
   }
-  request_->workers = &service_.workers_.of(request_->exported);
+  request_->workers = &service_.workers_.of(request_->exported.volume());
   request_->workers->submit(*this, lane_of(*operation_, request_->call.arguments()),
-                            claim_of(request_->call, service_.exports_));
+                            claim_of(request_->call, *exports_));
 }
 
 void NfsService::Deferred::execute() noexcept {
@@ -87,6 +88,7 @@ void NfsService::Deferred::run() {
     request_->call.reply();
   }
   request_.reset();
+  exports_.reset();
   service_.deferred_.give_back(*this);
 }
 

@@ -35,6 +35,7 @@ class NfsService::Deferred final : io::Job, Workers::Work, DuplicateRequestCache
 
   NfsService& service_;
   io::EventLoop& loop_;
+  ExportSnapshot exports_;  // which the request points into
   std::optional<Request> request_;
   const Operation* operation_ = nullptr;
   bool holds_copies_ = false;

@@ -7,7 +7,6 @@
 namespace keyhole::server {
 namespace {
 
-using nfs3::Status;
 using PlainEntry = nfs3::ReadDirectory::Entry;
 
 // `complete` turns a directory's entry into the procedure's. Cookies never expire, so there is no
@@ -20,7 +19,7 @@ void list(Request& request, const Arguments& arguments, nfs3::OnlyAttributes& fa
   request.caller.require_mode(directory, R_OK);
   const Credentials::Impersonation as_caller(request.caller);
   const std::unique_ptr<Listing> listing =
-      request.exported.lister.open(directory, arguments.cookie);
+      request.volume.lister.open(directory, arguments.cookie);
   const bool searchable = request.caller.may(directory, X_OK);
 
   const nfs3::ListingStart start{failure.attributes};
@@ -28,16 +27,16 @@ void list(Request& request, const Arguments& arguments, nfs3::OnlyAttributes& fa
   xdr::Writer& out = request.succeed(start, most);
   const std::size_t limit = std::min(most, xdr::size_of(start) + out.room().size());
   std::size_t size = xdr::size_of(start, false, false);
-  require(size <= limit, Status::too_small);
+  require(size <= limit, FsError::too_small);
 
-  std::optional<PlainEntry> plain = listing->next();
+  std::optional<Listing::Entry> plain = listing->next();
   for (bool first = true; plain; plain = listing->next(), first = false) {
     // The root's parent is none of the client's business.
     if (plain->name == ".." && directory.is_root()) plain->file_id = directory.status.st_ino;
-    const auto entry = complete(directory, *plain, searchable);
+    const auto entry = complete(directory, PlainEntry{plain->file_id, plain->name, plain->cookie}, searchable);
     size += xdr::size_of(true, entry);
     if (size > limit) {
-      require(!first, Status::too_small);
+      require(!first, FsError::too_small);
       break;
     }
     xdr::encode(out, true, entry);
@@ -62,10 +61,10 @@ void read_directory_plus(Request& request, const nfs3::ReadDirectoryPlus::Argume
     if (!searchable || is_dot(plain.name)) return entry;
     try {
       const Node child =
-          request.exported.tree.child_of(directory, Name(plain.name, Status::invalid));
+          request.volume.tree.child_of(directory, Name(plain.name, EINVAL));
       entry.plain.file_id = child.status.st_ino;
       entry.attributes = request.attributes_of(child);
-      entry.file = request.exported.handle_of(child);
+      entry.file = request.handle_of(child);
     } catch (const FsError&) {  // NOLINT(*-empty-catch): a LOOKUP will tell the client why
     }
     return entry;

@@ -32,19 +32,19 @@ void answer_with(rpc::ServerCall& call, const Encode& encode) {
 }
 
 struct Place {
-  Export* exported = nullptr;
+  const Export* exported = nullptr;
   fs::path below;
 };
 
 // The innermost export that holds the path, among those that the client may use.
-Place place_of(const fs::path& path, ExportSet& exports, const io::Address& client) {
+Place place_of(const fs::path& path, const ExportSet& exports, const io::Address& client) {
   Place best;
   const auto depth = [](const fs::path& below) {
     return below == "." ? 0 : std::ranges::distance(below);
   };
-  for (Export& exported : exports) {
+  for (const Export& exported : exports) {
     if (exported.options_for(client) == nullptr) continue;
-    for (const fs::path& top : {exported.path(), exported.given_path()}) {
+    for (const fs::path& top : {exported.volume()->path(), exported.given_path()}) {
       const fs::path below = path.lexically_relative(top);
       if (below.empty() || *below.begin() == "..") continue;
       if (best.exported == nullptr || depth(below) < depth(best.below)) best = {&exported, below};
@@ -57,18 +57,19 @@ Place place_of(const fs::path& path, ExportSet& exports, const io::Address& clie
 nfs3::FileHandle mount_path(const rpc::ServerCall& call, const Place& place) {
   const auto& [exported, below] = place;
   const ExportOptions* options = exported->options_for(call.peer());
-  require(check_origin(call, options) == Status::ok, Status::access_denied);
+  require(check_origin(call, options) == Status::ok, EACCES);
 
-  Node node = exported->tree.root();
-  const Credentials caller(call.header(), *options);
+  Volume& volume = *exported->volume();
+  Node node = volume.tree.root();
+  const Credentials caller = credentials_for(call.header(), *options);
   const Credentials::Impersonation as_caller(caller);
   for (const fs::path& part : below) {
     if (part.empty() || part == ".") continue;
     caller.require_mode(node, X_OK);
-    node = exported->tree.child_of(node, Name(part.native(), Status::access_denied));
-    require(node.is_directory(), Status::not_a_directory);
+    node = volume.tree.child_of(node, Name(part.native(), EACCES));
+    require(node.is_directory(), ENOTDIR);
   }
-  return exported->handle_of(node);
+  return nfs3::FileHandle(volume.handle_of(node).bytes());
 }
 
 // MOUNT has only some of NFS's statuses.
@@ -116,16 +117,17 @@ class MountService::Mounting final : io::Job, Workers::Work {
 
   void start(rpc::ServerCall& call) {
     call_ = &call;
+    exports_ = service_.exports_;
     path_ = xdr::decode<std::string_view>(call.arguments());
     if (!call.arguments().ok()) {
       call.reject(rpc::Rejection::garbage_arguments);
     } else if (path_.size() > mount::max_path) {
       refuse(Status::name_too_long);
     } else {
-      place_ = place_of(fs::path(path_).lexically_normal(), service_.exports_, call.peer());
+      place_ = place_of(fs::path(path_).lexically_normal(), *exports_, call.peer());
       if (place_.exported != nullptr) {
-        return service_.workers_.of(*place_.exported)
-            .submit(*this, Workers::Lane::plain, claim_of(call, service_.exports_));
+        return service_.workers_.of(place_.exported->volume())
+            .submit(*this, Workers::Lane::plain, claim_of(call, *exports_));
       }
       refuse(Status::access_denied);
     }
@@ -138,8 +140,8 @@ class MountService::Mounting final : io::Job, Workers::Work {
       const mount::Mount::Success success{mount_path(*call_, place_), {rpc::AuthFlavor::sys}};
       service_.mounts_.add({client_of(*call_), std::string(path_)});
       answer_with(*call_, [&](auto& out) { xdr::encode(out, Status::ok, success); });
-    } catch (const FsError& refusal) {
-      refuse(refusal.status());
+    } catch (const FsError& error) {
+      refuse(status_of(error));
     } catch (const std::exception&) {
       call_->reject(rpc::Rejection::system_error);
     }
@@ -150,6 +152,7 @@ class MountService::Mounting final : io::Job, Workers::Work {
 
   void run() override {
     call_->reply();
+    exports_.reset();
     service_.mountings_.give_back(*this);
   }
 
@@ -159,10 +162,11 @@ class MountService::Mounting final : io::Job, Workers::Work {
   io::EventLoop& loop_;
   rpc::ServerCall* call_ = nullptr;
   std::string_view path_;
+  ExportSnapshot exports_;  // which the place points into
   Place place_;
 };
 
-MountService::MountService(io::EventLoop& loop, ExportSet& exports, MountList& mounts,
+MountService::MountService(io::EventLoop& loop, const ExportSnapshot& exports, MountList& mounts,
                            ExportWorkers& workers)
     : loop_(loop), exports_(exports), mounts_(mounts), workers_(workers) {}
 
@@ -201,8 +205,8 @@ void MountService::list_mounts(rpc::ServerCall& call) const {
 
 void MountService::list_exports(rpc::ServerCall& call) const {
   answer_with(call, [this](auto& out) {
-    for (const Export& exported : exports_) {
-      xdr::encode(out, true, std::string_view(exported.path().native()));
+    for (const Export& exported : *exports_) {
+      xdr::encode(out, true, std::string_view(exported.volume()->path().native()));
       for (const ExportRule& rule : exported.rules())
         xdr::encode(out, true, std::string_view(rule.clients.to_string()));
       xdr::encode(out, false);

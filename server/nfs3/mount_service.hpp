@@ -30,7 +30,7 @@ class MountList {
 /// MOUNT version 3 on one event loop. The workers must have stopped when it is destroyed.
 class MountService final : public rpc::Service {
  public:
-  MountService(io::EventLoop& loop, ExportSet& exports, MountList& mounts, ExportWorkers& workers);
+  MountService(io::EventLoop& loop, const ExportSnapshot& exports, MountList& mounts, ExportWorkers& workers);
   ~MountService();
 
   void serve(rpc::ServerCall& call) override;
@@ -44,7 +44,7 @@ class MountService final : public rpc::Service {
   void list_exports(rpc::ServerCall& call) const;
 
   io::EventLoop& loop_;
-  ExportSet& exports_;
+  const ExportSnapshot& exports_;
   MountList& mounts_;
   ExportWorkers& workers_;
   Recycler<Mounting> mountings_;

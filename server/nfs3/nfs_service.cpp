@@ -44,7 +44,7 @@ void NfsService::serve(rpc::ServerCall& call) {
 void NfsService::serve(rpc::ServerCall& call, const Operation& operation) {
   // Every procedure's arguments start with a handle, which names the export.
   xdr::Reader in = call.arguments();
-  const auto target = exports_.resolve(xdr::decode<nfs3::FileHandle>(in));
+  const auto target = exports_->resolve(xdr::decode<nfs3::FileHandle>(in).bytes());
   const ExportOptions* options = target ? target->exported->options_for(call.peer()) : nullptr;
   const nfs3::Status refusal = target ? check_origin(call, options) : nfs3::Status::stale;
   if (refusal != nfs3::Status::ok) {
@@ -53,13 +53,13 @@ void NfsService::serve(rpc::ServerCall& call, const Operation& operation) {
     return call.reply();
   }
 
-  Request request(call, exports_, *target, *options);
+  Request request(call, *exports_, *target, *options);
   if (operation.effect == Effect::writes && answer_if_written_already(request)) return call.reply();
   if (operation.uses) {
     const FileCache::File& file =
-        file_cache_.find(request.exported, request.subject.id, request.caller, *operation.uses);
+        file_cache_.find(request.volume, request.subject.id, request.caller, *operation.uses);
     // Elsewhere even a file's status may take a server's answer.
-    if (file && request.exported.tree.file_system().local &&
+    if (file && request.volume.tree.file_system().local &&
         (operation.effect == Effect::writes ? try_batching(request, operation, file)
                                             : try_fast_path(request, operation, file))) {
       return;
@@ -70,7 +70,7 @@ void NfsService::serve(rpc::ServerCall& call, const Operation& operation) {
 }
 
 bool NfsService::answer_if_written_already(Request& request) {
-  const nfs3::Verifier verifier = request.exported.syncer.write_verifier();
+  const nfs3::Verifier verifier = verifier_of(request.volume);
   request.key = drc_.key_of(request.call);
   request.write_mark = RecentWrites::mark_of(request.key, verifier);
   if (!recent_writes_.has(*request.write_mark, loop_.now())) return false;
@@ -110,14 +110,14 @@ void NfsService::record(const Request& request) {
   if (request.wrote_all) recent_writes_.add(*request.write_mark, loop_.now());
   statistics_.bytes_read += request.bytes_read;
   statistics_.bytes_written += request.bytes_written;
-  if (!request.complaint.empty()) complain(request.exported, request.complaint);
+  if (!request.complaint.empty()) complain(request.volume, request.complaint);
 }
 
 // What fails once tends to fail for every call, so the same words are not repeated too soon.
-void NfsService::complain(const Export& exported, const std::string& complaint) {
+void NfsService::complain(const Volume& volume, const std::string& complaint) {
   const TimePoint now = loop_.now();
   std::erase_if(quiet_until_, [now](const auto& entry) { return entry.second <= now; });
-  const std::string line = exported.path().string() + ": " + complaint;
+  const std::string line = volume.path().string() + ": " + complaint;
   if (quiet_until_.try_emplace(line, now + complaint_interval).second) log_(line);
 }
 

@@ -17,7 +17,7 @@ class NfsService final : public rpc::Service {
  public:
   struct Resources {
     io::EventLoop& loop;
-    const ExportSet& exports;
+    const ExportSnapshot& exports;
     DuplicateRequestCache& drc;
     RecentWrites& recent_writes;
     ExportWorkers& workers;
@@ -46,10 +46,10 @@ class NfsService final : public rpc::Service {
   bool try_batching(Request& request, const Operation& operation, const FileCache::File& file);
   bool try_fast_path(Request& request, const Operation& operation, const FileCache::File& file);
   void record(const Request& request);
-  void complain(const Export& exported, const std::string& complaint);
+  void complain(const Volume& volume, const std::string& complaint);
 
   io::EventLoop& loop_;
-  const ExportSet& exports_;
+  const ExportSnapshot& exports_;
   DuplicateRequestCache& drc_;
   RecentWrites& recent_writes_;
   ExportWorkers& workers_;
@@ -60,7 +60,7 @@ class NfsService final : public rpc::Service {
   Recycler<Deferred> deferred_;
   Recycler<WriteBatch> write_batches_;
   WriteBatch* latest_batch_ = nullptr;
-  std::unordered_map<const Export*, TimePoint> slow_until_;
+  std::unordered_map<const Volume*, TimePoint> slow_until_;
   std::unordered_map<std::string, TimePoint> quiet_until_;  // for each complaint that was logged
   ServerStatistics::Loop statistics_;
 };

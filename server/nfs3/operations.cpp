@@ -17,10 +17,10 @@ nfs3::Status run(Request& request) {
   typename Procedure::Failure failure{};
   try {
     if (in.ok()) body(request, arguments, failure);
-  } catch (const FsError& refusal) {
-    request.complaint = refusal.complaint();
-    fail(request.call, refusal.status(), failure);
-    return refusal.status();
+  } catch (const FsError& error) {
+    request.complaint = error.complaint();
+    fail(request.call, status_of(error), failure);
+    return status_of(error);
   }
   if (!in.ok()) request.call.reject(rpc::Rejection::garbage_arguments);
   return nfs3::Status::ok;

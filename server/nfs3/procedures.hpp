@@ -19,9 +19,6 @@ Body<nfs3::CheckAccess> check_access;
 Body<nfs3::FileSystemStatus> file_system_status;
 Body<nfs3::FileSystemInfo> file_system_info;
 Body<nfs3::PathConf> path_conf;
-/// Sets them as the caller, without syncing.
-void apply_attributes(Request& request, const Node& node, const nfs3::NewAttributes& attributes);
-void require_valid(const nfs3::NewAttributes& attributes);
 
 // data_procedures.cpp
 Body<nfs3::Read> read;
@@ -46,7 +43,7 @@ Body<nfs3::Link> link;
 Body<nfs3::ReadDirectory> read_directory;
 Body<nfs3::ReadDirectoryPlus> read_directory_plus;
 
-/// Short cuts for the event loop, for a file that is open already. They return false, having
+/// Fast paths for the event loop, for a file that is open already. They return false, having
 /// changed nothing, where the procedure is needed.
 using FastPath = bool(Request& request, const OpenFile& file, Batch& batch);
 FastPath try_get_attributes;
@@ -54,10 +51,5 @@ FastPath try_read;
 /// The same for an UNSTABLE WRITE, whose reply is left to its batch. Returns the bytes written.
 std::optional<std::uint32_t> try_write(Request& request, const OpenFile& file,
                                        const struct stat& status) noexcept;
-
-inline Node as_directory(Node node) {
-  require(node.is_directory(), nfs3::Status::not_a_directory);
-  return node;
-}
 
 }  // namespace keyhole::server

@@ -7,7 +7,7 @@
 #include "keyhole/server/exec/workers.hpp"
 #include "keyhole/server/exports/export_set.hpp"
 #include "keyhole/server/nfs3/recent_writes.hpp"
-#include "keyhole/server/vfs/fs_error.hpp"
+#include "keyhole/server/nfs3/conversions.hpp"
 #include "keyhole/server/vfs/open_file.hpp"
 
 namespace keyhole::server {
@@ -22,20 +22,20 @@ struct Request {
       : call(served),
         exports(table),
         exported(*target.exported),
+        volume(*exported.volume()),
         subject(target.file),
-        options(rule),
-        caller(served.header(), rule) {}
+        caller(credentials_for(served.header(), rule)) {}
 
+  FsContext context() const noexcept { return {volume, caller}; }
   /// The file of the call's first handle, and that of a second, which must be in the same export.
-  Node find_subject() const { return exported.tree.find(subject); }
+  Node find_subject() const { return volume.tree.find(subject); }
   Node find(const nfs3::FileHandle& handle) const;
   /// Sets `file`. Only on a worker.
   void open_subject(OpenFor purpose);
 
-  nfs3::Attributes attributes_of(const Node& node) const noexcept {
-    return exported.attributes_of(node);
-  }
-  void require_writable() const { require(options.writable, nfs3::Status::read_only); }
+  nfs3::Attributes attributes_of(const struct stat& status) const noexcept { return to_wire(volume, status); }
+  nfs3::Attributes attributes_of(const Node& node) const noexcept { return attributes_of(node.status); }
+  nfs3::FileHandle handle_of(const Node& node) const noexcept { return nfs3::FileHandle(volume.handle_of(node).bytes()); }
 
   /// Starts a successful reply. `more` is the room for what is to follow `success`.
   template <class Success>
@@ -47,9 +47,9 @@ struct Request {
 
   rpc::ServerCall& call;
   const ExportSet& exports;
-  Export& exported;
+  const Export& exported;
+  Volume& volume;
   FileKey subject;
-  const ExportOptions& options;
   Credentials caller;
 
   Workers* workers = nullptr;            ///< once it has been passed to them
@@ -63,25 +63,18 @@ struct Request {
   std::string complaint;   ///< for the log
 };
 
-/// Records a file's state before and after a change, even one that fails part of the way.
-class WccRecorder : NonMovable {
+/// A Wcc that reaches the reply even if the procedure fails.
+class ReportedWcc : public Wcc, NonMovable {
  public:
-  WccRecorder(Export& exported, FileId file, int descriptor, nfs3::WccData& change) noexcept;
-  WccRecorder(Export& exported, const Node& node, nfs3::WccData& change) noexcept
-      : WccRecorder(exported, node.id(), node.descriptor.get(), change) {}
-  ~WccRecorder() { finish(); }
+  ReportedWcc(const Request& request, nfs3::WccData& on_failure) noexcept
+      : volume_(request.volume), on_failure_(on_failure) {}
+  ~ReportedWcc() { on_failure_ = report(); }
 
-  /// As the change starts. Its mode is 0 if it could not be read.
-  const struct stat& before() const noexcept { return before_; }
-  /// Best before any sync, so that other requests have the least time to overlap.
-  const nfs3::WccData& finish() noexcept;
+  nfs3::WccData report() const noexcept { return to_wire(volume_, *this); }
 
  private:
-  const Export& export_;
-  int descriptor_;
-  nfs3::WccData& change_;
-  std::optional<WccRaceDetector::Ticket> ticket_;
-  struct stat before_{};
+  const Volume& volume_;
+  nfs3::WccData& on_failure_;
 };
 
 }  // namespace keyhole::server

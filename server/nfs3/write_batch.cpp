@@ -36,7 +36,7 @@ void NfsService::WriteBatch::add(Deferred& write) {
 
 // Memory does not block, and a lone export that blocks the loop holds up only its own requests.
 bool NfsService::WriteBatch::needs_isolation() const noexcept {
-  return !file_->exported.tree.file_system().in_memory && service_.exports_.size() > 1;
+  return !file_->volume.tree.file_system().in_memory && service_.exports_->size() > 1;
 }
 
 void NfsService::WriteBatch::run() {
@@ -47,8 +47,8 @@ void NfsService::WriteBatch::run() {
 void NfsService::WriteBatch::start() {
   on_loop_ = true;
   took_ = {};
-  if (!file_->exported.tree.file_system().in_memory &&
-      loop_.now() < service_.slow_until_[&file_->exported]) {
+  if (!file_->volume.tree.file_system().in_memory &&
+      loop_.now() < service_.slow_until_[&file_->volume]) {
     return pass_to_worker();
   }
   if (needs_isolation()) {
@@ -61,7 +61,7 @@ void NfsService::WriteBatch::start() {
 
 void NfsService::WriteBatch::pass_to_worker() {
   on_blocked();
-  service_.workers_.of(file_->exported).submit(*this, Workers::Lane::plain, claim_);
+  service_.workers_.of(writes_.front().call->request().exported.volume()).submit(*this, Workers::Lane::plain, claim_);
 }
 
 void NfsService::WriteBatch::on_blocked() noexcept {
@@ -70,21 +70,23 @@ void NfsService::WriteBatch::on_blocked() noexcept {
 }
 
 void NfsService::WriteBatch::execute() noexcept {
-  Export& exported = file_->exported;
-  const bool timed = !exported.tree.file_system().in_memory;
+  Volume& volume = file_->volume;
+  const bool timed = !volume.tree.file_system().in_memory;
   const TimePoint start = timed ? steady_clock::now() : TimePoint();
-  success_ = {.verifier = exported.syncer.write_verifier()};
+  success_ = {.verifier = verifier_of(volume)};
+  Wcc wcc;
   {
-    const WccRecorder recorder(exported, file_->id, file_->descriptor.get(), success_.file);
+    const WccRecorder recorder(volume.wcc_races, file_->id, file_->descriptor.get(), wcc);
     for (Write& write : writes_)
       write.count = try_write(write.call->request(), *file_, recorder.before());
   }
+  success_.file = to_wire(volume, wcc);
   if (timed) took_ = (steady_clock::now() - start) / writes_.size();
 }
 
 void NfsService::WriteBatch::finish() {
   if (took_ > slow_write) {
-    service_.slow_until_[&file_->exported] =
+    service_.slow_until_[&file_->volume] =
         loop_.now() + std::min(pause_factor * took_, longest_pause);
   }
   const bool removed = file_->is_removed();

@@ -14,7 +14,6 @@
 namespace keyhole::server {
 namespace {
 
-using nfs3::Status;
 
 constexpr std::uint32_t invalid_id = UINT32_MAX;  // to the kernel it means "no change"
 
@@ -64,25 +63,11 @@ Credentials::Impersonation::Impersonation(const Credentials& caller)
   if (active_ && identity.uid == 0 && identity.gid == server().gid) active_ = false;
   if (!active_ || become(identity.uid, identity.gid, identity.groups())) return;
   become_server();
-  throw FsError(Status::access_denied);
+  throw FsError(EACCES);
 }
 
 Credentials::Impersonation::~Impersonation() {
   if (active_) become_server();
-}
-
-Credentials::Credentials(const rpc::CallHeader& header, const ExportOptions& options) noexcept
-    : identity_{options.anonymous_uid, options.anonymous_gid},
-      may_change_export_(options.writable) {
-  if (header.flavor != rpc::AuthFlavor::sys || options.squash == Squash::all) return;
-  const auto squashed = [&](std::uint32_t id, std::uint32_t anonymous) {
-    return id == invalid_id || (id == 0 && options.squash == Squash::root) ? anonymous : id;
-  };
-  identity_.uid = squashed(header.identity.uid, options.anonymous_uid);
-  identity_.gid = squashed(header.identity.gid, options.anonymous_gid);
-  for (const std::uint32_t group : header.identity.groups()) {
-    identity_.group_slots[identity_.group_count++] = squashed(group, options.anonymous_gid);
-  }
 }
 
 bool Credentials::server_is_privileged() { return server().privileged; }
@@ -98,12 +83,14 @@ void Credentials::require_access(const Node& node, int rights) const {
   check(may(node, rights) ? 0 : -1);
 }
 
+void Credentials::require_writable() const { require(may_change_export_, EROFS); }
+
 void Credentials::require_mode(const Node& node, int rights) const {
-  require(server().privileged || mode_allows(node, rights), Status::access_denied);
+  require(server().privileged || mode_allows(node, rights), EACCES);
 }
 
 void Credentials::require_ownership(const Node& node) const {
-  require(server().privileged || is_root() || owns(node), Status::not_owner);
+  require(server().privileged || is_root() || owns(node), EPERM);
 }
 
 void Credentials::require_may_unlink(const Node& directory, const Node& victim) const {

@@ -2,7 +2,6 @@
 
 #include "keyhole/registration/non_movable.hpp"
 #include "keyhole/rpcrdma/rpc/message.hpp"
-#include "keyhole/server/config.hpp"
 #include "keyhole/server/vfs/node.hpp"
 
 namespace keyhole::server {
@@ -24,7 +23,8 @@ class Credentials {
     bool active_;
   };
 
-  Credentials(const rpc::CallHeader& header, const ExportOptions& options) noexcept;
+  Credentials(const rpc::Identity& identity, bool may_change_export) noexcept
+ : identity_(identity), may_change_export_(may_change_export) {}
 
   static bool server_is_privileged();
 
@@ -39,6 +39,9 @@ class Credentials {
   /// FsError.
   bool may(const Node& node, int rights) const noexcept;
   void require_access(const Node& node, int rights) const;
+
+  /// Throws FsError if the export is read-only to this caller.
+  void require_writable() const;
 
   /// These throw FsError where the kernel would have, had the server been able to impersonate.
   void require_mode(const Node& node, int rights) const;
@@ -56,6 +59,15 @@ class Credentials {
 
   rpc::Identity identity_;
   bool may_change_export_;
+};
+
+class Volume;
+
+/// Where an operation of the file layer takes place, and as whom. Those operations may block, and
+/// throw FsError.
+struct FsContext {
+  Volume& volume;
+  const Credentials& caller;
 };
 
 }  // namespace keyhole::server

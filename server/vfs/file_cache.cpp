@@ -10,14 +10,14 @@ constexpr Duration idle_limit = std::chrono::seconds(1);
 FileCache::FileCache(Clock& clock, std::size_t capacity)
     : clock_(clock), capacity_(capacity), sweep_(clock, [this] { close_idle(); }) {}
 
-const FileCache::File& FileCache::find(const Export& exported, FileId id, const Credentials& caller,
+const FileCache::File& FileCache::find(const Volume& volume, FileId id, const Credentials& caller,
                                        OpenFor purpose) {
   static const File none;
-  const auto found = by_key_.find({&exported, id, caller.uid(), purpose});
+  const auto found = by_key_.find({&volume, id, caller.uid(), purpose});
   if (found == by_key_.end() || found->second->file->caller != caller) return none;
   const Entries::iterator entry = found->second;
   entry->used = clock_.now();
-  if (exported.tree.file_system().local && !entry->file->is_in_place(entry->used)) {
+  if (volume.tree.file_system().local && !entry->file->is_in_place(entry->used)) {
     drop(entry);
     return none;
   }

@@ -19,13 +19,13 @@ class FileCache : NonMovable {
 
   /// Null if it is not open, or may have left the export. Unless the file system is local, finding
   /// that out is left to the caller, since it may block.
-  const File& find(const Export& exported, FileId id, const Credentials& caller, OpenFor purpose);
+  const File& find(const Volume& volume, FileId id, const Credentials& caller, OpenFor purpose);
   void add(File file);
   std::size_t size() const noexcept { return entries_.size(); }
 
  private:
   struct Key {
-    const Export* exported;
+    const Volume* volume;
     FileId id;
     std::uint32_t uid;
     OpenFor purpose;
@@ -45,7 +45,7 @@ class FileCache : NonMovable {
   using Entries = std::list<Entry>;
 
   static Key key_of(const OpenFile& file) noexcept {
-    return {&file.exported, file.id, file.caller.uid(), file.purpose};
+    return {&file.volume, file.id, file.caller.uid(), file.purpose};
   }
   void drop(Entries::iterator entry);
   void close_idle();

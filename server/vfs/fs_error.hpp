@@ -4,38 +4,44 @@
 #include <exception>
 #include <memory>
 #include <string>
+#include <system_error>
 
-#include "keyhole/rpcrdma/nfs3/types.hpp"
 
 namespace keyhole::server {
 
-/// Ends a procedure with a status other than success.
+/// Ends an operation of the file layer. Each protocol turns its errno into a status of its own.
 class FsError : public std::exception {
  public:
-  explicit FsError(nfs3::Status status) noexcept : status_(status) {}
-  /// For a fault of the server's, which its administrator must hear of. `number` is an errno.
+  /// What no system call can say. These are the numbers that Linux uses within the kernel.
+  static constexpr int not_in_sync = 522;
+  static constexpr int bad_cookie = 523;
+  static constexpr int too_small = 525;
+  static constexpr int bad_type = 527;
+
+  explicit FsError(int number) noexcept : number_(number) {}
+  /// For a fault of the server's, which its administrator must hear of.
   FsError(int number, const std::string& context)
-      : status_(nfs3::status_from_errno(number)),
+      : number_(number),
         complaint_(std::make_shared<const std::string>(context + ": " +
                                                        std::generic_category().message(number))) {}
 
-  nfs3::Status status() const noexcept { return status_; }
+  int number() const noexcept { return number_; }
   std::string complaint() const { return complaint_ ? *complaint_ : ""; }
-  const char* what() const noexcept override { return "an NFS procedure failed"; }
+  const char* what() const noexcept override { return "a file operation failed"; }
 
  private:
-  nfs3::Status status_;
+  int number_;
   std::shared_ptr<const std::string> complaint_;
 };
 
 /// Passes on what a system call returned, unless that means failure.
 template <class Result>
 Result check(Result result) {
-  if (result < 0) throw FsError(nfs3::status_from_errno(errno));
+  if (result < 0) throw FsError(errno);
   return result;
 }
 
-inline void require(bool condition, nfs3::Status otherwise) {
+inline void require(bool condition, int otherwise) {
   if (!condition) throw FsError(otherwise);
 }
 

@@ -14,24 +14,24 @@ using Lead = std::array<std::byte, 4>;
 
 }  // namespace
 
-nfs3::FileHandle HandleSealer::seal(const Contents& contents) const noexcept {
+SealedHandle HandleSealer::seal(const Contents& contents) const noexcept {
   const auto& [id, kernel] = contents.file;
-  std::array<std::byte, nfs3::FileHandle::max_size> bytes{};
-  xdr::Writer out(bytes);
+  SealedHandle handle;
+  xdr::Writer out(handle.room);
   xdr::encode(out, Lead{format, std::byte{kernel.type}, std::byte{kernel.size}}, contents.export_id,
               id);
   out.fixed_opaque(std::span(kernel.bytes).first(kernel.size));
   xdr::encode(out, authenticate(out.written(), key_));
-  return nfs3::FileHandle(out.written());
+  handle.size = out.written().size();
+  return handle;
 }
 
 std::optional<HandleSealer::Contents> HandleSealer::unseal(
-    const nfs3::FileHandle& handle) const noexcept {
-  const xdr::Bytes bytes = handle.bytes();
-  if (bytes.size() <= sizeof(Mac)) return std::nullopt;
-  const xdr::Bytes body = bytes.first(bytes.size() - sizeof(Mac));
+    std::span<const std::byte> handle) const noexcept {
+  if (handle.size() <= sizeof(Mac)) return std::nullopt;
+  const xdr::Bytes body = handle.first(handle.size() - sizeof(Mac));
   Mac mac{};
-  copy_bytes(bytes.last(sizeof mac), mac.data());
+  copy_bytes(handle.last(sizeof mac), mac.data());
   if (!same_mac(mac, authenticate(body, key_)) || body.front() != format) return std::nullopt;
 
   xdr::Reader in(body);

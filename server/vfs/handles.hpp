@@ -1,14 +1,23 @@
 #pragma once
 
+#include <array>
 #include <optional>
+#include <span>
 
-#include "keyhole/rpcrdma/nfs3/types.hpp"
 #include "keyhole/server/vfs/os/file_key.hpp"
 #include "keyhole/server/vfs/util/hashing.hpp"
 
 namespace keyhole::server {
 
 enum class ExportId : std::uint64_t {};
+
+/// A file handle, which is the same in every version of NFS.
+struct SealedHandle {
+  std::span<const std::byte> bytes() const noexcept { return std::span(room).first(size); }
+
+  std::array<std::byte, 64> room{};
+  std::size_t size = 0;
+};
 
 /// Makes file handles that only the holder of its key can have made. Clients keep them across
 /// restarts and upgrades, so their layout, which docs/server-state.md gives, must stay readable.
@@ -21,9 +30,9 @@ class HandleSealer {
 
   explicit HandleSealer(const HashKey& key) noexcept : key_(key) {}
 
-  nfs3::FileHandle seal(const Contents& contents) const noexcept;
+  SealedHandle seal(const Contents& contents) const noexcept;
   /// Nothing, if the handle is not one of ours.
-  std::optional<Contents> unseal(const nfs3::FileHandle& handle) const noexcept;
+  std::optional<Contents> unseal(std::span<const std::byte> handle) const noexcept;
 
  private:
   HashKey key_;

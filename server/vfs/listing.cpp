@@ -10,7 +10,7 @@
 namespace keyhole::server {
 namespace {
 
-using Entry = nfs3::ReadDirectory::Entry;
+using Entry = Listing::Entry;
 
 // A snapshot is kept so that a long listing does not read the whole directory for each reply.
 constexpr std::size_t least_worth_keeping = 128;

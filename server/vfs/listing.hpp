@@ -5,7 +5,6 @@
 #include <mutex>
 #include <vector>
 
-#include "keyhole/rpcrdma/nfs3/wire/procedures.hpp"
 #include "keyhole/server/vfs/node.hpp"
 #include "keyhole/server/vfs/util/hashing.hpp"
 
@@ -14,9 +13,15 @@ namespace keyhole::server {
 /// The entries of a directory that follow a cookie. Its functions throw FsError.
 class Listing {
  public:
+  struct Entry {
+    std::uint64_t file_id = 0;
+    std::string_view name;
+    std::uint64_t cookie = 0;  ///< to go on after it
+  };
+
   virtual ~Listing() = default;
   /// Its name is valid until the next call.
-  virtual std::optional<nfs3::ReadDirectory::Entry> next() = 0;
+  virtual std::optional<Entry> next() = 0;
 };
 
 /// Lists directories with cookies that stay valid while they change, and across restarts. A cookie

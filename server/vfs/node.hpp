@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 
-#include "keyhole/rpcrdma/nfs3/types.hpp"
 #include "keyhole/server/vfs/os/file_key.hpp"
 
 namespace keyhole::server {
@@ -43,5 +42,8 @@ struct Node {
   /// Who made it, where the server could not make them its owner.
   std::optional<std::uint32_t> creator;
 };
+
+/// Passes it on. Throws FsError unless it is a directory.
+Node as_directory(Node node);
 
 }  // namespace keyhole::server

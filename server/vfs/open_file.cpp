@@ -12,28 +12,28 @@ namespace {
 constexpr Duration location_lifetime = std::chrono::milliseconds(10);
 
 // An unprivileged server is bound by the mode of its own files, so it lifts that for a moment.
-io::FileDescriptor open_despite_mode(Export& exported, const Node& node, int flags) {
-  const std::scoped_lock lock(exported.attribute_mutex(node.id()));
+io::FileDescriptor open_despite_mode(Volume& volume, const Node& node, int flags) {
+  const std::scoped_lock lock(volume.attribute_mutex(node.id()));
   struct stat status{};
   check(::fstat(node.descriptor.get(), &status));
   const mode_t mode = status.st_mode & ALLPERMS;
   const mode_t lifted = mode | (flags == O_WRONLY ? S_IWUSR : S_IRUSR);
   if (lifted == mode || status.st_uid != ::geteuid()) return node.reopen(flags);
-  const WccRaceDetector::Ticket ticket(exported.wcc_races, node.id());
+  const WccRaceDetector::Ticket ticket(volume.wcc_races, node.id());
   check(::chmod(node.self().c_str(), lifted));
   io::FileDescriptor opened(::open(node.self().c_str(), flags | O_NONBLOCK | O_CLOEXEC));
   const int failure = errno;
   check(::chmod(node.self().c_str(), mode));
-  if (!opened) throw FsError(nfs3::status_from_errno(failure));
+  if (!opened) throw FsError(failure);
   return opened;
 }
 
 }  // namespace
 
-io::FileDescriptor open_as(const Credentials& caller, Export& exported, const Node& node,
+io::FileDescriptor open_as(const Credentials& caller, Volume& volume, const Node& node,
                            OpenFor purpose) {
   require(node.is_regular(),
-          node.is_directory() ? nfs3::Status::is_a_directory : nfs3::Status::invalid);
+          node.is_directory() ? EISDIR : EINVAL);
   const bool writes = purpose == OpenFor::writing;
   const int flags = writes ? O_WRONLY : O_RDONLY;
   if (!caller.owns(node) && !caller.is_root()) {
@@ -44,11 +44,11 @@ io::FileDescriptor open_as(const Credentials& caller, Export& exported, const No
     }
   }
   if (Credentials::server_is_privileged() || !caller.may_change_export()) return node.reopen(flags);
-  return open_despite_mode(exported, node, flags);
+  return open_despite_mode(volume, node, flags);
 }
 
-OpenFile::OpenFile(Export& owner, Node node, const Credentials& opener, OpenFor wanted)
-    : exported(owner),
+OpenFile::OpenFile(Volume& owner, Node node, const Credentials& opener, OpenFor wanted)
+    : volume(owner),
       id(node.id()),
       caller(opener),
       purpose(wanted),
@@ -64,13 +64,13 @@ OpenFile::~OpenFile() {
   if (purpose == OpenFor::writing &&
       ::sync_file_range(descriptor.get(), 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE) != 0 &&
       (errno == EIO || errno == ENOSPC || errno == EDQUOT)) {
-    exported.syncer.note_failure();
+    volume.syncer.note_failure();
   }
 }
 
 bool OpenFile::is_in_place(TimePoint now) const noexcept {
   if (now - located_.load(std::memory_order_relaxed) < location_lifetime) return true;
-  if (now >= expiry || !exported.tree.is_cached_at(path, status)) return false;
+  if (now >= expiry || !volume.tree.is_cached_at(path, status)) return false;
   located_.store(now, std::memory_order_relaxed);
   return true;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "keyhole/registration/clock.hpp"
-#include "keyhole/server/exports/export.hpp"
+#include "keyhole/server/vfs/volume.hpp"
 #include "keyhole/server/vfs/credentials.hpp"
 
 namespace keyhole::server {
@@ -11,13 +11,13 @@ enum class OpenFor : std::uint8_t { attributes, reading, writing };
 /// Opens a regular file for reading or writing, under NFS's rules: its owner always may, since the
 /// client may have opened it before a chmod, and whoever may execute it may read it.
 /// Throws FsError. The export's attribute_mutex() must not be held.
-io::FileDescriptor open_as(const Credentials& caller, Export& exported, const Node& node,
+io::FileDescriptor open_as(const Credentials& caller, Volume& volume, const Node& node,
                            OpenFor purpose);
 
 /// A file that one caller has been allowed to use in one way.
 struct OpenFile : NonMovable {
   /// Throws FsError.
-  OpenFile(Export& owner, Node node, const Credentials& opener, OpenFor wanted);
+  OpenFile(Volume& owner, Node node, const Credentials& opener, OpenFor wanted);
   /// A write-back that has failed since the last sync changes the verifier, since nobody else may
   /// hear of it.
   ~OpenFile();
@@ -33,7 +33,7 @@ struct OpenFile : NonMovable {
   /// To be asked after the descriptor was used, which may then have been another file's.
   bool is_removed() const noexcept { return registration_.is_revoked(); }
 
-  Export& exported;
+  Volume& volume;
   FileId id;
   Credentials caller;
   OpenFor purpose;
@@ -43,7 +43,7 @@ struct OpenFile : NonMovable {
   std::string path;
 
  private:
-  OpenDescriptors::Registration registration_{exported.tree.open_descriptors(), id,
+  OpenDescriptors::Registration registration_{volume.tree.open_descriptors(), id,
                                               descriptor.get()};
   // Its path is checked at its first use, since the request that opened it may have been slow.
   mutable std::atomic<TimePoint> located_{};

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "keyhole/server/nfs3/request.hpp"
+#include "keyhole/server/nfs3/context.hpp"
 
 namespace keyhole::server {
 
@@ -10,21 +10,21 @@ namespace keyhole::server {
 /// that one which fails leaves nothing behind.
 class ProvisionalEntry : NonMovable {
  public:
-  /// `directory`, `name` and `record` must outlive it.
-  ProvisionalEntry(Export& exported, const Node& directory, const Name& name, FileId file,
-                   nfs3::WccData& record) noexcept
-      : export_(exported), directory_(directory), name_(name), file_(file), record_(record) {}
+  /// `directory`, `name` and `wcc` must outlive it.
+  ProvisionalEntry(Volume& volume, const Node& directory, const Name& name, FileId file,
+                   Wcc& wcc) noexcept
+      : volume_(volume), directory_(directory), name_(name), file_(file), wcc_(wcc) {}
 
   ~ProvisionalEntry() {
     if (kept_) return;
     try {
-      Node found = export_.tree.child_of(directory_, name_);
+      Node found = volume_.tree.child_of(directory_, name_);
       // Another client may have replaced it by now, or written to it.
       const bool holds_data = found.is_regular() && found.status.st_nlink == 1 &&
                               found.status.st_size != 0 && found.status.st_blocks != 0;
       if (found.id() != file_ || holds_data) return;
-      const WccRecorder recorder(export_, directory_, record_ = {});
-      export_.tree.remove(directory_, name_, found, found.is_directory() ? AT_REMOVEDIR : 0);
+      const WccRecorder recorder(volume_.wcc_races, directory_, wcc_ = {});
+      volume_.tree.remove(directory_, name_, found, found.is_directory() ? AT_REMOVEDIR : 0);
     } catch (const std::exception&) {  // NOLINT(*-empty-catch): the first failure is told
     }
   }
@@ -32,11 +32,11 @@ class ProvisionalEntry : NonMovable {
   void keep() noexcept { kept_ = true; }
 
  private:
-  Export& export_;
+  Volume& volume_;
   const Node& directory_;
   const Name& name_;
   FileId file_;
-  nfs3::WccData& record_;
+  Wcc& wcc_;
   bool kept_ = false;
 };
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "keyhole/rpcrdma/io/os/random.hpp"
 #include "keyhole/server/vfs/fs_error.hpp"
@@ -21,11 +20,11 @@ Syncer::Watch::~Watch() {
   syncer_.watches_.erase(syncer_.watches_.iterator_to(*this));
 }
 
-void Syncer::Watch::sync(int descriptor, nfs3::Stability stability) {
+void Syncer::Watch::sync(int descriptor, SyncScope scope) {
   std::unique_lock lock(syncer_.mutex_);
   running_sync_ = ++syncer_.syncs_;
   lock.unlock();
-  const bool data_only = stability == nfs3::Stability::data_sync;
+  const bool data_only = scope == SyncScope::data;
   const int failure = (data_only ? ::fdatasync(descriptor) : ::fsync(descriptor)) == 0 ? 0 : errno;
   lock.lock();
   running_sync_ = 0;
@@ -51,14 +50,10 @@ Syncer::Syncer(int root) : root_(root), first_verifier_(io::random_value<std::ui
 void Syncer::sync(const Node& node) {
   if (node.is_regular() || node.is_directory()) {
     const io::FileDescriptor opened(::open(node.self().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-    if (opened) return Watch(*this, node.id()).sync(opened.get(), nfs3::Stability::file_sync);
+    if (opened) return Watch(*this, node.id()).sync(opened.get(), SyncScope::file);
   }
   // The only way, for what cannot be opened.
   if (::syncfs(root_) != 0) throw FsError(errno, "a sync failed");
-}
-
-nfs3::Verifier Syncer::write_verifier() const noexcept {
-  return std::bit_cast<nfs3::Verifier>(first_verifier_ + failures_);
 }
 
 }  // namespace keyhole::server

@@ -11,6 +11,12 @@
 
 namespace keyhole::server {
 
+/// What a sync makes durable: as fdatasync() does, or as fsync().
+enum class SyncScope : std::uint8_t { data, file };
+
+/// Changes whenever unstable writes may have been lost: at each start, and when a sync fails.
+enum class WriteVerifier : std::uint64_t {};
+
 /// Makes an export's files durable. The kernel reports a failed write-back to only one sync, though
 /// it may have held any client's data; this passes the news to all whom it concerns. Thread-safe.
 class Syncer : NonMovable {
@@ -22,7 +28,7 @@ class Syncer : NonMovable {
     ~Watch();
 
     /// Throws FsError if this sync fails, or any other has.
-    void sync(int descriptor, nfs3::Stability stability);
+    void sync(int descriptor, SyncScope scope);
 
    private:
     Syncer& syncer_;
@@ -37,8 +43,7 @@ class Syncer : NonMovable {
   /// Of any kind of file. Throws FsError.
   void sync(const Node& node);
 
-  /// Changes whenever unstable writes may have been lost: at each start, and when a sync fails.
-  nfs3::Verifier write_verifier() const noexcept;
+  WriteVerifier write_verifier() const noexcept { return WriteVerifier{first_verifier_ + failures_}; }
   void note_failure() noexcept { ++failures_; }
   std::uint64_t failures() const noexcept { return failures_; }
 

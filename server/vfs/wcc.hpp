@@ -2,11 +2,19 @@
 
 #include <array>
 #include <atomic>
+#include <optional>
 
 #include "keyhole/registration/non_movable.hpp"
-#include "keyhole/server/vfs/os/file_key.hpp"
+#include "keyhole/server/vfs/node.hpp"
 
 namespace keyhole::server {
+
+/// Weak cache consistency data: a file's status just before and just after a change. A client whose
+/// cache matches the first may keep it.
+struct Wcc {
+  std::optional<struct stat> before;
+  std::optional<struct stat> after;
+};
 
 /// Tells a request whether another changed the same file at the same time. If so, the attributes
 /// from before its own change would hide the other's from the client's cache, and are left out.
@@ -34,6 +42,31 @@ class WccRaceDetector {
 
  private:
   std::array<std::atomic<std::uint64_t>, 4096> counters_{};
+};
+
+/// Fills in a Wcc around a change, even one that fails part of the way.
+class WccRecorder : NonMovable {
+ public:
+  WccRecorder(WccRaceDetector& races, FileId file, int descriptor, Wcc& wcc) noexcept
+      : ticket_(races, file), descriptor_(descriptor), wcc_(wcc) {
+    ::fstat(descriptor_, &before_);
+  }
+  WccRecorder(WccRaceDetector& races, const Node& node, Wcc& wcc) noexcept
+      : WccRecorder(races, node.id(), node.descriptor.get(), wcc) {}
+  /// Best before any sync, so that other requests have the least time to overlap.
+  ~WccRecorder() {
+    if (struct stat after{}; ::fstat(descriptor_, &after) == 0) wcc_.after = after;
+    if (before_.st_mode != 0 && ticket_.alone()) wcc_.before = before_;
+  }
+
+  /// As the change starts. Its mode is 0 if it could not be read.
+  const struct stat& before() const noexcept { return before_; }
+
+ private:
+  WccRaceDetector::Ticket ticket_;
+  int descriptor_;
+  Wcc& wcc_;
+  struct stat before_{};
 };
 
 }  // namespace keyhole::server

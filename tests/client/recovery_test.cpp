@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "keyhole/client/net/remote_call.hpp"
+#include "keyhole/client/nfs3/calls.hpp"
 #include "keyhole/client/session.hpp"
 #include "keyhole/rpcrdma/rpc/calls/client_connection.hpp"
 #include "keyhole/rpcrdma/rpc/tcp_client.hpp"

@@ -6,7 +6,7 @@
 
 #include "keyhole/server/exports/export_set.hpp"
 #include "keyhole/server/state/state_folder.hpp"
-#include "keyhole/server/vfs/fs_error.hpp"
+#include "keyhole/server/nfs3/conversions.hpp"
 #include "server/fixture.hpp"
 #include "server/tap.hpp"
 
@@ -175,15 +175,15 @@ TEST(Rescan, IsSharedAndSaysTryLaterOnlyWhileItIsSlow) {
     server::Tree earlier(top.path(), {.index_memory = MiB}, creators);
     for (const char* name : {"one", "two", "three"}) {
       make_file(top.path() / name);
-      keys.push_back({earlier.child_of(earlier.root(), {name, Status::invalid}).id()});
+      keys.push_back({earlier.child_of(earlier.root(), {name, EINVAL}).id()});
     }
   }
   server::Tree tree(top.path(), {.index_memory = MiB}, creators);
   const auto status_of = [&](const server::FileKey& key) {
     try {
       return tree.find(key).id() == key.id ? Status::ok : Status::server_fault;
-    } catch (const server::FsError& refusal) {
-      return refusal.status();
+    } catch (const server::FsError& error) {
+      return server::status_of(error);
     }
   };
   Tap walks(Tap::Function::fdopendir);
@@ -220,18 +220,19 @@ TEST(StoredState, OfFormat1StillOpens) {
                "3333333333333333"
                "0200000044444444"
                "58639d71f5079c53f725f1fffc31411e"));
-  const auto contents = sealer.unseal(handle).value();
+  const auto contents = sealer.unseal(handle.bytes()).value();
   EXPECT_EQ(contents.export_id, server::ExportId{0x1111111111111111});
   EXPECT_EQ(contents.file.id, (server::FileId{2, 0x3333333333333333}));
   EXPECT_EQ(contents.file.kernel.size, 8);
-  EXPECT_EQ(sealer.seal(contents), handle);
+  EXPECT_EQ(FileHandle(sealer.seal(contents).bytes()), handle);
 
   std::ofstream(state.path() / "creators") << "\n2 3 1000 .\n4 5 10\n6 7 1001 .";
   server::Creators creators(state.path() / "creators");
   EXPECT_EQ(creators.find({2, 3}), 1000);
   EXPECT_EQ(creators.find({4, 5}), std::nullopt);
   EXPECT_EQ(creators.find({6, 7}), 1001);
-  EXPECT_EQ(server::Export(ExportConfig{.directory = state.path(), .fsid = "7"}, {}).id(),
+  const server::ExportSet exports({{.directory = state.path(), .fsid = "7"}}, {});
+  EXPECT_EQ(exports.begin()->volume()->id(),
             server::ExportId{0x36ba5f31092b5d96});
 }
 

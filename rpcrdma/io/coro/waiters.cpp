@@ -4,47 +4,51 @@
 
 namespace keyhole::io {
 
-struct Waiters::Waiter {
-  void start(std::coroutine_handle<> suspended, OperationId id) {
-    task = suspended;
-    operation = id;
-    owner.waiting_.push_back(this);
-  }
+void WaitQueue::notify() {
+  while (!waiting_.empty()) waiting_.front().wake();
+}
 
-  Waiters& owner;
-  std::coroutine_handle<> task{};
-  OperationId operation{};
-  bool cancelled = false;
-};
+void WaitQueue::Waiter::start(std::coroutine_handle<> suspended, OperationId id) {
+  task = suspended;
+  operation = id;
+  queue.waiting_.push_back(*this);
+  owner.all_.push_back(*this);
+}
 
-Task<> Waiters::next_change() {
-  Waiter waiter{*this};
+void WaitQueue::Waiter::wake() {
+  in_queue.unlink();
+  owner.woken_.push_back(*this);
+  if (!std::exchange(owner.posted_, true)) owner.loop_.post(owner);
+}
+
+Task<> Waiters::next_notice(WaitQueue& queue) {
+  Waiter waiter{*this, queue};
   if (!closed_) co_await suspend(waiter);
+  waiter.in_queue.unlink();
+  waiter.in_owner.unlink();
   if (closed_ || waiter.cancelled) throw_if(errno_error(ECANCELED));
 }
 
-void Waiters::notify() {
-  if (!waiting_.empty() && !std::exchange(posted_, true)) loop_.post(*this);
-}
-
 void Waiters::cancel(OperationId operation) {
-  for (Waiter* waiter : waiting_)
-    waiter->cancelled = waiter->cancelled || waiter->operation == operation;
-  notify();
+  for (Waiter& waiter : all_) {
+    if (waiter.operation != operation) continue;
+    waiter.cancelled = true;
+    waiter.wake();
+  }
 }
 
 void Waiters::close() {
   closed_ = true;
-  resume_all();
+  // Each takes itself out of both lists as it ends.
+  while (!all_.empty()) all_.front().task.resume();
 }
 
+// Those that are woken meanwhile wait for the next pass.
 void Waiters::run() {
   posted_ = false;
-  resume_all();
-}
-
-void Waiters::resume_all() {
-  for (const Waiter* waiter : std::exchange(waiting_, {})) waiter->task.resume();
+  decltype(woken_) due;
+  due.swap(woken_);
+  while (!due.empty()) due.front().task.resume();
 }
 
 }  // namespace keyhole::io

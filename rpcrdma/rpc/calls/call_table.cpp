@@ -4,6 +4,7 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/os/random.hpp"
+#include "keyhole/rpcrdma/text/remedy.hpp"
 #include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
 
 namespace keyhole::rpc {
@@ -21,17 +22,47 @@ void move_if(List& from, List& to, const Predicate& predicate) {
   from.remove_and_dispose_if(predicate, [&](Call* call) { to.push_back(*call); });
 }
 
+// It ends through on_failure() even when it succeeds, since it has no reply.
+class Barrier final : public Call {
+ public:
+  explicit Barrier(std::function<void(std::error_code)> on_done) : on_done_(std::move(on_done)) {}
+
+ private:
+  void on_reply(Reply& /*reply*/) override { on_failure({}); }
+  void on_failure(std::error_code error) override {
+    const std::unique_ptr<Barrier> self(this);
+    on_done_(error);
+  }
+
+  std::function<void(std::error_code)> on_done_;
+};
+
 }  // namespace
 
-CallTable::CallTable(Clock& clock, Counters& counters, Credential credential, Duration timeout,
-                     Owner& owner)
+CallTable::CallTable(Clock& clock, Counters& counters, ClientOptions options, Owner& owner)
     : clock_(clock),
       counters_(counters),
-      credential_(std::move(credential)),
-      timeout_(timeout),
+      options_(std::move(options)),
       owner_(owner),
       next_xid_(io::random_value<std::uint32_t>()),
       timer_(clock, [this] { check_deadlines(); }) {}
+
+Call& CallTable::make_barrier(std::string strategy, std::function<void(std::error_code)> on_done,
+                              io::OperationId operation) {
+  Call& barrier = *new Barrier(std::move(on_done));
+  barrier.new_strategy = std::move(strategy);
+  barrier.operation = operation;
+  barrier.is_barrier_ = true;
+  return barrier;
+}
+
+bool CallTable::on_switched(std::error_code error) {
+  Call& call = waiting_.front();
+  if (!error && !call.is_barrier_) return true;
+  waiting_.pop_front();
+  call.on_failure(error);
+  return false;
+}
 
 void CallTable::add(Call& call, std::optional<Duration> patience) {
   call.xid_ = Xid{next_xid_++};
@@ -104,7 +135,7 @@ Call& CallTable::take(std::size_t slot) {
   in_flight_.push_back(call);
   call.next_in_bucket_ = std::exchange(buckets_[bucket_of(call.xid_)], &call);
   call.slot_ = slot;
-  call.deadline_ = std::min(deadline_after(clock_.now(), timeout_), call.give_up_at_);
+  call.deadline_ = std::min(deadline_after(clock_.now(), options_.timeout), call.give_up_at_);
   watch(call.deadline_);
   ++taken_;
   ++counters_.calls;
@@ -177,14 +208,13 @@ void CallTable::check_in_flight(TimePoint now) {
   }
   owner_.on_overdue(explain(errno_error(ETIMEDOUT),
                             fmt::format("the server did not answer in {:g} s; check that it is "
-                                        "running, or raise the timeout (timeo)",
-                                        std::chrono::duration<double>(timeout_).count())));
+                                        "running, or {}",
+ std::chrono::duration<double>(options_.timeout).count(), options_.timeout_remedy)));
 }
 
 std::error_code CallTable::out_of_patience() const {
-  const std::string cause = last_trouble_ ? last_trouble_.message() : "the server is too slow";
-  return explain(errno_error(ETIMEDOUT), "timed out: " + cause.substr(0, cause.find(';')) +
-                                             "; raise timeo or retrans, or use hard");
+  const std::string cause = last_trouble_ ? without_remedy(last_trouble_) : "the server is too slow";
+  return explain(errno_error(ETIMEDOUT), with_remedy("timed out: " + cause, owner_.patience_remedy()));
 }
 
 }  // namespace keyhole::rpc

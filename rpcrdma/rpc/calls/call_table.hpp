@@ -5,7 +5,7 @@
 
 #include <boost/intrusive/list.hpp>
 
-#include "keyhole/rpcrdma/rpc/call.hpp"
+#include "keyhole/rpcrdma/rpc/client.hpp"
 
 namespace keyhole::rpc {
 
@@ -19,16 +19,21 @@ class CallTable : NonMovable {
     /// to take back memory that the server may still be using.
     virtual void on_overdue(std::error_code reason) = 0;
     virtual void on_calls_waiting() = 0;
+    virtual const std::string& patience_remedy() const noexcept = 0;
 
    protected:
     ~Owner() = default;
   };
 
-  /// `timeout` is for each reply.
-  CallTable(Clock& clock, Counters& counters, Credential credential, Duration timeout,
-            Owner& owner);
+  CallTable(Clock& clock, Counters& counters, ClientOptions options, Owner& owner);
 
   // For the client.
+
+  const ClientOptions& options() const noexcept { return options_; }
+  /// A strategy switch, which takes its turn among the calls and is never sent. It must be added,
+  /// and frees itself when it ends.
+  static Call& make_barrier(std::string strategy, std::function<void(std::error_code)> on_done,
+                            io::OperationId operation);
 
   /// With `patience`, the call fails once it is that old.
   void add(Call& call, std::optional<Duration> patience);
@@ -50,10 +55,13 @@ class CallTable : NonMovable {
 
   // For its connection.
 
-  const Credential& credential() const noexcept { return credential_; }
+  const Credential& credential() const noexcept { return options_.credential; }
   Counters& counters() const noexcept { return counters_; }
   bool has_waiting() const noexcept { return !waiting_.empty(); }
   const Call& oldest_waiting() const noexcept { return waiting_.front(); }
+  /// The switch that the oldest waiting call asks for has been made, or has failed. That ends the
+  /// call, unless it is to be sent now, as the result says.
+  bool on_switched(std::error_code error);
   /// Puts the oldest waiting call in flight, and notes the connection's `slot` for it.
   Call& take(std::size_t slot);
   /// The slot of the call in flight that has `xid`.
@@ -80,8 +88,7 @@ class CallTable : NonMovable {
 
   Clock& clock_;
   Counters& counters_;
-  Credential credential_;
-  Duration timeout_;
+  ClientOptions options_;
   Owner& owner_;
   std::uint32_t next_xid_;
   std::uint64_t taken_ = 0;

@@ -37,10 +37,12 @@ class ClientConnection : NonMovable {
 struct ConnectionFactory {
   /// May throw std::system_error.
   std::function<std::unique_ptr<ClientConnection>(ClientConnection::Owner&)> start;
+  /// Whether its connections register memory, and so can be asked to switch their strategy.
+  bool has_strategy = false;
 };
 
-inline Connector make_connector(decltype(ConnectionFactory::start) start) {
-  return {new ConnectionFactory{std::move(start)},
+inline Connector make_connector(decltype(ConnectionFactory::start) start, bool has_strategy = false) {
+  return {new ConnectionFactory{std::move(start), has_strategy},
           [](const ConnectionFactory* factory) { delete factory; }};
 }
 

@@ -1,6 +1,7 @@
 #include "keyhole/rpcrdma/rpc/connections/connection_limiter.hpp"
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/text/remedy.hpp"
 
 namespace keyhole::rpc {
 namespace {
@@ -25,7 +26,7 @@ ConnectionLimiter::ConnectionLimiter(Clock& clock, const ServerOptions& options,
   if (!connection_.resize(1)) {
     throw_error(
         Errc::busy,
-        "refused, because this address has its share of the connections; raise --max-connections");
+        with_remedy("refused, because this address has its share of the connections", options.connections->remedy()));
   }
   handshake_.expire_after(options.patience.handshake);
 }

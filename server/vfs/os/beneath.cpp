@@ -9,10 +9,10 @@
 
 namespace keyhole::server {
 
-Name::Name(std::string_view text, nfs3::Status if_dot) {
-  require(text.size() <= NAME_MAX, nfs3::Status::name_too_long);
+Name::Name(std::string_view text, int if_dot) {
+  require(text.size() <= NAME_MAX, ENAMETOOLONG);
   require(!text.empty() && text.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos,
-          nfs3::Status::access_denied);
+          EACCES);
   require(!is_dot(text), if_dot);
   text_ = text;
 }

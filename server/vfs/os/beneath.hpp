@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 
+#include <cerrno>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
-#include "keyhole/rpcrdma/nfs3/types.hpp"
 
 /// The two ways in which a name or a path may reach the kernel.
 namespace keyhole::server {
@@ -17,7 +17,7 @@ namespace keyhole::server {
 class Name {
  public:
   /// Throws FsError, with `if_dot` for "." and "..".
-  Name(std::string_view text, nfs3::Status if_dot);
+  Name(std::string_view text, int if_dot);
 
   const std::string& text() const noexcept { return text_; }
   const char* c_str() const noexcept { return text_.c_str(); }

@@ -17,7 +17,7 @@ class DirectoryReader {
   /// `directory` is open for reading. `offset` is 0, or the d_off of an entry.
   explicit DirectoryReader(io::FileDescriptor directory, std::uint64_t offset = 0) {
     require(offset == 0 || ::lseek(directory.get(), static_cast<off_t>(offset), SEEK_SET) >= 0,
-            nfs3::Status::bad_cookie);
+            FsError::bad_cookie);
     stream_.reset(::fdopendir(directory.get()));
     check(stream_ ? directory.release() : -1);
   }

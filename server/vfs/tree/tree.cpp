@@ -13,7 +13,6 @@ namespace keyhole::server {
 namespace {
 
 namespace fs = std::filesystem;
-using nfs3::Status;
 
 // A file that keeps moving can escape each search.
 constexpr int most_searches = 3;
@@ -51,7 +50,7 @@ Tree::Tree(io::FileDescriptor root, const Storage& storage, Creators& creators)
       creators_(creators) {
   if (storage.state_folder && fs::equivalent(*storage.state_folder, root_.self())) {
     throw_error(Errc::invalid_option,
-                "the state folder cannot be exported; choose another with --state-dir");
+                "the state folder cannot be volume; choose another with --state-dir");
   }
   if (storage.state_folder) ::stat(storage.state_folder->c_str(), &hidden_);
 }
@@ -65,12 +64,12 @@ Node Tree::find(const FileKey& key) {
       const std::scoped_lock lock(rename_mutex_);
       if (auto node = find_in_index(key.id)) return std::move(*node);
     }
-    require(searches < most_searches, Status::try_later);
+    require(searches < most_searches, EAGAIN);
     const Rescanner::Result result = rescanner_.search(key.id);
     if (result == Rescanner::Result::seen) continue;
     // Meanwhile another request may have come across it.
     if (auto node = find_in_index(key.id)) return std::move(*node);
-    throw FsError(result == Rescanner::Result::absent ? Status::stale : Status::try_later);
+    throw FsError(result == Rescanner::Result::absent ? ESTALE : EAGAIN);
   }
 }
 
@@ -78,14 +77,14 @@ Node Tree::parent_of(const Node& directory) {
   if (directory.is_root()) return root();
   std::string path = directory.path.substr(0, directory.path.rfind('/'));
   io::FileDescriptor opened = open_beneath(root_descriptor(), path, O_PATH | O_DIRECTORY);
-  require(opened || !leads_nowhere(errno), Status::try_later);  // it is being moved
+  require(opened || !leads_nowhere(errno), EAGAIN);  // it is being moved
   check(opened.get());
   return make_node(std::move(opened), std::move(path));
 }
 
 Node Tree::child_of(const Node& directory, const Name& name) {
   io::FileDescriptor opened = open_beneath(directory.descriptor.get(), name.text());
-  require(opened || errno != EXDEV, Status::access_denied);  // a mount point
+  require(opened || errno != EXDEV, EACCES);  // a mount point
   check(opened.get());
   return child_of(directory, name, std::move(opened));
 }
@@ -93,10 +92,10 @@ Node Tree::child_of(const Node& directory, const Name& name) {
 Node Tree::child_of(const Node& directory, const Name& name, io::FileDescriptor opened) {
   Node child = make_node(std::move(opened), directory.path + "/" + name.text());
   require(child.status.st_ino != hidden_.st_ino || child.status.st_dev != hidden_.st_dev,
-          Status::access_denied);
+          EACCES);
   // A btrfs subvolume, whose inode numbers would be mistaken for ours.
   require(!child.is_directory() || child.status.st_dev == root_.status.st_dev,
-          Status::access_denied);
+          EACCES);
   remember(child, directory, name);
   return child;
 }
@@ -151,7 +150,7 @@ std::optional<Node> Tree::find_in_index(FileId id) {
     check(opened.get());
     Node node = make_node(std::move(opened), std::move(path));
     if (index_key_of(node) != server::index_key_of(id, system_)) continue;
-    require(node.id() == id, Status::stale);  // its inode has gone to another file
+    require(node.id() == id, ESTALE);  // its inode has gone to another file
     return node;
   }
   return std::nullopt;
@@ -164,20 +163,20 @@ std::optional<Node> Tree::find_by_kernel_handle(const FileKey& key) {
   io::FileDescriptor opened = key.kernel.open(root_descriptor());
   check(opened.get());
   Node node = make_node(std::move(opened), {});
-  require(node.id() == key.id && node.status.st_nlink > 0, Status::stale);
+  require(node.id() == key.id && node.status.st_nlink > 0, ESTALE);
   if (system_.exported_whole && !node.is_directory()) return node;
   const fs::path path = absolute_path_of(node).lexically_relative(absolute_path_of(root_));
   if (path.empty()) return std::nullopt;
   if (*path.begin() != "..") return follow(path, key.id);
   // A file may have another name inside, or none that the kernel has cached.
-  require(!node.is_directory(), Status::stale);
+  require(!node.is_directory(), ESTALE);
   return std::nullopt;
 }
 
 std::optional<Node> Tree::follow(const fs::path& path, FileId id) {
   try {
     Node node = root();
-    for (const fs::path& part : path) node = child_of(node, Name(part.native(), Status::stale));
+    for (const fs::path& part : path) node = child_of(node, Name(part.native(), ESTALE));
     if (node.id() == id) return node;
   } catch (const FsError&) {  // NOLINT(*-empty-catch): it was only a hint
   }

@@ -1,4 +1,4 @@
-#include "keyhole/server/vfs/creators.hpp"
+#include "keyhole/server/vfs/tree/creators.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "keyhole/client/session.hpp"
+
+namespace keyhole::client {
+
+/// Writes that the server has answered but may still lose, and that can be sent again: from memory
+/// that was kept, or from a file that can be read again.
+class UnstableWrites {
+ public:
+  /// Their file, as a user who may commit it. Null if there is nothing to commit.
+  virtual const File* file_to_commit() const noexcept = 0;
+  virtual io::Task<> send_again() = 0;
+
+ protected:
+  ~UnstableWrites() = default;
+};
+
+/// Commits them, and sends them again each time that the write verifier shows that the server has
+/// lost them. Throws std::system_error, with Errc::writes_lost if that keeps happening.
+io::Task<> make_stable(Session& session, UnstableWrites& writes);
+
+}  // namespace keyhole::client

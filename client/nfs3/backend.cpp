@@ -1,0 +1,122 @@
+// The calls that may be sent twice. The others are in changes.cpp, and listings in readdir.cpp.
+
+#include "keyhole/client/nfs3/backend.hpp"
+
+#include "keyhole/client/nfs3/mounting.hpp"
+
+namespace keyhole::client {
+
+Connections::Service Nfs3Backend::service() const noexcept {
+  return {nfs3::Null::procedure, nfs3::rdma_port, nfs3::tcp_port};
+}
+
+io::Task<Backend::Mounted> Nfs3Backend::mount(MountRecord record) {
+  MountedExport found = co_await mount_export(connections_, url_, record);
+  rpc::Client& nfs = connections_.nfs();
+  try {
+    const auto sizes = co_await call<nfs3::FileSystemInfo>(nfs, {found.root});
+    const auto attributes = co_await call<nfs3::GetAttr>(nfs, {found.root});
+    co_return Mounted{std::move(found.path), File(found.root, attributes),
+                      std::min(sizes.read.most, nfs3::max_transfer),
+                      std::min(sizes.write.most, nfs3::max_transfer)};
+  } catch (const std::system_error& failure) {
+    throw std::system_error(with_refusal_remedy(failure.code(), nfs, url_));
+  }
+}
+
+io::Task<> Nfs3Backend::unmount(const std::string& export_path) {
+  return unmount_export(connections_, url_, export_path);
+}
+
+io::Task<std::vector<ExportEntry>> Nfs3Backend::exports() { return list_exports(connections_, url_); }
+
+io::Task<FileAttributes> Nfs3Backend::stat(const File& file) {
+  return call<nfs3::GetAttr>(target_for(file), {file.handle()});
+}
+
+io::Task<FileAttributes> Nfs3Backend::set_attributes(const File& file, const NewAttributes& attributes) {
+  const nfs3::WccData wcc = co_await call<nfs3::SetAttr>(target_for(file), {file.handle(), attributes});
+  if (wcc.after) co_return *wcc.after;
+  co_return co_await stat(file);
+}
+
+io::Task<Permissions> Nfs3Backend::access(const File& file, std::uint32_t rights) {
+  const auto granted = co_await call<nfs3::CheckAccess>(target_for(file), {file.handle(), rights});
+  if (granted.attributes) co_return Permissions{granted.rights & rights, *granted.attributes};
+  const FileAttributes attributes = co_await stat(file);
+  co_return Permissions{granted.rights & rights, attributes};
+}
+
+io::Task<FileSystemUsage> Nfs3Backend::usage(const File& file) {
+  const auto found = co_await call<nfs3::FileSystemStatus>(target_for(file), {file.handle()});
+  co_return FileSystemUsage{found.total_bytes, found.free_bytes, found.available_bytes,
+                            found.total_files, found.free_files, found.available_files};
+}
+
+io::Task<FileSystemLimits> Nfs3Backend::limits(const File& file) {
+  const auto found = co_await call<nfs3::PathConf>(target_for(file), {file.handle()});
+  co_return FileSystemLimits{found.max_links, found.max_name, found.case_insensitive};
+}
+
+io::Task<File> Nfs3Backend::lookup(const File& directory, const std::string& name) {
+  const auto found = co_await call<nfs3::Lookup>(target_for(directory), name_in(directory, name));
+  if (found.attributes) co_return File(found.file, *found.attributes).as(directory);
+  const auto attributes = co_await call<nfs3::GetAttr>(target_for(directory), {found.file});
+  co_return File(found.file, attributes).as(directory);
+}
+
+io::Task<std::string> Nfs3Backend::read_link(const File& link) {
+  std::string target(nfs3::max_path, '\0');
+  const Extent payload = std::as_writable_bytes(std::span(target));
+  Nfs3Call request(target_for(link), nfs3::ReadLink::procedure, link.handle());
+  request.result_payload = Extents(&payload, 1);
+  request.decoder = [&target](rpc::Reply& reply) {
+    nfs3::ReadLink::Success ignored;
+    throw_if(decode_results<nfs3::ReadLink>(reply.results(), ignored));
+    target.resize(reply.take_payload());
+    if (target.find('\0') != std::string::npos) reply.results().fail();
+  };
+  co_await request.perform();
+  co_return target;
+}
+
+rpc::Client& Nfs3Backend::encode(rpc::Call& call, IoKind kind, const FileHandle& file,
+                                 std::uint64_t offset, std::uint32_t count) {
+  if (kind == IoKind::read) {
+    call.procedure = nfs3::Read::procedure;
+    call.max_results = nfs3::read_results_size + xdr::unit;
+    xdr::encode_into(call.arguments, nfs3::Read::Arguments{file, offset, count});
+  } else {
+    const auto stability =
+        kind == IoKind::stable_write ? nfs3::Stability::file_sync : nfs3::Stability::unstable;
+    call.procedure = nfs3::Write::procedure;
+    call.max_results = nfs3::max_fixed_results;
+    xdr::encode_into(call.arguments, nfs3::Write::Arguments{file, offset, count, stability}, count);
+  }
+  return connections_.next_nfs();
+}
+
+Backend::IoResult Nfs3Backend::decode(rpc::Reply& reply, IoKind kind,
+                                      std::optional<FileAttributes>& attributes) const {
+  const auto failed = [](std::error_code error) {
+    return IoResult{.error = error, .may_retry = error == nfs3::Status::jukebox};
+  };
+  if (kind == IoKind::read) {
+    nfs3::Read::Success read;
+    if (const auto error = decode_results<nfs3::Read>(reply.results(), read)) return failed(error);
+    if (reply.take_payload() != read.count || !reply.results().ok()) return failed(malformed_results());
+    attributes = read.attributes;
+    return {.moved = read.count, .end_of_file = read.end_of_file};
+  }
+  nfs3::Write::Success written;
+  if (const auto error = decode_results<nfs3::Write>(reply.results(), written)) return failed(error);
+  if (written.stability == nfs3::Stability::file_sync) return {.moved = written.count};
+  return {.moved = written.count, .unstable_under = written.verifier};
+}
+
+io::Task<WriteVerifier> Nfs3Backend::commit(const File& file) {
+  const auto committed = co_await call<nfs3::Commit>(target_for(file), {file.handle()});
+  co_return committed.verifier;
+}
+
+}  // namespace keyhole::client

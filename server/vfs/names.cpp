@@ -1,0 +1,100 @@
+#include "keyhole/server/vfs/names.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <climits>
+
+#include "keyhole/server/vfs/fs_error.hpp"
+#include "keyhole/server/vfs/provisional_entry.hpp"
+
+namespace keyhole::server {
+namespace {
+
+// What the kernel checks for a privileged server.
+void require_may_rename(FsContext context, const Node& from, const Name& old_name,
+                        const Node& to, const Name& new_name) {
+  Tree& tree = context.volume.tree;
+  const Node moved = tree.child_of(from, old_name);
+  context.caller.require_may_unlink(from, moved);
+  if (moved.is_directory() && from.id() != to.id()) context.caller.require_mode(moved, W_OK);
+  try {
+    context.caller.require_may_unlink(to, tree.child_of(to, new_name));
+  } catch (const FsError& error) {
+    if (error.number() != ENOENT) throw;
+  }
+}
+
+}  // namespace
+
+Node find_entry(FsContext context, const Node& directory, std::string_view name) {
+  Tree& tree = context.volume.tree;
+  {
+    const Credentials::Impersonation as_caller(context.caller);
+    context.caller.require_access(directory, X_OK);
+    if (!is_dot(name)) return tree.child_of(directory, Name(name, EINVAL));
+  }
+  return name == "." ? tree.find(directory.key) : tree.parent_of(directory);
+}
+
+std::string target_of(const Node& link) {
+  require(link.is_link(), EINVAL);
+  std::array<char, PATH_MAX> target{};
+  const ssize_t size = check(::readlinkat(link.descriptor.get(), "", target.data(), target.size()));
+  return {target.data(), static_cast<std::size_t>(size)};
+}
+
+ChangingDirectory::ChangingDirectory(FsContext context, Node found, Wcc& record)
+    : node(std::move(found)), wcc(record) {
+  wcc.after = node.status;
+  require(node.is_directory(), ENOTDIR);
+  context.caller.require_writable();
+  const Credentials::Impersonation as_caller(context.caller);
+  context.caller.require_access(node, W_OK | X_OK);
+}
+
+void remove_entry(FsContext context, const ChangingDirectory& directory, const Name& name, int flags) {
+  Volume& volume = context.volume;
+  {
+    const Credentials::Impersonation as_caller(context.caller);
+    Node victim = volume.tree.child_of(directory.node, name);
+    context.caller.require_may_unlink(directory.node, victim);
+    const WccRecorder recorder(volume.wcc_races, directory.node, directory.wcc);
+    volume.tree.remove(directory.node, name, victim, flags);
+  }
+  volume.syncer.sync(directory.node);
+}
+
+void rename_entry(FsContext context, const ChangingDirectory& from, const Name& old_name,
+                  const ChangingDirectory& to, const Name& new_name) {
+  Volume& volume = context.volume;
+  const bool same_directory = from.node.id() == to.node.id();
+  if (!Credentials::server_is_privileged()) require_may_rename(context, from.node, old_name, to.node, new_name);
+  {
+    const Credentials::Impersonation as_caller(context.caller);
+    const WccRecorder leaving(volume.wcc_races, from.node, from.wcc);
+    std::optional<WccRecorder> arriving;
+    if (!same_directory) arriving.emplace(volume.wcc_races, to.node, to.wcc);
+    volume.tree.rename(from.node, old_name, to.node, new_name);
+  }
+  if (same_directory) to.wcc = from.wcc;
+  volume.syncer.sync(to.node);
+  if (!same_directory) volume.syncer.sync(from.node);
+}
+
+void link_entry(FsContext context, Node& file, const ChangingDirectory& directory, const Name& name) {
+  Volume& volume = context.volume;
+  context.caller.require_may_link(file);
+  {
+    const Credentials::Impersonation as_caller(context.caller);
+    const WccRecorder recorder(volume.wcc_races, directory.node, directory.wcc);
+    volume.tree.link(file, directory.node, name);
+  }
+  ProvisionalEntry entry(volume, directory.node, name, file.id(), directory.wcc);
+  if (file.is_regular()) volume.syncer.sync(file);
+  volume.syncer.sync(directory.node);
+  entry.keep();
+  file.refresh();
+}
+
+}  // namespace keyhole::server

@@ -1,0 +1,33 @@
+#include "keyhole/server/vfs/volume.hpp"
+
+#include <bit>
+
+#include <fmt/format.h>
+
+namespace keyhole::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<fs::path> journal_of(ExportId id, const Storage& storage) {
+  if (!storage.state_folder) return std::nullopt;
+  return *storage.state_folder / fmt::format("creators-{:016x}", static_cast<std::uint64_t>(id));
+}
+
+HashKey key_for_cookies(const HashKey& key) noexcept {
+  return std::bit_cast<HashKey>(
+      authenticate(std::as_bytes(std::span(std::string_view("cookies"))), key));
+}
+
+}  // namespace
+
+Volume::Volume(fs::path path, ExportId id, const Storage& storage)
+    : path_(std::move(path)),
+      id_(id),
+      sealer_(storage.key),
+      creators(journal_of(id_, storage)),
+      tree(path_, storage, creators),
+      syncer(tree.root_descriptor()),
+      lister(tree.file_system(), key_for_cookies(storage.key)) {}
+
+}  // namespace keyhole::server

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "keyhole/server/vfs/handles.hpp"
+#include "keyhole/server/vfs/listing.hpp"
+#include "keyhole/server/vfs/syncer.hpp"
+#include "keyhole/server/vfs/tree/tree.hpp"
+#include "keyhole/server/vfs/wcc.hpp"
+
+namespace keyhole::server {
+
+/// The files of an exported directory, and all that the server knows of them. It knows nothing of who
+/// may use it, and so outlasts a change of the rules. Thread-safe.
+class Volume : NonMovable {
+ public:
+  /// `path` is absolute, and without symbolic links. Throws std::system_error.
+  Volume(std::filesystem::path path, ExportId id, const Storage& storage);
+
+  ExportId id() const noexcept { return id_; }
+  const std::filesystem::path& path() const noexcept { return path_; }
+
+  SealedHandle handle_of(const Node& node) const noexcept { return sealer_.seal({id_, node.key}); }
+
+  /// Held from looking at a file's attributes to changing them.
+  std::mutex& attribute_mutex(FileId file) noexcept {
+    return attribute_mutexes_[FileId::Hash()(file) % attribute_mutexes_.size()];
+  }
+
+ private:
+  std::filesystem::path path_;
+  ExportId id_;
+  HandleSealer sealer_;
+  std::array<std::mutex, 256> attribute_mutexes_;
+
+ public:
+  Creators creators;
+  Tree tree;
+  Syncer syncer;
+  Lister lister;
+  WccRaceDetector wcc_races;
+};
+
+}  // namespace keyhole::server
