@@ -2,10 +2,10 @@
 
 #include <bit>
 
+#include "keyhole/client/core/names.hpp"
 #include "keyhole/client/core/session_state.hpp"
 #include "keyhole/client/net/remote_call.hpp"
 #include "keyhole/client/nfs3/backend.hpp"
-#include "keyhole/client/core/names.hpp"
 #include "keyhole/registration/pin_budget.hpp"
 
 namespace keyhole::client {
@@ -27,7 +27,8 @@ std::uint32_t transfer_size(std::optional<std::uint32_t> asked, std::uint32_t se
   if (!asked && connection && connection->rdma && connection->rdma->pinning == Pinning::pinned) {
     size = std::min(std::max(std::bit_floor(pin_budget::limit() / 8), page_size()), size);
   }
-  return static_cast<std::uint32_t>(std::max<std::size_t>(std::min<std::size_t>(size, server_limit), 1));
+  return static_cast<std::uint32_t>(
+      std::max<std::size_t>(std::min<std::size_t>(size, server_limit), 1));
 }
 
 Transfer::Kind kind_of(Durability durability) {
@@ -38,10 +39,13 @@ Transfer::Kind kind_of(Durability durability) {
 // A strategy switch that a Task can await.
 struct StrategySwitch {
   void start(std::coroutine_handle<> task, io::OperationId operation) {
-    client.switch_strategy(strategy, [this, task](std::error_code failure) {
+    client.switch_strategy(
+        strategy,
+        [this, task](std::error_code failure) {
           error = failure;
           task.resume();
-        }, operation);
+        },
+        operation);
   }
 
   rpc::Client& client;
@@ -202,11 +206,13 @@ io::Task<File> Session::make_node(File directory, std::string name, NewNode what
   co_return co_await state_->writable().make_node(directory, one_name(name), what, prior);
 }
 
-io::Task<File> Session::make_directory(File directory, std::string name, std::uint32_t mode, Prior prior) {
+io::Task<File> Session::make_directory(File directory, std::string name, std::uint32_t mode,
+                                       Prior prior) {
   co_return co_await state_->writable().make_directory(directory, one_name(name), mode, prior);
 }
 
-io::Task<File> Session::make_symlink(File directory, std::string name, std::string target, Prior prior) {
+io::Task<File> Session::make_symlink(File directory, std::string name, std::string target,
+                                     Prior prior) {
   co_return co_await state_->writable().make_symlink(directory, one_name(name), target, prior);
 }
 
@@ -222,8 +228,10 @@ io::Task<> Session::remove_directory(File directory, std::string name, Prior pri
   co_await state_->writable().remove_directory(directory, one_name(name), prior);
 }
 
-io::Task<> Session::rename(File from_directory, std::string from, File to_directory, std::string to, Prior prior) {
-  co_await state_->writable().rename(from_directory, one_name(from), to_directory, one_name(to), prior);
+io::Task<> Session::rename(File from_directory, std::string from, File to_directory, std::string to,
+                           Prior prior) {
+  co_await state_->writable().rename(from_directory, one_name(from), to_directory, one_name(to),
+                                     prior);
 }
 
 io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extent memory) {
@@ -231,8 +239,8 @@ io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extent memo
 }
 
 io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extents memory) {
-  Transfer transfer({state_->mounted(), state_->connections, state_->pieces, state_->read_size}, Transfer::Kind::read,
-                    file, offset, memory);
+  Transfer transfer({state_->mounted(), state_->connections, state_->pieces, state_->read_size},
+                    Transfer::Kind::read, file, offset, memory);
   if (!transfer.empty()) co_await io::suspend(transfer);
   co_return transfer.result();
 }
@@ -244,8 +252,8 @@ io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extent mem
 
 io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extents memory,
                                      Durability durability) {
-  Transfer transfer({state_->writable(), state_->connections, state_->pieces, state_->write_size}, kind_of(durability),
-                    file, offset, memory);
+  Transfer transfer({state_->writable(), state_->connections, state_->pieces, state_->write_size},
+                    kind_of(durability), file, offset, memory);
   if (!transfer.empty()) co_await io::suspend(transfer);
   co_return transfer.result();
 }

@@ -111,7 +111,8 @@ void Server::drain(std::function<void()> on_done) {
 
 std::vector<std::filesystem::path> Server::export_paths() const {
   std::vector<std::filesystem::path> paths;
-  for (const server::Export& exported : *parts_->shared.exports) paths.push_back(exported.volume()->path());
+  for (const server::Export& exported : *parts_->shared.exports)
+    paths.push_back(exported.volume()->path());
   return paths;
 }
 

@@ -166,8 +166,7 @@ int keyhole_rename(keyhole_client* client, const char* from, const char* to) {
   return for_c([&] {
     const Entry source = existing_entry_at(client, from);
     const Entry target = entry_at(client, to);
-    if (std::string_view(to).ends_with('/') &&
-        source.prior.file.type() != FileType::directory)
+    if (std::string_view(to).ends_with('/') && source.prior.file.type() != FileType::directory)
       throw_if(errno_error(ENOTDIR));
     client->run(client->session.rename(source.directory, source.name, target.directory, target.name,
                                        source.prior));

@@ -1,7 +1,7 @@
 // The C API: requests and their completions.
 
-#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/c/handles.hpp"
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/rpcrdma/io/coro/detach.hpp"
 
 using namespace keyhole;

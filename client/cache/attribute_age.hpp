@@ -25,7 +25,8 @@ class AttributeAge {
   Duration timeout(const CacheOptions& options, bool is_directory) const noexcept {
     if (!options.attributes) return {};
     const CacheOptions::Range& range = is_directory ? options.directories : options.files;
-    return std::min<Duration>(std::max<Duration>(validated_at_ - unchanged_since_, range.least), range.most);
+    return std::min<Duration>(std::max<Duration>(validated_at_ - unchanged_since_, range.least),
+                              range.most);
   }
 
   TimePoint validated_at() const noexcept { return validated_at_; }

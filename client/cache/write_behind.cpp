@@ -41,8 +41,8 @@ io::Task<> WriteBehind::write(std::shared_ptr<const File> file, std::uint64_t of
   // Other files may be sitting on the budget, so this one waits only for its own data.
   if (budget_.held > budget_.limit) wanted_through_ = number;
   start_pump();
-  co_await session_.resources().waiters.until(budget_.freed,
-      [&] { return budget_.held <= budget_.limit || done_through_ >= number; });
+  co_await session_.resources().waiters.until(
+      budget_.freed, [&] { return budget_.held <= budget_.limit || done_through_ >= number; });
 }
 
 io::Task<> WriteBehind::flush() {

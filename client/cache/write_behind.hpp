@@ -4,14 +4,16 @@
 #include <memory>
 #include <vector>
 
-#include "keyhole/client/core/session_resources.hpp"
 #include "keyhole/client/cache/replay.hpp"
+#include "keyhole/client/core/session_resources.hpp"
 
 namespace keyhole::client {
 
 /// Writes one file in the background. It sends the data UNSTABLE and keeps it until a COMMIT has
 /// made it stable; if the server has restarted by then, it sends all that it holds again, in order.
-class WriteBehind final : public std::enable_shared_from_this<WriteBehind>, UnstableWrites, NonMovable {
+class WriteBehind final : public std::enable_shared_from_this<WriteBehind>,
+                          UnstableWrites,
+                          NonMovable {
  public:
   using OnSettled = std::function<void(std::error_code failure)>;
 

@@ -42,7 +42,8 @@ class Backend : NonMovable {
   virtual io::Task<std::vector<ExportEntry>> exports() = 0;
 
   virtual io::Task<FileAttributes> stat(const File& file) = 0;
-  virtual io::Task<FileAttributes> set_attributes(const File& file, const NewAttributes& attributes) = 0;
+  virtual io::Task<FileAttributes> set_attributes(const File& file,
+                                                  const NewAttributes& attributes) = 0;
   virtual io::Task<Permissions> access(const File& file, std::uint32_t rights) = 0;
   virtual io::Task<FileSystemUsage> usage(const File& file) = 0;
   virtual io::Task<FileSystemLimits> limits(const File& file) = 0;
@@ -51,18 +52,24 @@ class Backend : NonMovable {
   virtual io::Task<std::string> read_link(const File& link) = 0;
 
   /// These fail if the name is taken.
-  virtual io::Task<File> create(const File& directory, const std::string& name, std::uint32_t mode, const Prior& prior) = 0;
-  virtual io::Task<File> make_directory(const File& directory, const std::string& name, std::uint32_t mode, const Prior& prior) = 0;
-  virtual io::Task<File> make_symlink(const File& directory, const std::string& name, const std::string& target, const Prior& prior) = 0;
-  virtual io::Task<File> make_node(const File& directory, const std::string& name, const NewNode& what, const Prior& prior) = 0;
+  virtual io::Task<File> create(const File& directory, const std::string& name, std::uint32_t mode,
+                                const Prior& prior) = 0;
+  virtual io::Task<File> make_directory(const File& directory, const std::string& name,
+                                        std::uint32_t mode, const Prior& prior) = 0;
+  virtual io::Task<File> make_symlink(const File& directory, const std::string& name,
+                                      const std::string& target, const Prior& prior) = 0;
+  virtual io::Task<File> make_node(const File& directory, const std::string& name,
+                                   const NewNode& what, const Prior& prior) = 0;
   virtual io::Task<File> create_exclusively(const File& directory, const std::string& name,
                                             std::uint32_t mode) = 0;
   virtual io::Task<File> link(const File& file, const File& directory, const std::string& name,
                               const Prior& prior) = 0;
   virtual io::Task<> remove(const File& directory, const std::string& name, const Prior& prior) = 0;
-  virtual io::Task<> remove_directory(const File& directory, const std::string& name, const Prior& prior) = 0;
-  virtual io::Task<> rename(const File& from_directory, const std::string& from, const File& to_directory,
-                            const std::string& to, const Prior& prior) = 0;
+  virtual io::Task<> remove_directory(const File& directory, const std::string& name,
+                                      const Prior& prior) = 0;
+  virtual io::Task<> rename(const File& from_directory, const std::string& from,
+                            const File& to_directory, const std::string& to,
+                            const Prior& prior) = 0;
 
   // A Transfer owns the calls of a read or a write, so that none is allocated.
 
@@ -70,7 +77,8 @@ class Backend : NonMovable {
   virtual rpc::Client& encode(rpc::Call& call, IoKind kind, const FileHandle& file,
                               std::uint64_t offset, std::uint32_t count) = 0;
   /// A read also sets `attributes`.
-  virtual IoResult decode(rpc::Reply& reply, IoKind kind, std::optional<FileAttributes>& attributes) const = 0;
+  virtual IoResult decode(rpc::Reply& reply, IoKind kind,
+                          std::optional<FileAttributes>& attributes) const = 0;
   virtual io::Task<WriteVerifier> commit(const File& file) = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "keyhole/client/core/listing.hpp"
 
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/registration/error.hpp"
 
 namespace keyhole::client {

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/core/links.hpp"
 #include "keyhole/client/core/names.hpp"
 #include "keyhole/client/core/session_state.hpp"
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole::client {
@@ -65,8 +65,7 @@ io::Task<File> Session::open(std::string path, FollowLink follow) {
     const std::string name = walk.take_name();
     if (name.empty()) continue;
     File found = co_await lookup(walk.here(), name);
-    if (found.type() != FileType::symbolic_link ||
-        (walk.done() && follow == FollowLink::no)) {
+    if (found.type() != FileType::symbolic_link || (walk.done() && follow == FollowLink::no)) {
       walk.enter(std::move(found));
       continue;
     }

@@ -74,7 +74,8 @@ void Transfer::on_reply(Piece& piece, rpc::Reply& reply) {
   if (result.may_retry && !error_) return piece.client_->submit_again_later(piece);
   const std::error_code error = result.error ? result.error : note_result(piece, result);
   const std::size_t reached = piece.start_ + result.moved;
-  if (error || error_ || result.moved == piece.length_ || reached >= end_) return on_end(piece, error);
+  if (error || error_ || result.moved == piece.length_ || reached >= end_)
+    return on_end(piece, error);
   if (result.moved == 0) return on_end(piece, no_progress());
   submit(piece, reached, piece.length_ - result.moved);
 }

@@ -2,8 +2,8 @@
 
 #include <coroutine>
 
-#include "keyhole/client/file.hpp"
 #include "keyhole/client/core/backend.hpp"
+#include "keyhole/client/file.hpp"
 #include "keyhole/registration/util/recycler.hpp"
 #include "keyhole/rpcrdma/rpc/client.hpp"
 

@@ -48,8 +48,7 @@ io::Task<> refresh(FileSystem& system, Inode& inode, File file) {
 }
 
 // Data goes first: sent again after a restart, it would undo a truncation or move the times.
-io::Task<> change_attributes(FileSystem& system, Inode& inode, File file,
-                             NewAttributes wanted) {
+io::Task<> change_attributes(FileSystem& system, Inode& inode, File file, NewAttributes wanted) {
   co_await write_back(inode);
   const FileAttributes attributes = co_await system.session.set_attributes(file, wanted);
   const bool may_have_moved = inode.may_have_moved;
@@ -96,8 +95,7 @@ io::Task<> set_attributes(Request request, std::optional<std::uint64_t> handle, 
 }
 
 io::Task<> check_access(Request request, int mask) {
-  const std::uint32_t to_enter =
-      request.inode->is_directory() ? right::lookup : right::execute;
+  const std::uint32_t to_enter = request.inode->is_directory() ? right::lookup : right::execute;
   const std::uint32_t wanted = ((mask & R_OK) != 0 ? right::read : 0) |
                                ((mask & W_OK) != 0 ? right::modify : 0) |
                                ((mask & X_OK) != 0 ? to_enter : 0);

@@ -6,11 +6,11 @@
 #include <string>
 #include <unordered_map>
 
-#include "keyhole/client/core/types.hpp"
+#include "keyhole/client/cache/attribute_age.hpp"
 #include "keyhole/client/cache/write_behind.hpp"
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/fuse/notifier.hpp"
 #include "keyhole/client/fuse/under_way.hpp"
-#include "keyhole/client/cache/attribute_age.hpp"
 
 namespace keyhole::fuse {
 
@@ -45,7 +45,7 @@ struct Inode : NonMovable {
   const fuse_ino_t number;
   const File file;
   FileAttributes attributes;  ///< the latest, with the size that local writes have given it
-  bool is_current = true;       ///< no change was made here after the server gave those
+  bool is_current = true;     ///< no change was made here after the server gave those
   client::AttributeAge age;
   std::uint64_t lookups = 0;
   std::uint64_t opens = 0;
@@ -130,7 +130,9 @@ class Inodes : NonMovable {
   };
 
   std::shared_ptr<Inode> add(const File& file);
-  Duration time_to_cache(const Inode& inode) const { return inode.age.timeout(options_, inode.is_directory()); }
+  Duration time_to_cache(const Inode& inode) const {
+    return inode.age.timeout(options_, inode.is_directory());
+  }
   double cache_name(Inode& directory, const std::string& name, fuse_ino_t number, Duration time);
   void prune_children(Inode& directory) const;
   void expire_children(Inode& directory);

@@ -31,8 +31,9 @@ class Notifier : NonMovable {
   void drop_attributes(fuse_ino_t inode) const;
 
   Ticket latest() const noexcept { return Ticket{posted_}; }
+  bool has_delivered(Ticket ticket) const noexcept { return ticket <= Ticket{delivered_}; }
   io::Task<> until_delivered(Ticket ticket) {
-    return waiters_.until(deliveries_, [this, ticket] { return ticket <= Ticket{delivered_}; });
+    return waiters_.until(deliveries_, [this, ticket] { return has_delivered(ticket); });
   }
 
  private:

@@ -113,8 +113,7 @@ io::Task<Creation> create_or_find(client::Session& session, File directory, std:
       if (failure.code() != ServerStatus::exists) throw;
     }
     File found = co_await client::lookup_if_there(session, directory, name);
-    if (found && found.type() == FileType::regular)
-      co_return Creation{std::move(found), false};
+    if (found && found.type() == FileType::regular) co_return Creation{std::move(found), false};
     if (found) break;
   }
   throw std::system_error(errno_error(ESTALE));  // for the kernel to look again

@@ -157,8 +157,7 @@ io::Task<> set_extended(Request request, std::string name, std::string value);
 /// These ask as the user of `file`, after what was written here, and update the inode. The last
 /// throws EACCES unless all of `rights` are granted.
 io::Task<> refresh(FileSystem& system, Inode& inode, File file);
-io::Task<> change_attributes(FileSystem& system, Inode& inode, File file,
-                             NewAttributes wanted);
+io::Task<> change_attributes(FileSystem& system, Inode& inode, File file, NewAttributes wanted);
 io::Task<> require_rights(FileSystem& system, Inode& inode, File file, std::uint32_t rights);
 
 // directory_operations.cpp

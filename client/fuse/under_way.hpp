@@ -13,14 +13,18 @@ class UnderWay : NonMovable {
   /// Lists an operation while it lives.
   class Entry : keyhole::NonMovable {
    public:
-    explicit Entry(UnderWay& list) : list_(list), number_(++list.begun_) { list_.numbers_.insert(number_); }
+    explicit Entry(UnderWay& list) : list_(list), number_(++list.begun_) {
+      list_.numbers_.insert(number_);
+    }
     ~Entry() {
       list_.numbers_.erase(number_);
       list_.ended_.notify();
     }
 
     bool is_first() const noexcept { return *list_.numbers_.begin() == number_; }
-    io::Task<> until_first(io::Waiters& waiters) const { return list_.until_ended(waiters, number_ - 1); }
+    io::Task<> until_first(io::Waiters& waiters) const {
+      return list_.until_ended(waiters, number_ - 1);
+    }
 
    private:
     UnderWay& list_;

@@ -134,7 +134,8 @@ io::Task<std::error_code> Connections::try_registered_port(io::Address address,
   rpc::Client& client = client_for(Protocol::tcp, address.with_port(rpcbind::port), hint_timeout);
   std::uint16_t port = service_.tcp_port;
   try {
-    port = co_await rpcbind::find_port(client, address.family(), service_.null.program, service_.null.version);
+    port = co_await rpcbind::find_port(client, address.family(), service_.null.program,
+                                       service_.null.version);
   } catch (const std::system_error& unknown) {
     if (unknown.code() == std::errc::operation_canceled) throw;
   }
@@ -147,7 +148,8 @@ io::Task<std::error_code> Connections::try_registered_port(io::Address address,
 void Connections::adopt(const io::Address& address) {
   const ClientOptions& options = url_.options;
   address_ = address;
-  rpc::Recovery recovery{.on_trouble = options.on_trouble, .remedy = "raise timeo or retrans, or use hard"};
+  rpc::Recovery recovery{.on_trouble = options.on_trouble,
+                         .remedy = "raise timeo or retrans, or use hard"};
   if (options.soft) recovery.patience = options.timeout * (options.retransmissions + 1);
   do {
     nfs_.push_back(&client_for(options.protocol, address, options.timeout, nfs_.size()));
@@ -238,7 +240,8 @@ rpc::Client& Connections::client_for(Protocol protocol, const io::Address& addre
                                  : rpc::tcp_connector(loop_, address, tcp);
   return clients_
       .try_emplace({protocol, address.to_string(), timeout, number}, loop_, counters_,
-                   std::move(connector), rpc::ClientOptions{credential_, timeout, "raise the timeout (timeo)"})
+                   std::move(connector),
+                   rpc::ClientOptions{credential_, timeout, "raise the timeout (timeo)"})
       .first->second;
 }
 

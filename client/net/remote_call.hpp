@@ -5,8 +5,8 @@
 #include "keyhole/client/file.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/task.hpp"
-#include "keyhole/rpcrdma/rpc/codec.hpp"
 #include "keyhole/rpcrdma/rpc/client.hpp"
+#include "keyhole/rpcrdma/rpc/codec.hpp"
 
 namespace keyhole::client {
 

@@ -28,14 +28,18 @@ io::Task<> Nfs3Backend::unmount(const std::string& export_path) {
   return unmount_export(connections_, url_, export_path);
 }
 
-io::Task<std::vector<ExportEntry>> Nfs3Backend::exports() { return list_exports(connections_, url_); }
+io::Task<std::vector<ExportEntry>> Nfs3Backend::exports() {
+  return list_exports(connections_, url_);
+}
 
 io::Task<FileAttributes> Nfs3Backend::stat(const File& file) {
   return call<nfs3::GetAttr>(target_for(file), {file.handle()});
 }
 
-io::Task<FileAttributes> Nfs3Backend::set_attributes(const File& file, const NewAttributes& attributes) {
-  const nfs3::WccData wcc = co_await call<nfs3::SetAttr>(target_for(file), {file.handle(), attributes});
+io::Task<FileAttributes> Nfs3Backend::set_attributes(const File& file,
+                                                     const NewAttributes& attributes) {
+  const nfs3::WccData wcc =
+      co_await call<nfs3::SetAttr>(target_for(file), {file.handle(), attributes});
   if (wcc.after) co_return *wcc.after;
   co_return co_await stat(file);
 }
@@ -104,12 +108,14 @@ Backend::IoResult Nfs3Backend::decode(rpc::Reply& reply, IoKind kind,
   if (kind == IoKind::read) {
     nfs3::Read::Success read;
     if (const auto error = decode_results<nfs3::Read>(reply.results(), read)) return failed(error);
-    if (reply.take_payload() != read.count || !reply.results().ok()) return failed(malformed_results());
+    if (reply.take_payload() != read.count || !reply.results().ok())
+      return failed(malformed_results());
     attributes = read.attributes;
     return {.moved = read.count, .end_of_file = read.end_of_file};
   }
   nfs3::Write::Success written;
-  if (const auto error = decode_results<nfs3::Write>(reply.results(), written)) return failed(error);
+  if (const auto error = decode_results<nfs3::Write>(reply.results(), written))
+    return failed(error);
   if (written.stability == nfs3::Stability::file_sync) return {.moved = written.count};
   return {.moved = written.count, .unstable_under = written.verifier};
 }

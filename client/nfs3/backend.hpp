@@ -19,7 +19,8 @@ class Nfs3Backend final : public Backend {
   io::Task<std::vector<ExportEntry>> exports() override;
 
   io::Task<FileAttributes> stat(const File& file) override;
-  io::Task<FileAttributes> set_attributes(const File& file, const NewAttributes& attributes) override;
+  io::Task<FileAttributes> set_attributes(const File& file,
+                                          const NewAttributes& attributes) override;
   io::Task<Permissions> access(const File& file, std::uint32_t rights) override;
   io::Task<FileSystemUsage> usage(const File& file) override;
   io::Task<FileSystemLimits> limits(const File& file) override;
@@ -27,22 +28,28 @@ class Nfs3Backend final : public Backend {
   io::Task<DirectoryPage> list_page(const File& directory, DirectoryCursor from) override;
   io::Task<std::string> read_link(const File& link) override;
 
-  io::Task<File> create(const File& directory, const std::string& name, std::uint32_t mode, const Prior& prior) override;
-  io::Task<File> make_directory(const File& directory, const std::string& name, std::uint32_t mode, const Prior& prior) override;
-  io::Task<File> make_symlink(const File& directory, const std::string& name, const std::string& target, const Prior& prior) override;
-  io::Task<File> make_node(const File& directory, const std::string& name, const NewNode& what, const Prior& prior) override;
+  io::Task<File> create(const File& directory, const std::string& name, std::uint32_t mode,
+                        const Prior& prior) override;
+  io::Task<File> make_directory(const File& directory, const std::string& name, std::uint32_t mode,
+                                const Prior& prior) override;
+  io::Task<File> make_symlink(const File& directory, const std::string& name,
+                              const std::string& target, const Prior& prior) override;
+  io::Task<File> make_node(const File& directory, const std::string& name, const NewNode& what,
+                           const Prior& prior) override;
   io::Task<File> create_exclusively(const File& directory, const std::string& name,
-                                            std::uint32_t mode) override;
+                                    std::uint32_t mode) override;
   io::Task<File> link(const File& file, const File& directory, const std::string& name,
-                              const Prior& prior) override;
+                      const Prior& prior) override;
   io::Task<> remove(const File& directory, const std::string& name, const Prior& prior) override;
-  io::Task<> remove_directory(const File& directory, const std::string& name, const Prior& prior) override;
+  io::Task<> remove_directory(const File& directory, const std::string& name,
+                              const Prior& prior) override;
   io::Task<> rename(const File& from_directory, const std::string& from, const File& to_directory,
-                            const std::string& to, const Prior& prior) override;
+                    const std::string& to, const Prior& prior) override;
 
-  rpc::Client& encode(rpc::Call& call, IoKind kind, const FileHandle& file,
-                              std::uint64_t offset, std::uint32_t count) override;
-  IoResult decode(rpc::Reply& reply, IoKind kind, std::optional<FileAttributes>& attributes) const override;
+  rpc::Client& encode(rpc::Call& call, IoKind kind, const FileHandle& file, std::uint64_t offset,
+                      std::uint32_t count) override;
+  IoResult decode(rpc::Reply& reply, IoKind kind,
+                  std::optional<FileAttributes>& attributes) const override;
   io::Task<WriteVerifier> commit(const File& file) override;
 
  private:

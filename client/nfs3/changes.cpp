@@ -136,17 +136,18 @@ io::Task<> remove_name(Backend& backend, CallTarget target, const File& director
 
 }  // namespace
 
-io::Task<File> Nfs3Backend::create(const File& directory, const std::string& name, std::uint32_t mode, const Prior& prior) {
+io::Task<File> Nfs3Backend::create(const File& directory, const std::string& name,
+                                   std::uint32_t mode, const Prior& prior) {
   const NewEntry entry{*this, directory, name, {FileType::regular, {.mode = mode}}};
-  Nfs3Call request(target_for(directory), nfs3::Create::procedure,
-                     name_in(directory, name),
-                     nfs3::Create::How{nfs3::Create::How::Mode::guarded, entry.what.attributes});
+  Nfs3Call request(target_for(directory), nfs3::Create::procedure, name_in(directory, name),
+                   nfs3::Create::How{nfs3::Create::How::Mode::guarded, entry.what.attributes});
   co_return co_await entry.make<nfs3::Create>(request, prior);
 }
 
 // The server keeps the verifier in the file's times, which must then be set. By that verifier it
 // knows a repeated call, even after a restart.
-io::Task<File> Nfs3Backend::create_exclusively(const File& directory, const std::string& name, std::uint32_t mode) {
+io::Task<File> Nfs3Backend::create_exclusively(const File& directory, const std::string& name,
+                                               std::uint32_t mode) {
   const nfs3::Create::Arguments arguments{
       name_in(directory, name),
       {.mode = nfs3::Create::How::Mode::exclusive, .verifier = io::random_value<nfs3::Verifier>()}};
@@ -168,37 +169,37 @@ io::Task<File> Nfs3Backend::create_exclusively(const File& directory, const std:
   co_return File(file.handle(), attributes).as(directory);
 }
 
-io::Task<File> Nfs3Backend::make_node(const File& directory, const std::string& name, const NewNode& what,
-                                  const Prior& prior) {
+io::Task<File> Nfs3Backend::make_node(const File& directory, const std::string& name,
+                                      const NewNode& what, const Prior& prior) {
   const NewEntry entry{*this, directory, name, what};
-  Nfs3Call request(target_for(directory), nfs3::MakeNode::procedure,
-                     name_in(directory, name), what);
+  Nfs3Call request(target_for(directory), nfs3::MakeNode::procedure, name_in(directory, name),
+                   what);
   co_return co_await entry.make<nfs3::MakeNode>(request, prior);
 }
 
-io::Task<File> Nfs3Backend::make_directory(const File& directory, const std::string& name, std::uint32_t mode,
-                                       const Prior& prior) {
+io::Task<File> Nfs3Backend::make_directory(const File& directory, const std::string& name,
+                                           std::uint32_t mode, const Prior& prior) {
   const NewEntry entry{*this, directory, name, {FileType::directory, {.mode = mode}}};
-  Nfs3Call request(target_for(directory), nfs3::MakeDirectory::procedure,
-                     name_in(directory, name), entry.what.attributes);
+  Nfs3Call request(target_for(directory), nfs3::MakeDirectory::procedure, name_in(directory, name),
+                   entry.what.attributes);
   co_return co_await entry.make<nfs3::MakeDirectory>(request, prior);
 }
 
-io::Task<File> Nfs3Backend::make_symlink(const File& directory, const std::string& name, const std::string& target,
-                                     const Prior& prior) {
+io::Task<File> Nfs3Backend::make_symlink(const File& directory, const std::string& name,
+                                         const std::string& target, const Prior& prior) {
   const NewEntry entry{
       *this, directory, name, {FileType::symbolic_link, {.mode = ACCESSPERMS}}, target};
   const Extent payload = as_source(std::as_bytes(std::span(target)));
-  Nfs3Call request(target_for(directory), nfs3::MakeSymlink::procedure,
-                     name_in(directory, name), entry.what.attributes,
-                     static_cast<std::uint32_t>(target.size()));
+  Nfs3Call request(target_for(directory), nfs3::MakeSymlink::procedure, name_in(directory, name),
+                   entry.what.attributes, static_cast<std::uint32_t>(target.size()));
   request.argument_payload = Extents(&payload, 1);
   co_return co_await entry.make<nfs3::MakeSymlink>(request, prior);
 }
 
-io::Task<File> Nfs3Backend::link(const File& file, const File& directory, const std::string& name, const Prior& given) {
+io::Task<File> Nfs3Backend::link(const File& file, const File& directory, const std::string& name,
+                                 const Prior& given) {
   Nfs3Call request(target_for(directory), nfs3::Link::procedure, file.handle(),
-                     name_in(directory, name));
+                   name_in(directory, name));
   const Prior prior = co_await complete(*this, given, directory, name);
   const auto linked =
       co_await perform<nfs3::Link>(request, if_name_was(Prior::Name::absent, prior));
@@ -213,19 +214,19 @@ io::Task<File> Nfs3Backend::link(const File& file, const File& directory, const 
 }
 
 io::Task<> Nfs3Backend::remove(const File& directory, const std::string& name, const Prior& prior) {
-  co_await remove_name<nfs3::Remove>(*this, target_for(directory), directory, name,
-                                     prior);
+  co_await remove_name<nfs3::Remove>(*this, target_for(directory), directory, name, prior);
 }
 
-io::Task<> Nfs3Backend::remove_directory(const File& directory, const std::string& name, const Prior& prior) {
-  co_await remove_name<nfs3::RemoveDirectory>(*this, target_for(directory), directory,
-                                              name, prior);
+io::Task<> Nfs3Backend::remove_directory(const File& directory, const std::string& name,
+                                         const Prior& prior) {
+  co_await remove_name<nfs3::RemoveDirectory>(*this, target_for(directory), directory, name, prior);
 }
 
-io::Task<> Nfs3Backend::rename(const File& from_directory, const std::string& from, const File& to_directory, const std::string& to,
-                           const Prior& given) {
+io::Task<> Nfs3Backend::rename(const File& from_directory, const std::string& from,
+                               const File& to_directory, const std::string& to,
+                               const Prior& given) {
   Nfs3Call request(target_for(from_directory), nfs3::Rename::procedure,
-                     name_in(from_directory, from), name_in(to_directory, to));
+                   name_in(from_directory, from), name_in(to_directory, to));
   const Prior prior = co_await complete(*this, given, from_directory, from);
   const File target_directory = to_directory.as(from_directory);
   const std::array unchanged{Precondition{*this, from_directory, from, prior.file},

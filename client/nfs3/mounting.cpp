@@ -7,8 +7,8 @@
 #include "keyhole/client/core/names.hpp"
 #include "keyhole/client/nfs3/calls.hpp"
 #include "keyhole/rpcrdma/nfs3/wire/mount.hpp"
-#include "keyhole/rpcrdma/text/text.hpp"
 #include "keyhole/rpcrdma/text/remedy.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole::client {
 namespace {

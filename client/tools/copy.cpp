@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/core/links.hpp"
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/copy_context.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/remote.hpp"

@@ -37,8 +37,9 @@ class Examination {
     run(session_.ping());
     const rpc::ConnectionInfo connection = *session_.statistics().connection;
     const bool warned = connection.rdma && !connection.rdma->warning.empty();
-    return fmt::format("{} answers {} over {}{}", connection.peer.to_string(), session_.protocol_name(),
-                       summary(connection), warned ? "; warning: " + connection.rdma->warning : "");
+    return fmt::format("{} answers {} over {}{}", connection.peer.to_string(),
+                       session_.protocol_name(), summary(connection),
+                       warned ? "; warning: " + connection.rdma->warning : "");
   }
 
   Finding mount() {

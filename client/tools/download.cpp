@@ -89,7 +89,7 @@ void copy_attributes(int folder, const char* name, const FileAttributes& source)
 
 // A file that one READ brought whole needs no call to tell.
 io::Task<FileAttributes> attributes_after(client::Session& session, File source,
-                                            std::uint64_t size) {
+                                          std::uint64_t size) {
   const std::optional<FileAttributes> now = client::Session::attributes_after_read(source);
   if (now && size < std::min(session.read_size(), session.buffers().memory().size()))
     co_return *now;

@@ -1,7 +1,5 @@
 // mount: connects, mounts through FUSE, and serves until it is unmounted or told to stop.
 
-#include "keyhole/client/core/types.hpp"
-#include "keyhole/rpcrdma/text/remedy.hpp"
 #include "keyhole/client/fuse/mount.hpp"
 
 #include <filesystem>
@@ -10,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "keyhole/client/core/mount_options.hpp"
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/fuse/proc.hpp"
 #include "keyhole/client/tools/daemon.hpp"
 #include "keyhole/client/tools/interruption.hpp"
@@ -17,6 +16,7 @@
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/text/remedy.hpp"
 
 namespace keyhole::tools {
 namespace {

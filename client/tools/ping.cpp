@@ -41,8 +41,8 @@ int ping(const Flags& flags, const std::string& url, unsigned count) {
     print(
         fmt::format("{} answers {} over {}\n{} round trips: min {:.1f} us, median {:.1f} us, "
                     "max {:.1f} us\n",
-                    connection.peer.to_string(), remote.session().protocol_name(), summary(connection), count, times.front(), median,
-                    times.back()));
+                    connection.peer.to_string(), remote.session().protocol_name(),
+                    summary(connection), count, times.front(), median, times.back()));
   }
   return exit_done;
 }

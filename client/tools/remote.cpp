@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include "keyhole/client/core/mount_options.hpp"
-#include "keyhole/client/nfs3/mounting.hpp"
+#include "keyhole/client/core/names.hpp"
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/text/option_value.hpp"
+#include "keyhole/rpcrdma/text/remedy.hpp"
 
 namespace keyhole::tools {
 namespace {
@@ -18,8 +20,7 @@ Url url_with_options(const std::string& text, const Flags& flags) {
     throw UsageError("fabric=loop reaches only a server in the same process; use fabric=iwarp");
   }
   url.options.on_trouble = [host = url.host](std::error_code error) {
-    const std::string cause = error.message();
-    print_error(host + " is not responding, still trying: " + cause.substr(0, cause.find(';')));
+    print_error(host + " is not responding, still trying: " + without_remedy(error));
   };
   if (url.options.soft) url.options.on_trouble = nullptr;
   return url;
@@ -49,11 +50,10 @@ File Remote::open(FollowLink follow) {
   if (session_.export_path().empty()) run(session_.mount());
   try {
     File file = run(session_.open("", url().names_folder ? FollowLink::yes : follow));
-    if (url().names_folder && file.type() != nfs3::FileType::directory)
-      throw_if(errno_error(ENOTDIR));
+    if (url().names_folder && file.type() != FileType::directory) throw_if(errno_error(ENOTDIR));
     return file;
   } catch (const std::system_error& failure) {
-    throw std::system_error(in_context(name(), with_squash_hint(url(), failure.code())));
+    throw std::system_error(in_context(name(), with_export_remedy(url(), failure.code())));
   }
 }
 
@@ -61,8 +61,8 @@ File Remote::open_if_there(const std::string& path, FollowLink follow) {
   try {
     return run(session_.open(path, follow));
   } catch (const std::system_error& failure) {
-    if (failure.code() == nfs3::Status::not_found) return {};
-    throw std::system_error(in_context(name(path), with_squash_hint(url(), failure.code())));
+    if (failure.code() == ServerStatus::not_found) return {};
+    throw std::system_error(in_context(name(path), with_export_remedy(url(), failure.code())));
   }
 }
 
@@ -70,7 +70,7 @@ void Remote::require_plain_path(const Url& named) {
   for (const std::string& folder : named.folders_left) {
     if (!client::is_within(folder, session_.export_path())) continue;
     const File found = open_if_there(folder, FollowLink::no);
-    if (found && found.type() == nfs3::FileType::directory) continue;
+    if (found && found.type() == FileType::directory) continue;
     throw_if(explain(errno_error(found ? ENOTDIR : ENOENT),
                      name(folder) + ": .. follows it, but it is " +
                          (found ? "not a real folder" : "not there") +
@@ -80,9 +80,13 @@ void Remote::require_plain_path(const Url& named) {
 
 Url parse_target(const std::string& text) {
   Url url = Url::parse(text);
+  // "runs/?dev" is more likely a pattern than the folder with a mount's option.
+  const bool may_be_pattern =
+      text.find("/?") != std::string::npos || url.query.find('*') != std::string::npos;
   bool means_something = url.query.empty();
   transport::for_each_option(url.query, [&](std::string_view option, auto /*value*/) {
-    means_something = means_something || client::scope_of(option) == client::Scope::calls;
+    means_something =
+        means_something || !may_be_pattern || client::scope_of(option) == client::Scope::calls;
   });
   if (means_something) return url;
   throw UsageError("?" + url.query +
@@ -100,7 +104,9 @@ Descent Descent::below(std::size_t entries) const {
   return {depth + 1, names + entries};
 }
 
-std::error_code with_squash_hint(const Url& url, std::error_code error) {
+std::error_code with_export_remedy(const Url& url, std::error_code error) {
+  if (error == ServerStatus::read_only)
+    return explain(error, without_remedy(error) + "; export it with --rw, or rw in exports(5)");
   const bool denied =
       error == std::errc::permission_denied || error == std::errc::operation_not_permitted;
   if (!denied || url.options.uid.value_or(::geteuid()) != 0) return error;

@@ -1,7 +1,7 @@
 #include "keyhole/client/tools/remote_draft.hpp"
 
-#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/core/names.hpp"
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/registration/error.hpp"
 

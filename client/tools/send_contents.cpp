@@ -1,8 +1,8 @@
 #include "keyhole/client/tools/send_contents.hpp"
 
-#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/cache/write_behind.hpp"
 #include "keyhole/client/core/session_resources.hpp"
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/client/tools/local_stream.hpp"
@@ -18,7 +18,7 @@ constexpr std::uint64_t stretch = 128 * MiB;
 FileAttributes attributes_of(const struct stat& status) {
   const auto time = [](const timespec& value) {
     return FileTime{static_cast<std::uint32_t>(value.tv_sec),
-                      static_cast<std::uint32_t>(value.tv_nsec)};
+                    static_cast<std::uint32_t>(value.tv_nsec)};
   };
   return {.mode = status.st_mode,
           .links = static_cast<std::uint32_t>(status.st_nlink),

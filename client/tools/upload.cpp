@@ -5,8 +5,8 @@
 
 #include <filesystem>
 
-#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/core/names.hpp"
+#include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/copy_context.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
@@ -98,9 +98,8 @@ io::Task<bool> keep_owner(client::Session& session, const File& draft, FileAttri
 io::Task<> copy_attributes(client::Session& session, File target, struct stat source) {
   const FileAttributes owner{.uid = source.st_uid, .gid = source.st_gid};
   const bool owned = co_await keep_owner(session, target, owner);
-  NewAttributes wanted{
-      .accessed = NewTime::at(source.st_atim.tv_sec, source.st_atim.tv_nsec),
-      .modified = NewTime::at(source.st_mtim.tv_sec, source.st_mtim.tv_nsec)};
+  NewAttributes wanted{.accessed = NewTime::at(source.st_atim.tv_sec, source.st_atim.tv_nsec),
+                       .modified = NewTime::at(source.st_mtim.tv_sec, source.st_mtim.tv_nsec)};
   if (!S_ISLNK(source.st_mode))
     wanted.mode = source.st_mode & (owned ? ALLPERMS : ACCESSPERMS | S_ISVTX);
   co_await session.set_attributes(target, wanted);

@@ -17,8 +17,8 @@ constexpr int most_collisions = 3;
 constexpr int most_terminations = 2;
 
 // Whether the connection failed because its queue pair number or its port is still in use, so that
-// a retry will pick another. InfiniBand refuses a number for a while after a connection that had it,
-// and siw can be handed a port that a TCP socket holds.
+// a retry will pick another. InfiniBand refuses a number for a while after a connection that had
+// it, and siw can be handed a port that a TCP socket holds.
 bool is_collision(std::error_code reason) {
   return reason == std::error_condition(ESTALE, std::generic_category()) ||
          reason == std::errc::address_in_use;
@@ -58,7 +58,8 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
         connect_deadline(loop, [this] {
           connection->drop(explain(errno_error(ETIMEDOUT),
                                    "timed out while connecting; check the address, the port and "
-                                   "any firewall, or " + table.options().timeout_remedy));
+                                   "any firewall, or " +
+                                       table.options().timeout_remedy));
         }) {}
 
   CallTable& calls() noexcept override { return table; }

@@ -42,7 +42,8 @@ class Quota : NonMovable {
   explicit Quota(std::size_t total) noexcept : total_(total) {}
   /// `remedy` ends the error of a client that has its share, in the words of the program that has
   /// the option.
-  Quota(std::size_t total, std::string remedy) noexcept : total_(total), remedy_(std::move(remedy)) {}
+  Quota(std::size_t total, std::string remedy) noexcept
+      : total_(total), remedy_(std::move(remedy)) {}
 
   const std::string& remedy() const noexcept { return remedy_; }
 

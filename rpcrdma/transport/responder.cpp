@@ -145,8 +145,9 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
     if (error == Errc::message_too_large) {
       call.refuse();
     } else if (error == Errc::busy && server_.options.memory != nullptr) {
-      endpoint->disconnect(explain(error, with_remedy("dropped, because this address has its share of the memory",
-                                                      server_.options.memory->remedy())));
+      endpoint->disconnect(
+          explain(error, with_remedy("dropped, because this address has its share of the memory",
+                                     server_.options.memory->remedy())));
     } else {
       endpoint->disconnect(error);
     }

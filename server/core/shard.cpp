@@ -49,7 +49,8 @@ SharedState::SharedState(ServerConfig settings)
       storage{config.state_folder ? load_handle_key(*config.state_folder) : random_key(),
               config.index_memory, config.state_folder},
       exports(std::make_shared<const ExportSet>(config.exports, storage)),
-      connections(std::min(config.max_connections, descriptor_limit() / 2), "raise --max-connections"),
+      connections(std::min(config.max_connections, descriptor_limit() / 2),
+                  "raise --max-connections"),
       memory(config.max_memory, "raise --max-memory") {}
 
 Shard::Shard(io::EventLoop& event_loop, Thread thread, SharedState& shared)

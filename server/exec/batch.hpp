@@ -1,8 +1,8 @@
 #pragma once
 
 #include "keyhole/rpcrdma/io/event_loop.hpp"
-#include "keyhole/server/vfs/open_file.hpp"
 #include "keyhole/rpcrdma/rpc/service.hpp"
+#include "keyhole/server/vfs/open_file.hpp"
 
 namespace keyhole::server {
 

@@ -104,7 +104,9 @@ class ExportWorkers : NonMovable {
   explicit ExportWorkers(io::EventLoop& loop) : loop_(loop) {}
 
   /// The volume is kept for as long as they are, and so for as long as the files that they open.
-  Workers& of(const std::shared_ptr<Volume>& volume) { return pools_.try_emplace(volume, loop_).first->second; }
+  Workers& of(const std::shared_ptr<Volume>& volume) {
+    return pools_.try_emplace(volume, loop_).first->second;
+  }
   void stop() noexcept {
     for (auto& [volume, workers] : pools_) workers.stop();
   }

@@ -21,7 +21,8 @@ const ExportOptions* Export::options_for(const io::Address& client) const noexce
 
 Credentials credentials_for(const rpc::CallHeader& header, const ExportOptions& options) noexcept {
   rpc::Identity identity{options.anonymous_uid, options.anonymous_gid};
-  if (header.flavor != rpc::AuthFlavor::sys || options.squash == Squash::all) return {identity, options.writable};
+  if (header.flavor != rpc::AuthFlavor::sys || options.squash == Squash::all)
+    return {identity, options.writable};
   // To the kernel, the greatest ID means "no change".
   const auto squashed = [&](std::uint32_t id, std::uint32_t anonymous) {
     return id == UINT32_MAX || (id == 0 && options.squash == Squash::root) ? anonymous : id;

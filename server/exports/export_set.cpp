@@ -18,7 +18,8 @@ fs::path real_path_of(const fs::path& directory) {
 
 }  // namespace
 
-ExportSet::ExportSet(const std::vector<ExportConfig>& configs, Storage storage, const ExportSet* previous)
+ExportSet::ExportSet(const std::vector<ExportConfig>& configs, Storage storage,
+                     const ExportSet* previous)
     : sealer_(storage.key) {
   if (configs.empty()) throw_error(Errc::invalid_option, "there is nothing to export");
   storage.index_memory /= configs.size();
@@ -26,10 +27,12 @@ ExportSet::ExportSet(const std::vector<ExportConfig>& configs, Storage storage, 
     const fs::path path = real_path_of(config.directory);
     const ExportId id{hash(config.fsid.empty() ? path.native() : "fsid=" + config.fsid)};
     if (!by_id_.emplace(id, exports_.size()).second)
-      throw_error(Errc::invalid_option, path.string() + " has the path or the fsid of another export");
+      throw_error(Errc::invalid_option,
+                  path.string() + " has the path or the fsid of another export");
     const Export* const before = previous != nullptr ? previous->find(id) : nullptr;
     exports_.emplace_back(config, before != nullptr && before->volume()->path() == path
-                                      ? before->volume() : std::make_shared<Volume>(path, id, storage));
+                                      ? before->volume()
+                                      : std::make_shared<Volume>(path, id, storage));
   }
 }
 
@@ -38,7 +41,8 @@ const Export* ExportSet::find(ExportId id) const noexcept {
   return found != by_id_.end() ? &exports_[found->second] : nullptr;
 }
 
-std::optional<ExportSet::Target> ExportSet::resolve(std::span<const std::byte> handle) const noexcept {
+std::optional<ExportSet::Target> ExportSet::resolve(
+    std::span<const std::byte> handle) const noexcept {
   const auto contents = sealer_.unseal(handle);
   const Export* const exported = contents ? find(contents->export_id) : nullptr;
   if (exported == nullptr) return std::nullopt;

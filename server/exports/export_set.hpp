@@ -18,7 +18,8 @@ class ExportSet : NonMovable {
 
   /// An export that `previous` has too keeps its volume, and so its write verifier. It may block.
   /// Throws std::system_error.
-  ExportSet(const std::vector<ExportConfig>& configs, Storage storage, const ExportSet* previous = nullptr);
+  ExportSet(const std::vector<ExportConfig>& configs, Storage storage,
+            const ExportSet* previous = nullptr);
 
   /// Nothing, if the handle is not one of ours, or its export is gone.
   std::optional<Target> resolve(std::span<const std::byte> handle) const noexcept;

@@ -18,10 +18,13 @@ bool try_get_attributes(Request& request, const OpenFile& /*file*/, Batch& batch
   return true;
 }
 
-void set_attributes(Request& request, const nfs3::SetAttr::Arguments& arguments, nfs3::WccData& record) {
+void set_attributes(Request& request, const nfs3::SetAttr::Arguments& arguments,
+                    nfs3::WccData& record) {
   Guard guard;
   if (const auto& changed = arguments.only_if_changed_at)
-    guard = [&](const struct stat& status) { return request.attributes_of(status).changed == changed; };
+    guard = [&](const struct stat& status) {
+      return request.attributes_of(status).changed == changed;
+    };
   ReportedWcc wcc(request, record);
   set_attributes(request.context(), request.subject, from_wire(arguments.attributes), guard, wcc);
   request.succeed(wcc.report());
@@ -36,7 +39,8 @@ void check_access(Request& request, const nfs3::CheckAccess::Arguments& argument
   std::uint32_t rights = (has & R_OK) != 0 ? right::read : 0;
   if ((has & X_OK) != 0) rights |= directory ? right::lookup : right::execute;
   if ((has & W_OK) != 0) rights |= right::modify | right::extend | (directory ? right::remove : 0);
-  request.succeed(nfs3::CheckAccess::Success{request.attributes_of(node), rights & arguments.rights});
+  request.succeed(
+      nfs3::CheckAccess::Success{request.attributes_of(node), rights & arguments.rights});
 }
 
 void file_system_status(Request& request, const nfs3::OnFile& /*arguments*/,
@@ -70,10 +74,9 @@ void file_system_info(Request& request, const nfs3::OnFile& /*arguments*/,
 void path_conf(Request& request, const nfs3::OnFile& /*arguments*/,
                nfs3::OnlyAttributes& /*failure*/) {
   const Node node = request.find_subject();
-  request.succeed(nfs3::PathConf::Success{
-      .attributes = request.attributes_of(node),
-      .max_links = max_links_of(node).value_or(UINT32_MAX),
-      .max_name = NAME_MAX});
+  request.succeed(nfs3::PathConf::Success{.attributes = request.attributes_of(node),
+                                          .max_links = max_links_of(node).value_or(UINT32_MAX),
+                                          .max_name = NAME_MAX});
 }
 
 }  // namespace keyhole::server

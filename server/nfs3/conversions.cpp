@@ -41,35 +41,39 @@ nfs3::Status status_of(const FsError& error) noexcept {
 }
 
 nfs3::Attributes to_wire(const Volume& volume, const struct stat& status) noexcept {
-  return {
-      .type = type_of(status.st_mode),
-      .mode = status.st_mode & ALLPERMS,
-      .links = static_cast<std::uint32_t>(status.st_nlink),
-      .uid = status.st_uid,
-      .gid = status.st_gid,
-      .size = static_cast<std::uint64_t>(status.st_size),
-      .used = static_cast<std::uint64_t>(status.st_blocks) * S_BLKSIZE,
-      .device_major = major(status.st_rdev),
-      .device_minor = minor(status.st_rdev),
-      // A device's number changes with a reboot.
-      .filesystem_id = static_cast<std::uint64_t>(volume.id()),
-      .file_id = status.st_ino,
-      .accessed = to_time(status.st_atim),
-      .modified = to_time(status.st_mtim),
-      .changed = to_time(status.st_ctim)};
+  return {.type = type_of(status.st_mode),
+          .mode = status.st_mode & ALLPERMS,
+          .links = static_cast<std::uint32_t>(status.st_nlink),
+          .uid = status.st_uid,
+          .gid = status.st_gid,
+          .size = static_cast<std::uint64_t>(status.st_size),
+          .used = static_cast<std::uint64_t>(status.st_blocks) * S_BLKSIZE,
+          .device_major = major(status.st_rdev),
+          .device_minor = minor(status.st_rdev),
+          // A device's number changes with a reboot.
+          .filesystem_id = static_cast<std::uint64_t>(volume.id()),
+          .file_id = status.st_ino,
+          .accessed = to_time(status.st_atim),
+          .modified = to_time(status.st_mtim),
+          .changed = to_time(status.st_ctim)};
 }
 
 nfs3::WccData to_wire(const Volume& volume, const Wcc& wcc) noexcept {
   nfs3::WccData data;
   if (const auto& before = wcc.before)
-    data.before = {static_cast<std::uint64_t>(before->st_size), to_time(before->st_mtim), to_time(before->st_ctim)};
+    data.before = {static_cast<std::uint64_t>(before->st_size), to_time(before->st_mtim),
+                   to_time(before->st_ctim)};
   if (wcc.after) data.after = to_wire(volume, *wcc.after);
   return data;
 }
 
 AttributeUpdate from_wire(const nfs3::NewAttributes& attributes) noexcept {
-  return {attributes.mode, attributes.uid, attributes.gid, attributes.size,
-          to_timespec(attributes.accessed), to_timespec(attributes.modified)};
+  return {attributes.mode,
+          attributes.uid,
+          attributes.gid,
+          attributes.size,
+          to_timespec(attributes.accessed),
+          to_timespec(attributes.modified)};
 }
 
 }  // namespace keyhole::server

@@ -29,8 +29,10 @@ template <class Create, class... More>
 void answer(Request& request, std::string_view name, const nfs3::NewAttributes& attributes,
             nfs3::WccData& record, const Create& create, const More&... more) {
   ReportedWcc wcc(request, record);
-  const Node made = create(request.context(), {request.subject, name, from_wire(attributes), wcc}, more...);
-  request.succeed(nfs3::Created{request.handle_of(made), request.attributes_of(made), wcc.report()});
+  const Node made =
+      create(request.context(), {request.subject, name, from_wire(attributes), wcc}, more...);
+  request.succeed(
+      nfs3::Created{request.handle_of(made), request.attributes_of(made), wcc.report()});
 }
 
 }  // namespace
@@ -39,24 +41,29 @@ void create(Request& request, const nfs3::Create::Arguments& arguments, nfs3::Wc
   using Mode = nfs3::Create::How::Mode;
   const nfs3::Create::How& how = arguments.how;
   if (how.mode == Mode::exclusive) {
-    return answer(request, arguments.where.name, times_holding(how.verifier), record, create_file, IfTaken::reuse_if_marked);
+    return answer(request, arguments.where.name, times_holding(how.verifier), record, create_file,
+                  IfTaken::reuse_if_marked);
   }
   answer(request, arguments.where.name, how.attributes, record, create_file,
          how.mode == Mode::guarded ? IfTaken::fail : IfTaken::reuse);
 }
 
-void make_directory(Request& request, const nfs3::MakeDirectory::Arguments& arguments, nfs3::WccData& record) {
+void make_directory(Request& request, const nfs3::MakeDirectory::Arguments& arguments,
+                    nfs3::WccData& record) {
   answer(request, arguments.where.name, arguments.attributes, record, create_directory);
 }
 
-void make_symlink(Request& request, const nfs3::MakeSymlink::Arguments& arguments, nfs3::WccData& record) {
-  answer(request, arguments.where.name, arguments.attributes, record, create_symlink, arguments.target);
+void make_symlink(Request& request, const nfs3::MakeSymlink::Arguments& arguments,
+                  nfs3::WccData& record) {
+  answer(request, arguments.where.name, arguments.attributes, record, create_symlink,
+         arguments.target);
 }
 
-void make_node(Request& request, const nfs3::MakeNode::Arguments& arguments, nfs3::WccData& record) {
+void make_node(Request& request, const nfs3::MakeNode::Arguments& arguments,
+               nfs3::WccData& record) {
   const nfs3::NewNode& what = arguments.what;
-  answer(request, arguments.where.name, what.attributes, record, create_special, format_of(what.type),
-         what.device_major, what.device_minor);
+  answer(request, arguments.where.name, what.attributes, record, create_special,
+         format_of(what.type), what.device_major, what.device_minor);
 }
 
 }  // namespace keyhole::server

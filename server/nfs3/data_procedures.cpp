@@ -76,14 +76,16 @@ bool try_read(Request& request, const OpenFile& file, Batch& batch) {
   if (!size) return false;
   const bool is_whole = size == reply.room().size();
   // Where the file ends is always found out after the read.
-  const bool shares = batch.status() != nullptr && is_whole && !reply.reaches_end(*batch.status(), *size);
+  const bool shares =
+      batch.status() != nullptr && is_whole && !reply.reaches_end(*batch.status(), *size);
   if (!shares && !batch.read_status()) return false;
   if (!is_whole && !reply.reaches_end(*batch.status(), *size)) return false;
   reply.finish(*batch.status(), *size);
   return true;
 }
 
-void read(Request& request, const nfs3::Read::Arguments& arguments, nfs3::OnlyAttributes& /*failure*/) {
+void read(Request& request, const nfs3::Read::Arguments& arguments,
+          nfs3::OnlyAttributes& /*failure*/) {
   const OpenFile& file = open_subject(request, OpenFor::reading);
   ReadReply reply(request, arguments);
   const std::size_t size = read_data(file, arguments.offset, reply.room());
@@ -92,7 +94,8 @@ void read(Request& request, const nfs3::Read::Arguments& arguments, nfs3::OnlyAt
   reply.finish(status, size);
 }
 
-std::optional<std::uint32_t> try_write(Request& request, const OpenFile& file, const struct stat& status) noexcept {
+std::optional<std::uint32_t> try_write(Request& request, const OpenFile& file,
+                                       const struct stat& status) noexcept {
   xdr::Reader in = request.call.arguments();
   const auto arguments = xdr::decode<nfs3::Write::Arguments>(in);
   const xdr::Bytes data = in.opaque();
@@ -111,11 +114,14 @@ void write(Request& request, const nfs3::Write::Arguments& arguments, nfs3::WccD
   // It comes first, so that a sync that fails after this write changes it.
   const nfs3::Verifier verifier = verifier_of(request.volume);
   ReportedWcc wcc(request, record);
-  const std::size_t count = write_data(file, arguments.offset, data, sync_for(arguments.stability), wcc);
-  request.succeed(nfs3::Write::Success{wcc.report(), note_written(request, count, data), arguments.stability, verifier});
+  const std::size_t count =
+      write_data(file, arguments.offset, data, sync_for(arguments.stability), wcc);
+  request.succeed(nfs3::Write::Success{wcc.report(), note_written(request, count, data),
+                                       arguments.stability, verifier});
 }
 
-void commit(Request& request, const nfs3::Commit::Arguments& /*arguments*/, nfs3::WccData& /*failure*/) {
+void commit(Request& request, const nfs3::Commit::Arguments& /*arguments*/,
+            nfs3::WccData& /*failure*/) {
   request.caller.require_writable();
   Wcc wcc;
   commit_data(open_subject(request, OpenFor::writing), wcc);

@@ -18,8 +18,7 @@ void list(Request& request, const Arguments& arguments, nfs3::OnlyAttributes& fa
   failure.attributes = request.attributes_of(directory);
   request.caller.require_mode(directory, R_OK);
   const Credentials::Impersonation as_caller(request.caller);
-  const std::unique_ptr<Listing> listing =
-      request.volume.lister.open(directory, arguments.cookie);
+  const std::unique_ptr<Listing> listing = request.volume.lister.open(directory, arguments.cookie);
   const bool searchable = request.caller.may(directory, X_OK);
 
   const nfs3::ListingStart start{failure.attributes};
@@ -33,7 +32,8 @@ void list(Request& request, const Arguments& arguments, nfs3::OnlyAttributes& fa
   for (bool first = true; plain; plain = listing->next(), first = false) {
     // The root's parent is none of the client's business.
     if (plain->name == ".." && directory.is_root()) plain->file_id = directory.status.st_ino;
-    const auto entry = complete(directory, PlainEntry{plain->file_id, plain->name, plain->cookie}, searchable);
+    const auto entry =
+        complete(directory, PlainEntry{plain->file_id, plain->name, plain->cookie}, searchable);
     size += xdr::size_of(true, entry);
     if (size > limit) {
       require(!first, FsError::too_small);
@@ -60,8 +60,7 @@ void read_directory_plus(Request& request, const nfs3::ReadDirectoryPlus::Argume
     nfs3::ReadDirectoryPlus::Entry entry{plain};
     if (!searchable || is_dot(plain.name)) return entry;
     try {
-      const Node child =
-          request.volume.tree.child_of(directory, Name(plain.name, EINVAL));
+      const Node child = request.volume.tree.child_of(directory, Name(plain.name, EINVAL));
       entry.plain.file_id = child.status.st_ino;
       entry.attributes = request.attributes_of(child);
       entry.file = request.handle_of(child);

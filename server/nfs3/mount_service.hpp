@@ -30,7 +30,8 @@ class MountList {
 /// MOUNT version 3 on one event loop. The workers must have stopped when it is destroyed.
 class MountService final : public rpc::Service {
  public:
-  MountService(io::EventLoop& loop, const ExportSnapshot& exports, MountList& mounts, ExportWorkers& workers);
+  MountService(io::EventLoop& loop, const ExportSnapshot& exports, MountList& mounts,
+               ExportWorkers& workers);
   ~MountService();
 
   void serve(rpc::ServerCall& call) override;

@@ -15,11 +15,13 @@ void remove_with(int flags, Request& request, std::string_view text, nfs3::WccDa
 
 }  // namespace
 
-void lookup(Request& request, const nfs3::DirectoryAndName& arguments, nfs3::OnlyAttributes& failure) {
+void lookup(Request& request, const nfs3::DirectoryAndName& arguments,
+            nfs3::OnlyAttributes& failure) {
   const Node directory = as_directory(request.find_subject());
   failure.attributes = request.attributes_of(directory);
   const Node found = find_entry(request.context(), directory, arguments.name);
-  request.succeed(nfs3::Lookup::Success{request.handle_of(found), request.attributes_of(found), failure.attributes});
+  request.succeed(nfs3::Lookup::Success{request.handle_of(found), request.attributes_of(found),
+                                        failure.attributes});
 }
 
 void read_link(Request& request, const nfs3::OnFile& /*arguments*/, nfs3::OnlyAttributes& failure) {
@@ -34,11 +36,13 @@ void remove(Request& request, const nfs3::DirectoryAndName& arguments, nfs3::Wcc
   remove_with(0, request, arguments.name, record);
 }
 
-void remove_directory(Request& request, const nfs3::DirectoryAndName& arguments, nfs3::WccData& record) {
+void remove_directory(Request& request, const nfs3::DirectoryAndName& arguments,
+                      nfs3::WccData& record) {
   remove_with(AT_REMOVEDIR, request, arguments.name, record);
 }
 
-void rename(Request& request, const nfs3::Rename::Arguments& arguments, nfs3::Rename::Failure& record) {
+void rename(Request& request, const nfs3::Rename::Arguments& arguments,
+            nfs3::Rename::Failure& record) {
   ReportedWcc from_wcc(request, record.from);
   ReportedWcc to_wcc(request, record.to);
   const ChangingDirectory from(request.context(), request.find_subject(), from_wcc);
@@ -50,7 +54,8 @@ void rename(Request& request, const nfs3::Rename::Arguments& arguments, nfs3::Re
 
 void link(Request& request, const nfs3::Link::Arguments& arguments, nfs3::Link::Failure& record) {
   ReportedWcc wcc(request, record.directory);
-  const ChangingDirectory directory(request.context(), request.find(arguments.where.directory), wcc);
+  const ChangingDirectory directory(request.context(), request.find(arguments.where.directory),
+                                    wcc);
   Node file = request.find_subject();
   record.file = request.attributes_of(file);
   require(!file.is_directory(), EISDIR);

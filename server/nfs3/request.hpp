@@ -6,8 +6,8 @@
 #include "keyhole/rpcrdma/rpc/service.hpp"
 #include "keyhole/server/exec/workers.hpp"
 #include "keyhole/server/exports/export_set.hpp"
-#include "keyhole/server/nfs3/recent_writes.hpp"
 #include "keyhole/server/nfs3/conversions.hpp"
+#include "keyhole/server/nfs3/recent_writes.hpp"
 #include "keyhole/server/vfs/open_file.hpp"
 
 namespace keyhole::server {
@@ -33,9 +33,15 @@ struct Request {
   /// Sets `file`. Only on a worker.
   void open_subject(OpenFor purpose);
 
-  nfs3::Attributes attributes_of(const struct stat& status) const noexcept { return to_wire(volume, status); }
-  nfs3::Attributes attributes_of(const Node& node) const noexcept { return attributes_of(node.status); }
-  nfs3::FileHandle handle_of(const Node& node) const noexcept { return nfs3::FileHandle(volume.handle_of(node).bytes()); }
+  nfs3::Attributes attributes_of(const struct stat& status) const noexcept {
+    return to_wire(volume, status);
+  }
+  nfs3::Attributes attributes_of(const Node& node) const noexcept {
+    return attributes_of(node.status);
+  }
+  nfs3::FileHandle handle_of(const Node& node) const noexcept {
+    return nfs3::FileHandle(volume.handle_of(node).bytes());
+  }
 
   /// Starts a successful reply. `more` is the room for what is to follow `success`.
   template <class Success>

@@ -61,7 +61,8 @@ void NfsService::WriteBatch::start() {
 
 void NfsService::WriteBatch::pass_to_worker() {
   on_blocked();
-  service_.workers_.of(writes_.front().call->request().exported.volume()).submit(*this, Workers::Lane::plain, claim_);
+  service_.workers_.of(writes_.front().call->request().exported.volume())
+      .submit(*this, Workers::Lane::plain, claim_);
 }
 
 void NfsService::WriteBatch::on_blocked() noexcept {

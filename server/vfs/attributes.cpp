@@ -12,7 +12,9 @@ namespace {
 constexpr std::uint32_t unchanged_id = UINT32_MAX;
 
 bool is_now(const timespec& time) { return time.tv_nsec == UTIME_NOW; }
-bool is_given(const timespec& time) { return time.tv_nsec != UTIME_NOW && time.tv_nsec != UTIME_OMIT; }
+bool is_given(const timespec& time) {
+  return time.tv_nsec != UTIME_NOW && time.tv_nsec != UTIME_OMIT;
+}
 
 // An attribute change, in steps: all that can be checked or opened beforehand is.
 class AttributeChange {
@@ -26,8 +28,7 @@ class AttributeChange {
       to_truncate_ = open_as(caller_, context.volume, node, OpenFor::writing);
       require(*wanted_.size <= INT64_MAX, EFBIG);
     }
-    if (sets(is_now) && !sets(is_given) &&
-        !caller_.owns(node)) {
+    if (sets(is_now) && !sets(is_given) && !caller_.owns(node)) {
       const Credentials::Impersonation as_caller(caller_);
       caller_.require_access(node, W_OK);
     }
@@ -53,7 +54,9 @@ class AttributeChange {
   }
 
  private:
-  bool sets(bool (&is_kind)(const timespec&)) const { return is_kind(wanted_.accessed) || is_kind(wanted_.modified); }
+  bool sets(bool (&is_kind)(const timespec&)) const {
+    return is_kind(wanted_.accessed) || is_kind(wanted_.modified);
+  }
 
   void set_owner() const {
     caller_.require_ownership(node_);
@@ -94,14 +97,16 @@ void apply_attributes(FsContext context, const Node& node, const AttributeUpdate
   change.apply();
 }
 
-void set_attributes(FsContext context, const FileKey& file, const AttributeUpdate& update, Guard guard, Wcc& wcc) {
+void set_attributes(FsContext context, const FileKey& file, const AttributeUpdate& update,
+                    Guard guard, Wcc& wcc) {
   require_valid(update);
   const Node node = context.volume.tree.find(file);
   wcc.after = node.status;
   context.caller.require_writable();
   // Opening a read-only file moves its ctime on an unprivileged server, so there the guard comes
   // first.
-  if (guard && update.size && (node.status.st_mode & S_IWUSR) == 0 && !Credentials::server_is_privileged())
+  if (guard && update.size && (node.status.st_mode & S_IWUSR) == 0 &&
+      !Credentials::server_is_privileged())
     require(std::exchange(guard, nullptr)(node.status), FsError::not_in_sync);
   const AttributeChange change(context, node, update);
   {

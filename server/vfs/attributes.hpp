@@ -27,7 +27,8 @@ void apply_attributes(FsContext context, const Node& node, const AttributeUpdate
 /// Whether a file is still as its client last saw it. It may be empty.
 using Guard = std::function<bool(const struct stat&)>;
 /// Sets them durably, if the guard holds.
-void set_attributes(FsContext context, const FileKey& file, const AttributeUpdate& update, Guard guard, Wcc& wcc);
+void set_attributes(FsContext context, const FileKey& file, const AttributeUpdate& update,
+                    Guard guard, Wcc& wcc);
 
 /// Of R_OK, W_OK and X_OK, what the caller has. For a directory W_OK means changing its entries.
 int rights_over(FsContext context, const Node& node);

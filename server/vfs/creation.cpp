@@ -118,8 +118,9 @@ Node reuse(FsContext context, Node node, const AttributeUpdate& attributes, IfTa
   const auto same = [](const timespec& one, const timespec& other) {
     return one.tv_sec == other.tv_sec && one.tv_nsec == other.tv_nsec;
   };
-  require(same(node.status.st_atim, attributes.accessed) && same(node.status.st_mtim, attributes.modified) &&
-              node.status.st_size == 0, EEXIST);
+  require(same(node.status.st_atim, attributes.accessed) &&
+              same(node.status.st_mtim, attributes.modified) && node.status.st_size == 0,
+          EEXIST);
   return node;
 }
 
@@ -130,13 +131,16 @@ Node create_file(FsContext context, const NewEntry& entry, IfTaken if_taken) {
   const auto make_file = [&](int directory, const char* name) {
     const mode_t mode = creation.mode_or(0600);
     // Not every file system has files without names.
-    const int marked = if_taken == IfTaken::reuse_if_marked ? create_marked(directory, name, mode, entry.attributes) : -1;
+    const int marked = if_taken == IfTaken::reuse_if_marked
+                           ? create_marked(directory, name, mode, entry.attributes)
+                           : -1;
     return marked >= 0 ? marked
                        : ::openat(directory, name, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   };
   // Opening a file that exists needs no right to write to its directory.
   std::optional<Node> node = creation.name_is_taken() ? std::nullopt : creation.make(make_file);
-  return creation.finish(node ? std::move(*node) : reuse(context, creation.existing(), entry.attributes, if_taken));
+  return creation.finish(node ? std::move(*node)
+                              : reuse(context, creation.existing(), entry.attributes, if_taken));
 }
 
 Node create_directory(FsContext context, const NewEntry& entry) {
@@ -152,17 +156,18 @@ Node create_symlink(FsContext context, const NewEntry& entry, std::string_view t
   require(text.size() < PATH_MAX, ENAMETOOLONG);
   require(!text.empty() && text.find('\0') == std::string::npos, EINVAL);
   Creation creation(context, entry);
-  return creation.finish(creation.make([&](int directory, const char* name) {
-    return ::symlinkat(text.c_str(), directory, name);
-  }));
+  return creation.finish(creation.make(
+      [&](int directory, const char* name) { return ::symlinkat(text.c_str(), directory, name); }));
 }
 
-Node create_special(FsContext context, const NewEntry& entry, mode_t format, std::uint32_t device_major, std::uint32_t device_minor) {
+Node create_special(FsContext context, const NewEntry& entry, mode_t format,
+                    std::uint32_t device_major, std::uint32_t device_minor) {
   // All that Linux has room for.
   require(device_major < (1U << 12U) && device_minor < (1U << 20U), EINVAL);
   Creation creation(context, entry);
   return creation.finish(creation.make([&](int directory, const char* name) {
-    return ::mknodat(directory, name, format | creation.mode_or(0600), makedev(device_major, device_minor));
+    return ::mknodat(directory, name, format | creation.mode_or(0600),
+                     makedev(device_major, device_minor));
   }));
 }
 

@@ -25,6 +25,7 @@ Node create_file(FsContext context, const NewEntry& entry, IfTaken if_taken);
 Node create_directory(FsContext context, const NewEntry& entry);
 Node create_symlink(FsContext context, const NewEntry& entry, std::string_view target);
 /// `format` is as in st_mode.
-Node create_special(FsContext context, const NewEntry& entry, mode_t format, std::uint32_t device_major, std::uint32_t device_minor);
+Node create_special(FsContext context, const NewEntry& entry, mode_t format,
+                    std::uint32_t device_major, std::uint32_t device_minor);
 
 }  // namespace keyhole::server

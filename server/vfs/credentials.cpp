@@ -14,7 +14,6 @@
 namespace keyhole::server {
 namespace {
 
-
 constexpr std::uint32_t invalid_id = UINT32_MAX;  // to the kernel it means "no change"
 
 // Root in a user namespace may be the only user there is.

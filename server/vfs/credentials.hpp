@@ -24,7 +24,7 @@ class Credentials {
   };
 
   Credentials(const rpc::Identity& identity, bool may_change_export) noexcept
- : identity_(identity), may_change_export_(may_change_export) {}
+      : identity_(identity), may_change_export_(may_change_export) {}
 
   static bool server_is_privileged();
 

@@ -14,7 +14,8 @@ bool has_set_id_bits(const struct stat& status) noexcept {
 }
 
 // As pwrite().
-ssize_t write_at(const OpenFile& file, std::uint64_t offset, std::span<const std::byte> data) noexcept {
+ssize_t write_at(const OpenFile& file, std::uint64_t offset,
+                 std::span<const std::byte> data) noexcept {
   if (offset <= INT64_MAX - data.size())
     return ::pwrite(file.descriptor.get(), data.data(), data.size(), static_cast<off_t>(offset));
   errno = EFBIG;
@@ -38,7 +39,8 @@ std::size_t read_data(const OpenFile& file, std::uint64_t offset, Extent room) {
   return size;
 }
 
-std::optional<std::size_t> read_cached(const OpenFile& file, std::uint64_t offset, Extent room) noexcept {
+std::optional<std::size_t> read_cached(const OpenFile& file, std::uint64_t offset,
+                                       Extent room) noexcept {
   const iovec target{room.data(), room.size()};
   // tmpfs refuses RWF_NOWAIT, and has no need of it.
   return unless_failed(::preadv2(file.descriptor.get(), &target, 1, static_cast<off_t>(offset),
@@ -61,9 +63,11 @@ std::size_t write_data(const OpenFile& file, std::uint64_t offset, std::span<con
   return static_cast<std::size_t>(count);
 }
 
-std::optional<std::size_t> write_as_server(const OpenFile& file, const struct stat& status, std::uint64_t offset,
+std::optional<std::size_t> write_as_server(const OpenFile& file, const struct stat& status,
+                                           std::uint64_t offset,
                                            std::span<const std::byte> data) noexcept {
-  if (!file.caller.may_change_export() || !file.allowed_with(status) || has_set_id_bits(status)) return std::nullopt;
+  if (!file.caller.may_change_export() || !file.allowed_with(status) || has_set_id_bits(status))
+    return std::nullopt;
   return unless_failed(write_at(file, offset, data));
 }
 

@@ -6,7 +6,6 @@
 #include <string>
 #include <system_error>
 
-
 namespace keyhole::server {
 
 /// Ends an operation of the file layer. Each protocol turns its errno into a status of its own.

@@ -12,8 +12,8 @@ namespace keyhole::server {
 namespace {
 
 // What the kernel checks for a privileged server.
-void require_may_rename(FsContext context, const Node& from, const Name& old_name,
-                        const Node& to, const Name& new_name) {
+void require_may_rename(FsContext context, const Node& from, const Name& old_name, const Node& to,
+                        const Name& new_name) {
   Tree& tree = context.volume.tree;
   const Node moved = tree.child_of(from, old_name);
   context.caller.require_may_unlink(from, moved);
@@ -53,7 +53,8 @@ ChangingDirectory::ChangingDirectory(FsContext context, Node found, Wcc& record)
   context.caller.require_access(node, W_OK | X_OK);
 }
 
-void remove_entry(FsContext context, const ChangingDirectory& directory, const Name& name, int flags) {
+void remove_entry(FsContext context, const ChangingDirectory& directory, const Name& name,
+                  int flags) {
   Volume& volume = context.volume;
   {
     const Credentials::Impersonation as_caller(context.caller);
@@ -69,7 +70,8 @@ void rename_entry(FsContext context, const ChangingDirectory& from, const Name& 
                   const ChangingDirectory& to, const Name& new_name) {
   Volume& volume = context.volume;
   const bool same_directory = from.node.id() == to.node.id();
-  if (!Credentials::server_is_privileged()) require_may_rename(context, from.node, old_name, to.node, new_name);
+  if (!Credentials::server_is_privileged())
+    require_may_rename(context, from.node, old_name, to.node, new_name);
   {
     const Credentials::Impersonation as_caller(context.caller);
     const WccRecorder leaving(volume.wcc_races, from.node, from.wcc);
@@ -82,7 +84,8 @@ void rename_entry(FsContext context, const ChangingDirectory& from, const Name& 
   if (!same_directory) volume.syncer.sync(from.node);
 }
 
-void link_entry(FsContext context, Node& file, const ChangingDirectory& directory, const Name& name) {
+void link_entry(FsContext context, Node& file, const ChangingDirectory& directory,
+                const Name& name) {
   Volume& volume = context.volume;
   context.caller.require_may_link(file);
   {

@@ -19,10 +19,12 @@ struct ChangingDirectory {
 };
 
 /// `flags` are as for unlinkat().
-void remove_entry(FsContext context, const ChangingDirectory& directory, const Name& name, int flags);
+void remove_entry(FsContext context, const ChangingDirectory& directory, const Name& name,
+                  int flags);
 void rename_entry(FsContext context, const ChangingDirectory& from, const Name& old_name,
                   const ChangingDirectory& to, const Name& new_name);
 /// Reads the file's status again.
-void link_entry(FsContext context, Node& file, const ChangingDirectory& directory, const Name& name);
+void link_entry(FsContext context, Node& file, const ChangingDirectory& directory,
+                const Name& name);
 
 }  // namespace keyhole::server

@@ -32,8 +32,7 @@ io::FileDescriptor open_despite_mode(Volume& volume, const Node& node, int flags
 
 io::FileDescriptor open_as(const Credentials& caller, Volume& volume, const Node& node,
                            OpenFor purpose) {
-  require(node.is_regular(),
-          node.is_directory() ? EISDIR : EINVAL);
+  require(node.is_regular(), node.is_directory() ? EISDIR : EINVAL);
   const bool writes = purpose == OpenFor::writing;
   const int flags = writes ? O_WRONLY : O_RDONLY;
   if (!caller.owns(node) && !caller.is_root()) {

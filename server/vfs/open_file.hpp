@@ -1,8 +1,8 @@
 #pragma once
 
 #include "keyhole/registration/clock.hpp"
-#include "keyhole/server/vfs/volume.hpp"
 #include "keyhole/server/vfs/credentials.hpp"
+#include "keyhole/server/vfs/volume.hpp"
 
 namespace keyhole::server {
 
@@ -43,8 +43,7 @@ struct OpenFile : NonMovable {
   std::string path;
 
  private:
-  OpenDescriptors::Registration registration_{volume.tree.open_descriptors(), id,
-                                              descriptor.get()};
+  OpenDescriptors::Registration registration_{volume.tree.open_descriptors(), id, descriptor.get()};
   // Its path is checked at its first use, since the request that opened it may have been slow.
   mutable std::atomic<TimePoint> located_{};
 };

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "keyhole/server/nfs3/context.hpp"
+#include "keyhole/server/vfs/volume.hpp"
 
 namespace keyhole::server {
 

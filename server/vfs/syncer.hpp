@@ -43,7 +43,9 @@ class Syncer : NonMovable {
   /// Of any kind of file. Throws FsError.
   void sync(const Node& node);
 
-  WriteVerifier write_verifier() const noexcept { return WriteVerifier{first_verifier_ + failures_}; }
+  WriteVerifier write_verifier() const noexcept {
+    return WriteVerifier{first_verifier_ + failures_};
+  }
   void note_failure() noexcept { ++failures_; }
   std::uint64_t failures() const noexcept { return failures_; }
 

@@ -8,8 +8,8 @@
 
 namespace keyhole::server {
 
-/// The files of an exported directory, and all that the server knows of them. It knows nothing of who
-/// may use it, and so outlasts a change of the rules. Thread-safe.
+/// The files of an exported directory, and all that the server knows of them. It knows nothing of
+/// who may use it, and so outlasts a change of the rules. Thread-safe.
 class Volume : NonMovable {
  public:
   /// `path` is absolute, and without symbolic links. Throws std::system_error.

@@ -148,8 +148,9 @@ misused frobnicate "$URL"
     run -2 keyhole rm -r "$URL/runs/$query"
     [[ $output == *%3F* ]]
     run -2 keyhole mv "$URL/runs/$query" "$URL/moved"
-    run -2 keyhole cp /etc/passwd "$URL/file$query"
+    run -2 keyhole cp /etc/passwd "$URL/runs/$query"
   done
+  for query in '?' '?&' '?x-*'; do run -2 keyhole cp /etc/passwd "$URL/file$query"; done
   for through in shortcut absent file; do
     run -1 keyhole rm -r "$URL/$through/../runs"
     [[ $output == *".. follows it"* ]]

@@ -4,8 +4,8 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/io/os/random.hpp"
-#include "keyhole/rpcrdma/text/remedy.hpp"
 #include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
+#include "keyhole/rpcrdma/text/remedy.hpp"
 
 namespace keyhole::rpc {
 namespace {
@@ -209,12 +209,15 @@ void CallTable::check_in_flight(TimePoint now) {
   owner_.on_overdue(explain(errno_error(ETIMEDOUT),
                             fmt::format("the server did not answer in {:g} s; check that it is "
                                         "running, or {}",
- std::chrono::duration<double>(options_.timeout).count(), options_.timeout_remedy)));
+                                        std::chrono::duration<double>(options_.timeout).count(),
+                                        options_.timeout_remedy)));
 }
 
 std::error_code CallTable::out_of_patience() const {
-  const std::string cause = last_trouble_ ? without_remedy(last_trouble_) : "the server is too slow";
-  return explain(errno_error(ETIMEDOUT), with_remedy("timed out: " + cause, owner_.patience_remedy()));
+  const std::string cause =
+      last_trouble_ ? without_remedy(last_trouble_) : "the server is too slow";
+  return explain(errno_error(ETIMEDOUT),
+                 with_remedy("timed out: " + cause, owner_.patience_remedy()));
 }
 
 }  // namespace keyhole::rpc

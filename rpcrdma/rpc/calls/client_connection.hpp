@@ -41,7 +41,8 @@ struct ConnectionFactory {
   bool has_strategy = false;
 };
 
-inline Connector make_connector(decltype(ConnectionFactory::start) start, bool has_strategy = false) {
+inline Connector make_connector(decltype(ConnectionFactory::start) start,
+                                bool has_strategy = false) {
   return {new ConnectionFactory{std::move(start), has_strategy},
           [](const ConnectionFactory* factory) { delete factory; }};
 }

@@ -24,9 +24,9 @@ ConnectionLimiter::ConnectionLimiter(Clock& clock, const ServerOptions& options,
           }),
       review_(clock, [this] { review(); }) {
   if (!connection_.resize(1)) {
-    throw_error(
-        Errc::busy,
-        with_remedy("refused, because this address has its share of the connections", options.connections->remedy()));
+    throw_error(Errc::busy,
+                with_remedy("refused, because this address has its share of the connections",
+                            options.connections->remedy()));
   }
   handshake_.expire_after(options.patience.handshake);
 }

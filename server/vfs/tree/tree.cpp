@@ -91,11 +91,9 @@ Node Tree::child_of(const Node& directory, const Name& name) {
 
 Node Tree::child_of(const Node& directory, const Name& name, io::FileDescriptor opened) {
   Node child = make_node(std::move(opened), directory.path + "/" + name.text());
-  require(child.status.st_ino != hidden_.st_ino || child.status.st_dev != hidden_.st_dev,
-          EACCES);
+  require(child.status.st_ino != hidden_.st_ino || child.status.st_dev != hidden_.st_dev, EACCES);
   // A btrfs subvolume, whose inode numbers would be mistaken for ours.
-  require(!child.is_directory() || child.status.st_dev == root_.status.st_dev,
-          EACCES);
+  require(!child.is_directory() || child.status.st_dev == root_.status.st_dev, EACCES);
   remember(child, directory, name);
   return child;
 }

@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <mutex>
 
-#include "keyhole/server/vfs/tree/creators.hpp"
 #include "keyhole/server/vfs/os/beneath.hpp"
 #include "keyhole/server/vfs/storage.hpp"
+#include "keyhole/server/vfs/tree/creators.hpp"
 #include "keyhole/server/vfs/tree/open_descriptors.hpp"
 #include "keyhole/server/vfs/tree/rescanner.hpp"
 
