@@ -43,12 +43,13 @@ keyhole_test(unit-tests
   rpcrdma/fence_test.cpp
   rpcrdma/foreign_peer_test.cpp
   rpcrdma/iwarp_test.cpp
+  rpcrdma/loop_test.cpp
   rpcrdma/property_test.cpp
   rpcrdma/protocol_test.cpp
   rpcrdma/tcp_test.cpp
   rpcrdma/timer_test.cpp
   rpcrdma/transport_test.cpp)
-target_link_libraries(unit-tests PRIVATE rapidcheck)
+target_link_libraries(unit-tests PRIVATE keyhole::bench rapidcheck)
 
 # Only for ThreadSanitizer, which need not wait for the rest of the suites that these are in.
 keyhole_test_program(thread-tests EXCLUDE_FROM_ALL
@@ -86,6 +87,7 @@ keyhole_test_program(bad-server client/bad_server.cpp)
 keyhole_test_program(file-exerciser client/file_exerciser.cpp)
 keyhole_test_program(twin client/twin/main.cpp client/twin/operations.cpp)
 keyhole_test_program(soak soak.cpp)
+target_link_libraries(soak PRIVATE keyhole::bench)
 
 add_library(server-faults MODULE support/server_faults.cpp)
 keyhole_configure(server-faults)

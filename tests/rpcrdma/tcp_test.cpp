@@ -30,9 +30,30 @@ TEST(Tcp, CarriesCallsOfAnySizeWithTheirCredential) {
   EXPECT_EQ(service.last_header.identity, identity);
   EXPECT_EQ(rig.client->info().value_or(rpc::ConnectionInfo{}).tos, 0x68);
 
+  EXPECT_EQ(error_of([&] { rig.client->switch_strategy("bounce", {}); }), Errc::unsupported);
+
   EchoCall too_large(2 * MiB);
   EXPECT_FALSE(rig.echo(too_large));
   EXPECT_EQ(too_large.error, Errc::connection_lost);
+}
+
+TEST(Tcp, ATimeoutNamesOnlyTheOptionThatItsProgramHas) {
+  for (const bool has_option : {false, true}) {
+    ClientRig rig;
+    const rpc::Dispatcher dispatcher;
+    io::OwnedLoop never_run;
+    rpc::TcpServer silent(never_run.loop(), dispatcher, {});
+    rpc::ClientOptions options{.timeout = std::chrono::milliseconds(20)};
+    if (has_option) options.timeout_remedy = "raise --wait";
+    rig.client = std::make_unique<rpc::Client>(
+        rig.loop.loop(), rig.counters,
+        rpc::tcp_connector(rig.loop.loop(), silent.listen(iwarp_fabric().address)), options);
+    EchoCall call(1);
+    EXPECT_FALSE(rig.echo(call));
+    EXPECT_TRUE(
+        call.error.message().ends_with(has_option ? "or raise --wait" : "or raise the timeout"))
+        << call.error.message();
+  }
 }
 
 }  // namespace

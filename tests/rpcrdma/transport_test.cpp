@@ -38,6 +38,28 @@ TEST_P(Transport, SendsEachFormOfMessage) {
   EXPECT_TRUE(rig.echo(1, 700'000));  // more than the pool for Long messages
 }
 
+TEST_P(Transport, ASwitchTakesItsTurnAmongTheCallsAndMakesNone) {
+  EchoRig rig(GetParam());
+  ASSERT_TRUE(rig.echo(1));
+  EchoCall before(70'000);
+  EchoCall after(70'000);
+  EchoCall switching(70'000);
+  switching.new_strategy = GetParam().strategy;
+  std::vector<std::error_code> endings;
+  rig.client->submit(before);
+  rig.client->switch_strategy("bounce", [&](std::error_code error) {
+    EXPECT_EQ(std::pair(before.endings, after.endings), std::pair(1, 0));
+    EXPECT_EQ(rig.info().strategy, "bounce");
+    endings.push_back(error);
+  });
+  rig.client->switch_strategy("absent", [&](std::error_code error) { endings.push_back(error); });
+  EXPECT_TRUE(rig.echo(after));
+  EXPECT_THAT(endings, testing::ElementsAre(std::error_code(), Errc::invalid_option));
+  EXPECT_EQ(rig.server.counters().calls, 3);
+  EXPECT_TRUE(rig.echo(switching));
+  EXPECT_EQ(rig.info().strategy, GetParam().strategy);
+}
+
 TEST_P(Transport, CarriesScatteredMemoryAndCopiesOnlyWhatItMust) {
   const Pages memory(2 * MiB);
   std::ranges::copy(pattern(MiB), memory.bytes().begin());
