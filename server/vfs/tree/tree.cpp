@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // A file that keeps moving can escape each search.
-constexpr int most_searches = 3;
+constexpr int most_attempts = 3;
 
 io::FileDescriptor open_root(const fs::path& directory) {
   const std::string context = "cannot export " + directory.string();
@@ -50,7 +50,7 @@ Tree::Tree(io::FileDescriptor root, const Storage& storage, Creators& creators)
       creators_(creators) {
   if (storage.state_folder && fs::equivalent(*storage.state_folder, root_.self())) {
     throw_error(Errc::invalid_option,
-                "the state folder cannot be volume; choose another with --state-dir");
+                "the state folder cannot be exported; choose another with --state-dir");
   }
   if (storage.state_folder) ::stat(storage.state_folder->c_str(), &hidden_);
 }
@@ -64,7 +64,7 @@ Node Tree::find(const FileKey& key) {
       const std::scoped_lock lock(rename_mutex_);
       if (auto node = find_in_index(key.id)) return std::move(*node);
     }
-    require(searches < most_searches, EAGAIN);
+    require(searches < most_attempts, EAGAIN);
     const Rescanner::Result result = rescanner_.search(key.id);
     if (result == Rescanner::Result::seen) continue;
     // Meanwhile another request may have come across it.
