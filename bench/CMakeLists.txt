@@ -37,6 +37,8 @@ if(peers_FOUND AND KEYHOLE_BENCHMARKS)
     peers/transport.cpp)
   target_link_libraries(keyhole-compare PRIVATE
     keyhole::bench CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::peers)
+  # Its headers and libtirpc's define the same names.
+  set_source_files_properties(peers/libnfs.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   add_dependencies(keyhole-compare keyhole-server)
 endif()
 

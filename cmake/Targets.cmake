@@ -9,6 +9,9 @@ set(keyhole_warnings
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   list(APPEND keyhole_warnings -Wno-restrict) # GCC bug 105651 reports "a" + std::string
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
+  list(APPEND keyhole_warnings -Wno-subobject-linkage) # it takes each source for a header
+endif()
 if(KEYHOLE_WERROR)
   list(APPEND keyhole_warnings -Werror)
 endif()
@@ -18,6 +21,7 @@ function(keyhole_configure target)
   target_compile_options(${target} PRIVATE ${keyhole_warnings})
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)"
     POSITION_INDEPENDENT_CODE ON
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin"
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
@@ -43,6 +47,9 @@ function(keyhole_library layer)
   target_include_directories(keyhole_${layer} PUBLIC "$<BUILD_INTERFACE:${root}>")
   keyhole_configure(keyhole_${layer})
   keyhole_hide_symbols(keyhole_${layer})
+  if(KEYHOLE_INSTALL) # the shared libraries pick single objects
+    set_target_properties(keyhole_${layer} PROPERTIES UNITY_BUILD OFF)
+  endif()
 endfunction()
 
 # Names the headers of the current folder that are installed. The shared libraries export what they

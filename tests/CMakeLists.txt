@@ -4,7 +4,7 @@ find_package(rapidcheck REQUIRED)
 add_library(keyhole_test_support STATIC server/raw_nfs.cpp support/data.cpp support/matrix.cpp)
 target_include_directories(keyhole_test_support PUBLIC .)
 target_link_libraries(keyhole_test_support PUBLIC
-  keyhole::bench fmt::fmt GTest::gmock GTest::gtest_main)
+  keyhole::client keyhole::server fmt::fmt GTest::gmock GTest::gtest_main)
 keyhole_configure(keyhole_test_support)
 
 function(keyhole_test_program name)
@@ -75,6 +75,7 @@ keyhole_test(server-tests
   server/limits_test.cpp
   server/loops_test.cpp
   server/procedures_test.cpp
+  server/snapshot_test.cpp
   server/tap.cpp)
 
 # Only for the guest.
@@ -102,6 +103,7 @@ add_subdirectory(../docs/examples "${PROJECT_BINARY_DIR}/examples")
 get_directory_property(examples DIRECTORY ../docs/examples BUILDSYSTEM_TARGETS)
 foreach(example IN LISTS examples)
   if(NOT example MATCHES "stubs$")
+    set_target_properties(${example} PROPERTIES UNITY_BUILD OFF)
     target_compile_options(${example} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${keyhole_warnings}>")
   endif()
 endforeach()

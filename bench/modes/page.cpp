@@ -27,7 +27,7 @@ std::string class_of(const Result& result) {
   return result.uses_keys() ? safety_of(result) : "reference";
 }
 
-std::string table_of(const Comparison& comparison) {
+std::string html_table_of(const Comparison& comparison) {
   std::string html =
       fmt::format("<h2>{}</h2>\n<div><table><tr><th><th>", escaped(describe(comparison.workload)));
   for (const Column& column : columns()) {
@@ -60,7 +60,7 @@ std::string as_html(const Report& report) {
                     class_of(*result), escaped(result->contender), escaped(mechanism_of(*result)));
   }
   html += "</table></div>\n";
-  for (const Comparison& comparison : report.comparisons) html += table_of(comparison);
+  for (const Comparison& comparison : report.comparisons) html += html_table_of(comparison);
   html += R"(<h2>Columns</h2><div><table class="words">)";
   for (const Column& column : columns()) {
     html += fmt::format("<tr><th>{}<td>{}\n", column.heading, escaped(column.meaning));

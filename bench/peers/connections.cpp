@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t busy_connections = 256;
 constexpr std::size_t idle_connections = 1000;
-constexpr std::size_t depth = 32;
+constexpr std::size_t calls_in_flight = 32;
 constexpr std::size_t block = 4 * KiB;
 
 struct Connection {
@@ -43,7 +43,7 @@ class Crowd {
   Crowd(const Settings& settings, std::size_t size)
       : server_(settings.file.parent_path(), settings.state, {}), url_(Url::parse(server_.url())) {
     url_.path = settings.file;
-    url_.options.pool_size = depth * block;
+    url_.options.pool_size = calls_in_flight * block;
 
     while (connections_.size() < size) connections_.emplace_back(loop_, url_);
   }
@@ -78,9 +78,9 @@ class Crowd {
 
  private:
   io::Task<> read_on(std::size_t count, TimePoint end) {
-    io::TaskGroup lanes(count * depth);
-    for (std::size_t lane = 0; lane < count * depth; ++lane)
-      co_await lanes.spawn(connections_[lane / depth].read_until(end, random_));
+    io::TaskGroup lanes(count * calls_in_flight);
+    for (std::size_t lane = 0; lane < count * calls_in_flight; ++lane)
+      co_await lanes.spawn(connections_[lane / calls_in_flight].read_until(end, random_));
     co_await lanes.join();
   }
 

@@ -9,7 +9,7 @@
 namespace keyhole::bench {
 namespace {
 
-constexpr rpcprog_t program = 0x20000002;
+constexpr rpcprog_t tirpc_program = 0x20000002;
 constexpr rpcvers_t version = 1;
 constexpr u_int record_buffer = 256 * KiB;  // the most that it takes
 
@@ -40,10 +40,10 @@ void dispatch(svc_req* request, SVCXPRT* transport) {
   svc_sendreply(transport, body_codec, &body);
 }
 
-void serve(int socket, const std::filesystem::path& path) {
+void serve_tirpc(int socket, const std::filesystem::path& path) {
   const io::FileDescriptor file = open_for_io(path);
   served_file = file.get();
-  if (svc_reg(svc_fd_create(socket, record_buffer, record_buffer), program, version, dispatch,
+  if (svc_reg(svc_fd_create(socket, record_buffer, record_buffer), tirpc_program, version, dispatch,
               nullptr))
     svc_run();
 }
@@ -51,11 +51,11 @@ void serve(int socket, const std::filesystem::path& path) {
 class Tirpc final : public Contender {
  public:
   explicit Tirpc(const std::filesystem::path& file)
-      : server_([&] { serve(pair_.server.get(), file); }) {
+      : server_([&] { serve_tirpc(pair_.server.get(), file); }) {
     pair_.server = {};
     const netbuf address{sizeof pair_.address, sizeof pair_.address, &pair_.address};
-    client_.reset(clnt_vc_create(pair_.client.get(), &address, program, version, record_buffer,
-                                 record_buffer));
+    client_.reset(clnt_vc_create(pair_.client.get(), &address, tirpc_program, version,
+                                 record_buffer, record_buffer));
     if (!client_) throw std::runtime_error("libtirpc cannot connect");
   }
 

@@ -14,7 +14,7 @@
 namespace keyhole::tools {
 namespace {
 
-constexpr const char* failure = "cannot go into the background";
+constexpr const char* cannot_detach = "cannot go into the background";
 
 void reset_signals() {
   for (int number = 1; number < NSIG; ++number) static_cast<void>(std::signal(number, SIG_DFL));
@@ -39,11 +39,11 @@ Daemon::Daemon(int killed_status, int kept) {
   ::closefrom(std::max(kept, STDERR_FILENO) + 1);
   reset_signals();
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno(failure);
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno(cannot_detach);
   const io::FileDescriptor waiting(ends[0]);
   ready_ = io::FileDescriptor(ends[1]);
   const pid_t child = ::fork();
-  if (child < 0) throw_errno(failure);
+  if (child < 0) throw_errno(cannot_detach);
   if (child == 0) return;
   ready_ = {};
   exit_as_child_does(child, waiting.get(), killed_status);
@@ -56,7 +56,7 @@ void Daemon::detach() {
   for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     ::dup2(null.get(), standard);
   send_errors_to_syslog();
-  if (::chdir("/") != 0 || ::write(ready_.get(), "", 1) != 1) throw_errno(failure);
+  if (::chdir("/") != 0 || ::write(ready_.get(), "", 1) != 1) throw_errno(cannot_detach);
   ready_ = {};
 }
 

@@ -19,7 +19,7 @@ namespace {
 
 using Folder = std::shared_ptr<io::FileDescriptor>;
 
-struct Place {
+struct LocalTarget {
   Folder folder;
   std::string name;
   Paths paths;
@@ -30,7 +30,7 @@ struct Place {
 // A name that is removed again, unless it is published under its final one.
 class Draft : NonMovable {
  public:
-  explicit Draft(const Place& place) : place_(place) {}
+  explicit Draft(const LocalTarget& place) : place_(place) {}
   ~Draft() {
     if (!published_) ::unlinkat(folder(), name(), 0);
   }
@@ -49,13 +49,13 @@ class Draft : NonMovable {
   }
 
  private:
-  const Place& place_;
+  const LocalTarget& place_;
   std::string name_ = CopyContext::temporary_name();
   bool published_ = false;
 };
 
 // The regular file that is there, if any. Throws if what is there must stay.
-std::optional<struct stat> find_replaced(const Place& place) {
+std::optional<struct stat> find_replaced(const LocalTarget& place) {
   struct stat old{};
   if (::fstatat(place.folder->get(), place.name.c_str(), &old, AT_SYMLINK_NOFOLLOW) != 0 ||
       S_ISLNK(old.st_mode)) {
@@ -113,7 +113,7 @@ io::Task<std::uint64_t> receive_whole(CopyContext& context, File& source, int ta
   }
 }
 
-io::Task<> download_file(CopyContext& context, File source, Place place) {
+io::Task<> download_file(CopyContext& context, File source, LocalTarget place) {
   const std::optional<struct stat> old = find_replaced(place);
   Draft draft(place);
   io::FileDescriptor target(draft.create());
@@ -132,7 +132,7 @@ io::Task<> download_file(CopyContext& context, File source, Place place) {
   context.bytes += size;
 }
 
-io::Task<> download_link(CopyContext& context, File source, Place place) {
+io::Task<> download_link(CopyContext& context, File source, LocalTarget place) {
   const std::string target = co_await context.session().read_link(source);
   find_replaced(place);
   Draft draft(place);
@@ -142,7 +142,7 @@ io::Task<> download_link(CopyContext& context, File source, Place place) {
   ++context.links;
 }
 
-io::Task<> download_other(CopyContext& context, File source, Place place) {
+io::Task<> download_other(CopyContext& context, File source, LocalTarget place) {
   if (!source) throw_if(errno_error(EACCES));
   if (source.type() == FileType::regular) {
     co_await download_file(context, std::move(source), std::move(place));
@@ -169,7 +169,7 @@ io::Task<> refuse_if_same(CopyContext& context, const File& source, Folder targe
   struct stat status{};
   if (::fstat(target->get(), &status) != 0 || status.st_ino != source.attributes().file_id)
     co_return;
-  const Place place{.folder = std::move(target)};
+  const LocalTarget place{.folder = std::move(target)};
   const Draft marker(place);
   if (!io::FileDescriptor(marker.create())) co_return;
   try {
@@ -181,9 +181,9 @@ io::Task<> refuse_if_same(CopyContext& context, const File& source, Folder targe
   throw_if(into_itself_error());
 }
 
-io::Task<> download_entry(CopyContext& context, File source, Place place);
+io::Task<> download_entry(CopyContext& context, File source, LocalTarget place);
 
-io::Task<> download_directory(CopyContext& context, File source, Place place) {
+io::Task<> download_directory(CopyContext& context, File source, LocalTarget place) {
   const bool is_top = place.targets.empty();
   if (is_top) place.targets.push_back(place.folder);
   for (const Folder& target : place.targets) co_await refuse_if_same(context, source, target);
@@ -203,7 +203,7 @@ io::Task<> download_directory(CopyContext& context, File source, Place place) {
 
   for (const DirectoryEntry& entry : entries) {
     if (context.stopped()) break;
-    Place inner{folder, entry.name, place.paths / entry.name, place.targets, descent};
+    LocalTarget inner{folder, entry.name, place.paths / entry.name, place.targets, descent};
     co_await download_entry(context, entry.file, std::move(inner));
   }
   if (context.keeps_attributes) {
@@ -215,7 +215,7 @@ io::Task<> download_directory(CopyContext& context, File source, Place place) {
   }
 }
 
-io::Task<> download_entry(CopyContext& context, File source, Place place) {
+io::Task<> download_entry(CopyContext& context, File source, LocalTarget place) {
   Paths paths = place.paths;
   if (source && source.type() == FileType::directory) {
     return context.attempt(std::move(paths),

@@ -19,7 +19,7 @@ constexpr Duration echo_time = std::chrono::milliseconds(50);
 
 std::atomic<int> noted_signal = 0;
 std::atomic<TimePoint> noted_at;
-std::atomic<int> event = -1;
+std::atomic<int> wake_up = -1;
 
 void die_by(int number) {
   static_cast<void>(std::signal(number, SIG_DFL));
@@ -32,7 +32,7 @@ void on_signal(int number) {
   if (noted_signal == 0) {
     noted_at = now;
     noted_signal = number;
-    ::eventfd_write(event, 1);
+    ::eventfd_write(wake_up, 1);
   } else if (number != SIGPIPE && (number != noted_signal || now - noted_at.load() > echo_time)) {
     die_by(number);
   }
@@ -42,8 +42,8 @@ void on_signal(int number) {
 }  // namespace
 
 void catch_interruptions() {
-  event = ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-  if (event < 0) throw_errno("cannot catch signals");
+  wake_up = ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (wake_up < 0) throw_errno("cannot catch signals");
   struct sigaction action{};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
@@ -59,7 +59,7 @@ void catch_interruptions() {
 
 bool interrupted() noexcept { return noted_signal != 0; }
 
-int interruption_descriptor() noexcept { return event; }
+int interruption_descriptor() noexcept { return wake_up; }
 
 void throw_if_interrupted() {
   if (interrupted()) throw_if(errno_error(ECANCELED));

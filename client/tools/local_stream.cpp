@@ -30,7 +30,7 @@ io::FileDescriptor reopen_pipe(int descriptor) {
   return io::FileDescriptor(::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
 }
 
-std::size_t moved(ssize_t result) {
+std::size_t moved_without_waiting(ssize_t result) {
   if (result >= 0) return static_cast<std::size_t>(result);
   if (errno != EINTR && errno != EAGAIN) throw LocalError(errno_error(errno));
   return 0;
@@ -71,7 +71,7 @@ io::Task<std::size_t> LocalStream::read(Extent buffer) {
     co_await until_ready();
     const ssize_t result = ::read(descriptor_, &buffer[filled], buffer.size() - filled);
     if (result == 0) break;
-    filled += moved(result);
+    filled += moved_without_waiting(result);
   }
   co_await until_next_pass();
   co_return filled;
@@ -80,8 +80,8 @@ io::Task<std::size_t> LocalStream::read(Extent buffer) {
 io::Task<> LocalStream::write(std::span<const std::byte> data) {
   while (!data.empty()) {
     co_await until_ready();
-    data = data.subspan(
-        moved(::write(descriptor_, data.data(), std::min(data.size(), largest_write_))));
+    data = data.subspan(moved_without_waiting(
+        ::write(descriptor_, data.data(), std::min(data.size(), largest_write_))));
   }
   co_await until_next_pass();
 }

@@ -27,7 +27,7 @@ struct Target {
   std::string entry;
 };
 
-struct Place {
+struct RemoteTarget {
   File directory;
   std::string name;
   Paths paths;
@@ -37,13 +37,13 @@ struct Place {
 };
 
 // Empty if there is none.
-io::Task<File> find_existing(CopyContext& context, const Place& place) {
+io::Task<File> find_existing(CopyContext& context, const RemoteTarget& place) {
   if (!place.may_exist) co_return File();
   co_return co_await client::lookup_if_there(context.session(), place.directory, place.name);
 }
 
 // The regular file that is there, or else empty. Throws if what is there must stay.
-io::Task<File> find_replaced(CopyContext& context, const Place& place) {
+io::Task<File> find_replaced(CopyContext& context, const RemoteTarget& place) {
   File old = co_await find_existing(context, place);
   if (!old || old.type() == FileType::symbolic_link) co_return File();
   if (old.type() == FileType::directory) throw_if(errno_error(EISDIR));
@@ -111,7 +111,8 @@ io::Task<> set_mode(client::Session& session, File target, std::uint32_t mode) {
 }
 
 // One that another client makes meanwhile will do.
-io::Task<File> make_folder(client::Session& session, const Place& place, std::uint32_t mode) {
+io::Task<File> make_folder(client::Session& session, const RemoteTarget& place,
+                           std::uint32_t mode) {
   try {
     co_return co_await session.make_directory(place.directory, place.name, mode,
                                               client::Prior::absent());
@@ -134,7 +135,7 @@ Source open_source(const std::string& path) {
   return source;
 }
 
-io::Task<> write_file(CopyContext& context, const Place& place, RemoteDraft& draft) {
+io::Task<> write_file(CopyContext& context, const RemoteTarget& place, RemoteDraft& draft) {
   client::Session& session = context.session();
   const Source source = open_source(place.paths.local);
   const File old = co_await find_replaced(context, place);
@@ -161,7 +162,7 @@ io::Task<> write_file(CopyContext& context, const Place& place, RemoteDraft& dra
   context.bytes += size;
 }
 
-io::Task<> write_link(CopyContext& context, const Place& place, RemoteDraft& draft) {
+io::Task<> write_link(CopyContext& context, const RemoteTarget& place, RemoteDraft& draft) {
   const std::string target = fs::read_symlink(place.paths.local);
   const File old = co_await find_replaced(context, place);
   const File link = co_await draft.make_symlink(target);
@@ -175,7 +176,7 @@ io::Task<> write_link(CopyContext& context, const Place& place, RemoteDraft& dra
   ++context.links;
 }
 
-io::Task<> upload_other(CopyContext& context, fs::file_type type, Place place) {
+io::Task<> upload_other(CopyContext& context, fs::file_type type, RemoteTarget place) {
   const bool regular = type == fs::file_type::regular;
   if (!regular && type != fs::file_type::symlink) throw LocalError(special_source_error());
   RemoteDraft draft(context, place.directory, place.paths.remote);
@@ -203,9 +204,9 @@ io::Task<> refuse_if_same(CopyContext& context, const std::string& folder, ino_t
   co_await marker.guard(look_for_marker(marker, folder));
 }
 
-io::Task<> upload_entry(CopyContext& context, fs::file_type type, Place place);
+io::Task<> upload_entry(CopyContext& context, fs::file_type type, RemoteTarget place);
 
-io::Task<> upload_directory(CopyContext& context, Place place) {
+io::Task<> upload_directory(CopyContext& context, RemoteTarget place) {
   const std::string& path = place.paths.local;
   struct stat status{};
   check(::stat(path.c_str(), &status));
@@ -236,7 +237,7 @@ io::Task<> upload_directory(CopyContext& context, Place place) {
     std::error_code vanished;  // which opening it will report
     const fs::file_type type = entry.symlink_status(vanished).type();
     const std::string name = entry.path().filename();
-    Place inner{directory, name, place.paths / name, !made, place.targets};
+    RemoteTarget inner{directory, name, place.paths / name, !made, place.targets};
     co_await upload_entry(context, vanished ? fs::file_type::regular : type, std::move(inner));
   }
   if (context.keeps_attributes) {
@@ -246,7 +247,7 @@ io::Task<> upload_directory(CopyContext& context, Place place) {
   }
 }
 
-io::Task<> upload_entry(CopyContext& context, fs::file_type type, Place place) {
+io::Task<> upload_entry(CopyContext& context, fs::file_type type, RemoteTarget place) {
   Paths paths = place.paths;
   if (type == fs::file_type::directory) {
     return context.attempt(std::move(paths), upload_directory(context, std::move(place)));

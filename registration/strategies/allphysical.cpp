@@ -70,8 +70,8 @@ class AllPhysical final : public Strategy {
   Recycler<Addresses> mappings_;
 };
 
-std::optional<StrategyProfile> profile(const Capabilities& device,
-                                       const StrategyTuning& /*tuning*/) {
+std::optional<StrategyProfile> allphysical_profile(const Capabilities& device,
+                                                   const StrategyTuning& /*tuning*/) {
   const bool everything = device.address_space_region;
   return StrategyProfile{
       .mechanism = everything ? "one key for the address space" : "one region over the buffer pool",
@@ -87,7 +87,7 @@ StrategyType allphysical() {
   return {.name = "allphysical",
           .aliases = {"all-physical"},
           .needs_consent = true,
-          .profile = profile,
+          .profile = allphysical_profile,
           .create = create<AllPhysical>};
 }
 

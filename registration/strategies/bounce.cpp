@@ -57,8 +57,8 @@ class Bounce final : public Strategy {
   Recycler<Copy> copies_;
 };
 
-std::optional<StrategyProfile> profile(const Capabilities& /*device*/,
-                                       const StrategyTuning& /*tuning*/) {
+std::optional<StrategyProfile> bounce_profile(const Capabilities& /*device*/,
+                                              const StrategyTuning& /*tuning*/) {
   return StrategyProfile{.mechanism = "copy through long-lived staging regions",
                          .exposure = {.reach = Exposure::Reach::staging,
                                       .both_directions = true,
@@ -69,8 +69,10 @@ std::optional<StrategyProfile> profile(const Capabilities& /*device*/,
 }  // namespace
 
 StrategyType bounce() {
-  return {
-      .name = "bounce", .aliases = {"bouncebuffers"}, .profile = profile, .create = create<Bounce>};
+  return {.name = "bounce",
+          .aliases = {"bouncebuffers"},
+          .profile = bounce_profile,
+          .create = create<Bounce>};
 }
 
 }  // namespace keyhole::strategies

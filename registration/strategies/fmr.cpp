@@ -114,7 +114,8 @@ class Fmr final : public Strategy {
   Recycler<Entries> mappings_;
 };
 
-std::optional<StrategyProfile> profile(const Capabilities& device, const StrategyTuning& tuning) {
+std::optional<StrategyProfile> fmr_profile(const Capabilities& device,
+                                           const StrategyTuning& tuning) {
   return StrategyProfile{.mechanism = device.page_lists ? "a pool of page-list mappings"
                                                         : "a pool of page-rounded regions",
                          .exposure = {.reach = Exposure::Reach::whole_pages,
@@ -127,7 +128,7 @@ std::optional<StrategyProfile> profile(const Capabilities& device, const Strateg
 }  // namespace
 
 StrategyType fmr() {
-  return {.name = "fmr", .aliases = {"mthcafmr"}, .profile = profile, .create = create<Fmr>};
+  return {.name = "fmr", .aliases = {"mthcafmr"}, .profile = fmr_profile, .create = create<Fmr>};
 }
 
 }  // namespace keyhole::strategies

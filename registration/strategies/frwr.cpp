@@ -13,8 +13,8 @@
 namespace keyhole::strategies {
 namespace {
 
-std::optional<StrategyProfile> profile(const Capabilities& device,
-                                       const StrategyTuning& /*tuning*/) {
+std::optional<StrategyProfile> frwr_profile(const Capabilities& device,
+                                            const StrategyTuning& /*tuning*/) {
   if (!device.fast_registration) {
     return windowed_profile(device, WindowType::narrow, Revocation::awaited);
   }
@@ -34,7 +34,7 @@ std::unique_ptr<Strategy> create_frwr(const StrategyContext& context) {
 }  // namespace
 
 StrategyType frwr() {
-  return {.name = "frwr", .aliases = {"frmr"}, .profile = profile, .create = create_frwr};
+  return {.name = "frwr", .aliases = {"frmr"}, .profile = frwr_profile, .create = create_frwr};
 }
 
 }  // namespace keyhole::strategies

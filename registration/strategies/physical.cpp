@@ -56,8 +56,8 @@ class Physical final : public Strategy {
   Recycler<Regions> mappings_;
 };
 
-std::optional<StrategyProfile> profile(const Capabilities& device,
-                                       const StrategyTuning& /*tuning*/) {
+std::optional<StrategyProfile> physical_profile(const Capabilities& device,
+                                                const StrategyTuning& /*tuning*/) {
   return StrategyProfile{.mechanism = device.page_lists ? "a page-list region per I/O"
                                                         : "a region per I/O and contiguous run",
                          .exposure = {.reach = Exposure::Reach::exact_bytes},
@@ -67,8 +67,10 @@ std::optional<StrategyProfile> profile(const Capabilities& device,
 }  // namespace
 
 StrategyType physical() {
-  return {
-      .name = "physical", .aliases = {"register"}, .profile = profile, .create = create<Physical>};
+  return {.name = "physical",
+          .aliases = {"register"},
+          .profile = physical_profile,
+          .create = create<Physical>};
 }
 
 }  // namespace keyhole::strategies

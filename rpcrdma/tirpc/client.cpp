@@ -28,9 +28,9 @@ Duration duration_of(timeval time) {
   return std::min(seconds(time.tv_sec), longest_timeout) + microseconds(time.tv_usec);
 }
 
-class Handle : NonMovable {
+class ClientHandle : NonMovable {
  public:
-  Handle(rpcprog_t program, rpcvers_t version, std::string_view options) {
+  ClientHandle(rpcprog_t program, rpcvers_t version, std::string_view options) {
     transport::for_each_option(options, [this](auto name, auto value) { set(name, value); });
     call_.procedure = {program, version, 0};
     // Room for a Long Call and its Reply chunk. Longer ones are mapped and registered each time.
@@ -39,7 +39,9 @@ class Handle : NonMovable {
     staging_limit = std::max(staging_limit, 4 * common_.max_message);
   }
 
-  static Handle& of(CLIENT* client) noexcept { return *static_cast<Handle*>(client->cl_private); }
+  static ClientHandle& of(CLIENT* client) noexcept {
+    return *static_cast<ClientHandle*>(client->cl_private);
+  }
   CLIENT* client() noexcept { return &client_; }
   const rpc_err& outcome() const noexcept { return call_.outcome(); }
 
@@ -169,7 +171,7 @@ class Handle : NonMovable {
   std::optional<rpc::Client> rpc_;
 };
 
-CLIENT::clnt_ops Handle::operations{
+CLIENT::clnt_ops ClientHandle::operations{
     .cl_call =
         [](CLIENT* client, rpcproc_t procedure, xdrproc_t encode, void* arguments, xdrproc_t decode,
            void* results, timeval timeout) {
@@ -201,7 +203,8 @@ CLIENT* keyhole_clnt_create(const char* host, rpcprog_t program, rpcvers_t versi
   using namespace keyhole::tirpc;
   try {
     if (host == nullptr) throw_error(Errc::unknown_host, "the host is NULL");
-    auto handle = std::make_unique<Handle>(program, version, options != nullptr ? options : "");
+    auto handle =
+        std::make_unique<ClientHandle>(program, version, options != nullptr ? options : "");
     return handle->connect(host) ? handle.release()->client() : refuse(handle->outcome());
   } catch (...) {
     const std::error_code cause = current_error();

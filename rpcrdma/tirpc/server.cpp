@@ -60,9 +60,9 @@ std::thread run_without_signals(io::OwnedLoop& loop) {
   return std::thread([&loop] { loop.run(); });
 }
 
-class Handle : NonMovable {
+class ServerHandle : NonMovable {
  public:
-  Handle(const io::Address& address, Options options) {
+  ServerHandle(const io::Address& address, Options options) {
     options.server.connections = &connections_;
     options.server.memory = &memory_;
     dispatcher_.set_fallback(queue_);
@@ -77,7 +77,7 @@ class Handle : NonMovable {
     xprt_register(&xprt_);
   }
 
-  ~Handle() {
+  ~ServerHandle() {
     xprt_unregister(&xprt_);
     finish_call();
     std::promise<void> drained;
@@ -93,7 +93,9 @@ class Handle : NonMovable {
   SVCXPRT* xprt() noexcept { return &xprt_; }
 
  private:
-  static Handle& of(SVCXPRT* xprt) noexcept { return *static_cast<Handle*>(xprt->xp_p1); }
+  static ServerHandle& of(SVCXPRT* xprt) noexcept {
+    return *static_cast<ServerHandle*>(xprt->xp_p1);
+  }
   bool is_inherited() const noexcept { return process_.is_inherited(); }
 
   bool receive(rpc_msg& message) noexcept {
@@ -178,7 +180,7 @@ class Handle : NonMovable {
   std::thread thread_;
 };
 
-const struct SVCXPRT::xp_ops Handle::operations{
+const struct SVCXPRT::xp_ops ServerHandle::operations{
     .xp_recv = [](SVCXPRT* xprt, rpc_msg* message) -> bool_t { return of(xprt).receive(*message); },
     .xp_stat = [](SVCXPRT* xprt) { return of(xprt).status(); },
     .xp_getargs = [](SVCXPRT* xprt, xdrproc_t codec, void* arguments) -> bool_t {
@@ -206,7 +208,8 @@ SVCXPRT* keyhole_svc_create(const char* address, const char* options) {
   using namespace keyhole;
   using namespace keyhole::tirpc;
   try {
-    return (new Handle(listening_address(address), Options(options != nullptr ? options : "")))
+    return (new ServerHandle(listening_address(address),
+                             Options(options != nullptr ? options : "")))
         ->xprt();
   } catch (...) {
     const std::error_code cause = current_error();

@@ -12,7 +12,7 @@ constexpr Duration slow_write = std::chrono::milliseconds(2);
 constexpr int pause_factor = 20;
 constexpr Duration longest_pause = std::chrono::seconds(10);
 // A batch that blocks cannot be given back.
-constexpr double most_of_a_connection = 1.0 / 4;
+constexpr double most_share_of_a_batch = 1.0 / 4;
 
 }  // namespace
 
@@ -26,7 +26,7 @@ void NfsService::WriteBatch::open(const rpc::ServerCall& first, const FileCache:
 bool NfsService::WriteBatch::takes(const rpc::ServerCall& call,
                                    const FileCache::File& file) const noexcept {
   return connection_ == &call.peer() && file_ == file &&
-         (claim_.share == 0 || claim_.share + call.share_of_connection() <= most_of_a_connection);
+         (claim_.share == 0 || claim_.share + call.share_of_connection() <= most_share_of_a_batch);
 }
 
 void NfsService::WriteBatch::add(Deferred& write) {

@@ -7,7 +7,7 @@
 namespace keyhole::server {
 namespace {
 
-constexpr std::byte format{1};
+constexpr std::byte handle_format{1};
 
 // The format, the type and the size of the kernel's handle, and a zero.
 using Lead = std::array<std::byte, 4>;
@@ -18,8 +18,8 @@ SealedHandle HandleSealer::seal(const Contents& contents) const noexcept {
   const auto& [id, kernel] = contents.file;
   SealedHandle handle;
   xdr::Writer out(handle.room);
-  xdr::encode(out, Lead{format, std::byte{kernel.type}, std::byte{kernel.size}}, contents.export_id,
-              id);
+  xdr::encode(out, Lead{handle_format, std::byte{kernel.type}, std::byte{kernel.size}},
+              contents.export_id, id);
   out.fixed_opaque(std::span(kernel.bytes).first(kernel.size));
   xdr::encode(out, authenticate(out.written(), key_));
   handle.size = out.written().size();
@@ -32,7 +32,8 @@ std::optional<HandleSealer::Contents> HandleSealer::unseal(
   const xdr::Bytes body = handle.first(handle.size() - sizeof(Mac));
   Mac mac{};
   copy_bytes(handle.last(sizeof mac), mac.data());
-  if (!same_mac(mac, authenticate(body, key_)) || body.front() != format) return std::nullopt;
+  if (!same_mac(mac, authenticate(body, key_)) || body.front() != handle_format)
+    return std::nullopt;
 
   xdr::Reader in(body);
   Lead lead{};

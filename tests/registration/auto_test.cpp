@@ -12,7 +12,7 @@ using strategies::Costs;
 // As an adapter's are: registering is dear, and a window is cheap.
 const Costs adapter_costs{Cost(30), Cost(0.05), Cost(0.1), Cost(1)};
 
-Capabilities with_windows(bool bounded) {
+Capabilities device_with_windows(bool bounded) {
   return {.wide_windows = true,
           .narrow_windows = true,
           .window_bounds = bounded,
@@ -34,21 +34,21 @@ std::string routes_of(const strategies::Plan& plan) {
 }
 
 TEST(AutoPlan, CopiesSmallUnknownMemoryAndBindsWindowsToTheRest) {
-  const auto plan = plan_for(with_windows(true), adapter_costs, Safety::strict, true);
+  const auto plan = plan_for(device_with_windows(true), adapter_costs, Safety::strict, true);
   EXPECT_EQ(routes_of(plan),
             "known memory: frwr; unknown memory up to 8 KiB: copy+frwr; unknown memory: frwr; ");
   EXPECT_TRUE(plan.profile.remote_invalidation);
 }
 
 TEST(AutoPlan, UsesPlainRegionsOnlyWithoutRemoteInvalidation) {
-  const auto plan = plan_for(with_windows(true), adapter_costs, Safety::strict, false);
+  const auto plan = plan_for(device_with_windows(true), adapter_costs, Safety::strict, false);
   EXPECT_THAT(routes_of(plan), testing::EndsWith("unknown memory: physical; "));
   EXPECT_FALSE(plan.profile.remote_invalidation);
 }
 
 TEST(AutoPlan, WithoutWindowBoundsKeepsExactParentsWhereThatPays) {
   const Costs costs{Cost(60), Cost(0.2), Cost(0.1), Cost(70)};
-  const auto plan = plan_for(with_windows(false), costs, Safety::strict, true);
+  const auto plan = plan_for(device_with_windows(false), costs, Safety::strict, true);
   EXPECT_EQ(
       routes_of(plan),
       "reused memory up to 32 KiB: physical; reused memory: exact-frwr; known memory: physical; "

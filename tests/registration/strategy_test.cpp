@@ -16,7 +16,6 @@ namespace keyhole::test {
 namespace {
 
 using namespace std::chrono_literals;
-using Fence = Mapping::Fence;
 
 struct Bench : Connected {
   Bench(const Fabric& fabric, const std::string& name, std::optional<Pinning> pinning = {},
@@ -42,7 +41,7 @@ struct Bench : Connected {
 
   void unmap(Mapping& mapping, std::size_t written = 0) {
     Recorder fenced;
-    if (mapping.unmap({written}, fenced) == Fence::pending) {
+    if (mapping.unmap({written}, fenced) == Mapping::Fence::pending) {
       ASSERT_TRUE(await(fenced));
       ASSERT_TRUE(fenced.seen[0].ok());
     }
@@ -209,7 +208,8 @@ TEST_P(Mechanics, NoFrwrKeyRecursWithin255Binds) {
 
 TEST_P(Mechanics, MwAwaitsItsUnbindAndMwAsyncDoesNot) {
   if (!has_windows()) GTEST_SKIP() << "the device has no windows";
-  for (const auto& [name, fence] : {std::pair("mw", Fence::pending), {"mw-async", Fence::passed}}) {
+  for (const auto& [name, fence] :
+       {std::pair("mw", Mapping::Fence::pending), {"mw-async", Mapping::Fence::passed}}) {
     Recorder fenced;
     Bench bench(GetParam(), name);
     EXPECT_EQ(bench.map({bench.page(0)}).unmap({}, fenced), fence);

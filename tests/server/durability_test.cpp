@@ -11,7 +11,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using Function = Tap::Function;
 
-class Durability : public ServerTest {
+class StableStorage : public ServerTest {
  protected:
   Write::Success write(Stability stability) {
     return nfs->call<Write>({file, 0, 4, stability}, data);
@@ -23,7 +23,7 @@ class Durability : public ServerTest {
   const rpc::Xid xid = RawNfs::new_xid();
 };
 
-TEST_F(Durability, EachStabilityMeansWhatItSays) {
+TEST_F(StableStorage, EachStabilityMeansWhatItSays) {
   const Tap full(Function::fsync);
   const Tap data_only(Function::fdatasync);
   for (int count = 0; count < 3; ++count)
@@ -37,7 +37,7 @@ TEST_F(Durability, EachStabilityMeansWhatItSays) {
   EXPECT_THAT(full.inodes(), ElementsAre(inode_of(file), inode_of(file)));
 }
 
-TEST_F(Durability, EveryChangeIsSyncedBeforeItsReply) {
+TEST_F(StableStorage, EveryChangeIsSyncedBeforeItsReply) {
   const auto synced_by = [](const std::function<void()>& change) {
     const Tap syncs(Function::fsync);
     change();
@@ -59,7 +59,7 @@ TEST_F(Durability, EveryChangeIsSyncedBeforeItsReply) {
   EXPECT_THAT(synced_by([&] { nfs->call<Remove>({root, "moved"}); }), ElementsAre(top));
 }
 
-TEST_F(Durability, TheVerifierChangesAtEachStartAndWhenASyncFails) {
+TEST_F(StableStorage, TheVerifierChangesAtEachStartAndWhenASyncFails) {
   const Verifier first = write(Stability::unstable).verifier;
   EXPECT_EQ(nfs->call<Commit>({file}).verifier, first);
   Tap syncs(Function::fsync);
@@ -75,7 +75,7 @@ TEST_F(Durability, TheVerifierChangesAtEachStartAndWhenASyncFails) {
               testing::Not(testing::AnyOf(first, second, third)));
 }
 
-TEST_F(Durability, AFailureThatAnotherSyncWasToldOfReachesThisClientToo) {
+TEST_F(StableStorage, AFailureThatAnotherSyncWasToldOfReachesThisClientToo) {
   RawNfs other(served);
   Tap syncs(Function::fsync);
   syncs.fail_next(EIO);
@@ -88,7 +88,7 @@ TEST_F(Durability, AFailureThatAnotherSyncWasToldOfReachesThisClientToo) {
   EXPECT_EQ(error_of([&] { success_in<Write>(nfs->receive(xid)); }), Status::io_error);
 }
 
-TEST_F(Durability, SlowSyncsHoldNothingElseUp) {
+TEST_F(StableStorage, SlowSyncsHoldNothingElseUp) {
   RawNfs other(served);
   Tap syncs(Function::fsync);
   syncs.hold(SIZE_MAX);
@@ -100,7 +100,7 @@ TEST_F(Durability, SlowSyncsHoldNothingElseUp) {
   EXPECT_FALSE(other.has_news());
 }
 
-TEST_F(Durability, DrainingAnswersWhatIsInFlightAndTakesNothingNew) {
+TEST_F(StableStorage, DrainingAnswersWhatIsInFlightAndTakesNothingNew) {
   RawNfs idle(served);
   Tap syncs(Function::fsync);
   syncs.hold();
@@ -116,7 +116,7 @@ TEST_F(Durability, DrainingAnswersWhatIsInFlightAndTakesNothingNew) {
   EXPECT_TRUE(served.loop.run_until([&] { return drained; }, std::chrono::seconds(30)));
 }
 
-TEST_F(Durability, DrainingWaitsUntilASlowClientHasItsReplies) {
+TEST_F(StableStorage, DrainingWaitsUntilASlowClientHasItsReplies) {
   write_file(at("file"), pattern(MiB));
   nfs->send(xid, Read::procedure, Read::Arguments{file, 0, MiB});
   ASSERT_TRUE(
@@ -129,7 +129,7 @@ TEST_F(Durability, DrainingWaitsUntilASlowClientHasItsReplies) {
   EXPECT_EQ(success_in<Read>(nfs->receive(xid)).count, MiB);
 }
 
-class RepeatedCall : public Durability {
+class RepeatedCall : public StableStorage {
  protected:
   // So that the second connection is on another loop.
   RepeatedCall() {

@@ -11,7 +11,7 @@
 namespace keyhole::fabric::soft {
 namespace {
 
-constexpr std::uint32_t slot_count = 8192;
+constexpr std::uint32_t buffer_slots = 8192;
 constexpr std::size_t most_per_slot = 1024 * MiB;  // io_uring's limit
 
 std::error_code unavailable(const std::string& why) {
@@ -35,7 +35,7 @@ Pinner::Pinner() {
   auto ring = std::make_unique<io_uring>();
   check_setup(io_uring_queue_init(1, ring.get(), 0));
   ring_.reset(ring.release());
-  check_setup(io_uring_register_buffers_sparse(ring_.get(), slot_count));
+  check_setup(io_uring_register_buffers_sparse(ring_.get(), buffer_slots));
   require_prompt_unpinning();
 }
 
@@ -44,7 +44,7 @@ Pinner::~Pinner() = default;
 std::error_code Pinner::pin(Extent extent, std::vector<std::uint32_t>& slots) {
   while (!extent.empty()) {
     if (free_slots_.empty()) {
-      if (used_slots_ == slot_count) return make_error(Errc::busy);
+      if (used_slots_ == buffer_slots) return make_error(Errc::busy);
       free_slots_.reserve(used_slots_ + 1);  // so that unpin() cannot fail
       free_slots_.push_back(used_slots_++);
     }
