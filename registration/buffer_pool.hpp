@@ -41,8 +41,8 @@ class Buffer {
   Extent bytes_;
 };
 
-/// Lends runs of pages from one mapping, so that one region can cover every buffer. It keeps its
-/// books outside that mapping, where no peer can reach them.
+/// Lends runs of pages from one mapping, so that one memory region can cover every buffer. The
+/// allocation bitmap lies outside that mapping, where no peer can reach it.
 class BufferPool : NonMovable {
  public:
   enum class Sharing : std::uint8_t { between_threads, one_thread };
@@ -50,10 +50,10 @@ class BufferPool : NonMovable {
   explicit BufferPool(std::size_t capacity, HugePages huge_pages = HugePages::off,
                       Sharing sharing = Sharing::between_threads);
 
-  /// Returns an empty buffer if no free run is long enough. Takes the lowest one, which is the
+  /// Returns an empty buffer if no free run is long enough. Takes the lowest free run, which is the
   /// likeliest to be resident and in cache.
   Buffer try_allocate(std::size_t size);
-  /// Throws std::system_error instead.
+  /// As try_allocate(), but throws std::system_error if there is no room.
   Buffer allocate(std::size_t size);
 
   Extent memory() const noexcept { return pages_.bytes(); }

@@ -30,13 +30,13 @@ struct Capabilities {
   bool address_space_region = false;  ///< one region can cover all of the process's memory
 
   bool sends_invalidation = false;    ///< Send with Invalidate can be posted
-  bool reports_invalidation = false;  ///< a receive tells which key the peer invalidated
+  bool reports_invalidation = false;  ///< a receive completion names the invalidated rkey
 
   /// The sink of an RDMA Read needs remote write rights, as on iWARP adapters.
   bool exposes_read_sink = false;
   /// The protocol is iWARP, whatever implements it.
   bool iwarp = false;
-  /// Of a bind and its invalidation, as measured. Zero where they only change a table in memory.
+  /// The measured time of a bind and its invalidation. Zero on the software fabrics.
   std::chrono::nanoseconds window_cost{};
 };
 

@@ -10,7 +10,7 @@ std::optional<TimePoint> Clock::next_deadline() const {
 void Clock::ring_timers(TimePoint time) {
   const auto due = [&] { return !schedule_.empty() && schedule_.begin()->first <= time; };
   if (!due()) return;
-  // Counted first, or a timer that restarts itself with no delay would ring for ever.
+  // The due timers are counted first, or one that restarts itself with no delay would run for ever.
   for (auto left = std::distance(schedule_.begin(), schedule_.upper_bound(time)); left > 0 && due();
        --left) {
     Timer& timer = *schedule_.begin()->second;

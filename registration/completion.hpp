@@ -12,7 +12,7 @@ namespace keyhole {
 
 class Completer;
 
-/// The end of a work request. Anything but success means that its queue pair has failed.
+/// A work completion. Any status but success means that the QP has failed.
 struct Completion {
   enum class Status : std::uint8_t {
     success,
@@ -28,7 +28,7 @@ struct Completion {
   bool ok() const noexcept { return status == Status::success; }
 };
 
-/// Whoever waits for a work request. A request without one is unsignalled.
+/// Receives the completion of a work request. A request without a Completer is unsignalled.
 class Completer : NonMovable {
  public:
   virtual void on_completion(const Completion& completion) = 0;

@@ -22,7 +22,7 @@ struct Counters {
   std::uint64_t remote_invalidations = 0;
 
   std::uint64_t mapping_reuses = 0;  ///< `fmr`: a page list was still mapped
-  std::uint64_t remaps = 0;          ///< `fmr`: the pool was full, so an idle mapping gave way
+  std::uint64_t remaps = 0;          ///< `fmr`: a full pool evicted an idle mapping
   std::uint64_t watermark_flushes = 0;
   std::uint64_t timer_flushes = 0;
 
@@ -39,7 +39,7 @@ struct Counters {
   std::uint64_t discarded_messages = 0;  ///< undecodable, or answering no call
   std::uint64_t work_requests = 0;       ///< receives excluded
   std::uint64_t doorbells = 0;           ///< batches handed to the device or the socket
-  std::uint64_t shared_receives = 0;     ///< messages that came through a shared receive queue
+  std::uint64_t shared_receives = 0;     ///< messages that came through an SRQ
 };
 
 /// Every counter with its name, for reports.

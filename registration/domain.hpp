@@ -20,11 +20,12 @@ enum class RegionHandle : std::uintptr_t {};
 /// A fabric's own name for one of its windows or fast regions.
 enum class KeyHandle : std::uintptr_t {};
 
-/// The kinds of key that work requests open and close.
+/// The kinds of rkey that work requests validate and invalidate: a type 1 (wide) memory window, a
+/// type 2 (narrow) one, and an FRWR region.
 enum class KeyKind : std::uint8_t { wide_window, narrow_window, fast_region };
 
-/// The scope of keys: a key works only on queue pairs of the domain that made it.
-/// Fabrics implement this; everybody else uses it through Region, Window and FastRegion.
+/// A protection domain (PD): an lkey or rkey works only on QPs of the domain that made it. Fabrics
+/// implement this; everybody else uses it through Region, Window and FastRegion.
 class ProtectionDomain : public std::enable_shared_from_this<ProtectionDomain>, NonMovable {
  public:
   struct Registration {
@@ -52,9 +53,9 @@ class ProtectionDomain : public std::enable_shared_from_this<ProtectionDomain>, 
   virtual void deregister(RegionHandle region) noexcept = 0;
 
   virtual Key allocate_key(KeyKind kind, std::error_code& error) = 0;
-  /// The value that `key` takes when it is next opened.
+  /// The rkey that `key` gets at its next bind or fast registration.
   virtual RemoteKey next_value(const Key& key) noexcept = 0;
-  /// Closes the key at once, if it is open.
+  /// Invalidates the rkey at once, if it is still valid.
   virtual void free_key(KeyHandle key) noexcept = 0;
 
  protected:

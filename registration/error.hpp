@@ -21,7 +21,7 @@ enum class Errc {
   too_many_segments,  ///< the memory is more scattered than the peer allows
   handshake_failed,   ///< the peer answered, but not in this protocol
   connection_lost,
-  access_violation,  ///< an RDMA operation overstepped a key
+  access_violation,  ///< an RDMA operation exceeded its rkey's rights
   protocol_violation,
   message_too_large,
   writes_lost,  ///< the server restarted before unstable writes were synced

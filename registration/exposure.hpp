@@ -15,7 +15,7 @@ enum class Safety : std::uint8_t {
   strict,  ///< the exact bytes of one call, in one direction, until it completes
 };
 
-/// What a peer that holds a call's key can do with it, on one device.
+/// What a peer that holds a call's rkey can do with it, on one device.
 struct Exposure {
   enum class Reach : std::uint8_t {
     exact_bytes,
@@ -34,8 +34,8 @@ struct Exposure {
   };
 
   enum class Scope : std::uint8_t {
-    connection,  ///< a narrow key
-    domain,      ///< a wide key, which would work on a second queue pair in the same domain
+    connection,  ///< the rkey works on one QP only
+    domain,      ///< the rkey would work on any QP in the protection domain
   };
 
   Reach reach = Reach::exact_bytes;

@@ -9,12 +9,13 @@
 
 namespace keyhole {
 
-/// A work request that opens or closes a key. All that it names must live until it has run.
+/// A bind, fast-register or local-invalidate work request. All that it names must live until the
+/// request has run.
 struct KeyRequest {
   enum class Operation : std::uint8_t { bind, fast_register, invalidate };
 
   Operation operation = Operation::invalidate;
-  ProtectionDomain::Key key;  ///< with its new value, unless it is being invalidated
+  ProtectionDomain::Key key;  ///< with the new rkey, unless this is an invalidation
   Access access = Access::none;
   RegionHandle parent{};      ///< bind
   Extent extent;              ///< bind
@@ -23,13 +24,13 @@ struct KeyRequest {
   Completer* completer = nullptr;
 };
 
-/// The part of a queue pair that a strategy sees. Requests run in order, and before any Send that
-/// is posted after them, so such a Send may carry a new key at once.
+/// The part of a QP's send queue that a strategy sees. Work requests run in order, and before any
+/// Send that is posted after them, so such a Send may carry a new rkey at once.
 class KeyQueue : NonMovable {
  public:
   virtual void post(const KeyRequest& request) = 0;
 
-  /// Hands over what was posted. The event loop does this at the end of each pass.
+  /// Rings the doorbell for what was posted. The event loop does this at the end of each pass.
   virtual void flush() = 0;
 
   /// Blocks until the signalled invalidations have run, or the queue pair has failed. Their

@@ -9,7 +9,7 @@
 
 namespace keyhole {
 
-/// Lets this side's device use a region. It never goes on the wire.
+/// An lkey: lets this side's device use a region. It never goes on the wire.
 enum class LocalKey : std::uint32_t {};
 /// Lets the peer use a region or a window: an rkey, or in iWARP an STag.
 enum class RemoteKey : std::uint32_t {};

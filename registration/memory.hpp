@@ -32,7 +32,7 @@ inline bool contains(Extent outer, Extent inner) noexcept {
   return offset <= outer.size() && inner.size() <= outer.size() - offset;
 }
 
-/// For memory that will only be read, on its way through an interface that serves both directions.
+/// Casts away const, for read-only memory that must pass through an interface for both directions.
 inline Extent as_source(std::span<const std::byte> bytes) noexcept {
   return {const_cast<std::byte*>(bytes.data()), bytes.size()};  // NOLINT(*-const-cast)
 }
@@ -46,7 +46,7 @@ inline std::size_t total_size(Extents extents) noexcept {
   return total;
 }
 
-/// They must not overlap. Not std::ranges::copy(), which GCC 12 does a byte at a time.
+/// The ranges must not overlap. Avoids std::ranges::copy(), which GCC 12 does a byte at a time.
 inline void copy_bytes(std::span<const std::byte> from, std::byte* to) noexcept {
   if (!from.empty()) std::memcpy(to, from.data(), from.size());
 }

@@ -10,7 +10,7 @@ namespace {
 
 std::uintptr_t end_of(Extent extent) noexcept { return address_of(extent.data()) + extent.size(); }
 
-// Only the map can tell without touching the memory. Where there is none, the caller is believed.
+// Only /proc/self/maps can tell without touching the memory. Without it, all counts as writable.
 bool is_partly_read_only(Extent memory) {
   std::ifstream map("/proc/self/maps");
   std::uintptr_t start = 0;

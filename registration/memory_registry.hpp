@@ -22,7 +22,7 @@ class MemoryRegistry : NonMovable {
   /// Runs its argument while the event loop that uses the registry is doing nothing else.
   using Guard = std::function<void(const std::function<void()>&)>;
 
-  /// Tells a cache to drop what it holds of a range that is about to be forgotten.
+  /// Tells a cache to drop its registrations within a range that is being unregistered.
   class Subscription : NonMovable {
    public:
     Subscription(MemoryRegistry& registry, std::function<void(Extent)> on_forget);
@@ -47,7 +47,7 @@ class MemoryRegistry : NonMovable {
   [[gnu::visibility("hidden")]] void guarded(const std::function<void()>& change) const;
 
   Guard guard_;
-  std::map<std::uintptr_t, Extent> ranges_;  // by the address just past each
+  std::map<std::uintptr_t, Extent> ranges_;  // keyed by end address
   std::vector<Subscription*> subscriptions_;
 };
 

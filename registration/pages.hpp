@@ -33,7 +33,7 @@ class Pages {
   }
   ~Pages();
 
-  /// Makes them cost nothing again, and zero. They must not be pinned.
+  /// Frees the physical pages, which then read as zero. They must not be pinned.
   void discard() const noexcept;
 
   Extent bytes() const noexcept { return bytes_; }

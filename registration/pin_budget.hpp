@@ -48,8 +48,8 @@ class PinCharge {
   std::size_t bytes_ = 0;
 };
 
-/// The caches on one event loop that keep registrations nobody is using. Of this, only Holder is
-/// part of the API.
+/// The caches on one event loop that hold unused registrations, which can be dropped to free pin
+/// budget. Only Holder is part of the API.
 class IdlePins : NonMovable {
  public:
   /// Enrols a cache. `release` drops its idle registrations, and may run inside any registration.
@@ -64,8 +64,8 @@ class IdlePins : NonMovable {
     std::function<void()> release_;
   };
 
-  /// Lets other loops ask for these pins. `on_asked` runs on the asker's thread, at most once
-  /// between two calls of release_all(), and should arrange the next one.
+  /// Lets other loops ask this one to drop its idle registrations. `on_asked` runs on the asker's
+  /// thread, at most once between two calls of release_all(), and should arrange the next call.
   class Listener : NonMovable {
    public:
     Listener(IdlePins& pins, std::function<void()> on_asked);
@@ -78,7 +78,7 @@ class IdlePins : NonMovable {
   };
 
   void release_all();
-  /// Asks every other loop of the process to do the same, and does not wait for them.
+  /// Asks every other loop of the process to call release_all(), and does not wait for them.
   void ask_others() const;
 
  private:

@@ -13,7 +13,7 @@ Region::Region(ProtectionDomain& domain, Extent extent, Access access) {
 }
 
 Region::Region(ProtectionDomain& domain, Extents extents, Access access, std::error_code& error) {
-  // Checked here because, to a domain, no extents means all memory.
+  // Checked here, because register_memory() takes an empty list to mean the whole address space.
   if (extents.empty() || std::ranges::any_of(extents, &Extent::empty)) {
     error = explain(errno_error(EINVAL), "a region cannot be empty");
     return;

@@ -10,8 +10,8 @@
 
 namespace keyhole {
 
-/// Registered memory. Creating and destroying a region are blocking calls. The memory and the
-/// domain must outlive it, and it must outlive the windows bound to it.
+/// A memory region (MR), with its lkey and rkey. Creating and destroying one are blocking calls.
+/// The memory and the domain must outlive the region, which must outlive the windows bound to it.
 class Region {
  public:
   Region() = default;
@@ -19,10 +19,10 @@ class Region {
   /// Throws std::system_error on failure.
   Region(ProtectionDomain& domain, Extent extent, Access access);
 
-  /// Puts `extents` under one key, end to end. Leaves the region empty on failure.
+  /// Puts `extents` under one rkey, end to end. Leaves the region empty on failure.
   Region(ProtectionDomain& domain, Extents extents, Access access, std::error_code& error);
 
-  /// One key for all of the process's memory. It pins nothing.
+  /// One rkey for all of the process's memory. It pins nothing.
   static Region address_space(ProtectionDomain& domain, Access access);
 
   Region(Region&& other) noexcept { swap(other); }

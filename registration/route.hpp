@@ -25,7 +25,7 @@ constexpr const char* to_string(MemoryKind kind) noexcept {
 /// One line of the table by which `auto` chooses.
 struct Route {
   MemoryKind memory = MemoryKind::known;
-  std::size_t largest = SIZE_MAX;  ///< I/O, in bytes; it starts where the line before ended
+  std::size_t largest = SIZE_MAX;  ///< I/O size, in bytes; the line before gives the lower bound
   std::string strategy;
   Exposure exposure;
   std::string reason;

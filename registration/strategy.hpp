@@ -28,7 +28,7 @@ constexpr Access remote_access(Direction direction) noexcept {
   return direction == Direction::peer_reads ? Access::remote_read : Access::remote_write;
 }
 
-/// What this side's device needs in order to serve that.
+/// The local rights that this side's device needs for a transfer in `direction`.
 constexpr Access local_access(Direction direction) noexcept {
   return direction == Direction::peer_reads ? Access::none : Access::local_write;
 }
@@ -45,12 +45,12 @@ struct Outcome {
   std::optional<RemoteKey> invalidated;  ///< may belong to another mapping of the same call
 };
 
-/// The memory of one chunk, open to the peer. It belongs to the strategy that made it.
+/// The memory of one chunk, exposed to the peer under rkeys. Its strategy owns the Mapping.
 class Mapping : NonMovable {
  public:
   enum class Fence : std::uint8_t {
     passed,   ///< the caller may have its memory back
-    pending,  ///< not until the completer hears of success
+    pending,  ///< not until `fenced` gets a successful completion
   };
 
   virtual ~Mapping() = default;
@@ -58,7 +58,7 @@ class Mapping : NonMovable {
   /// How the peer addresses the memory, in order.
   std::span<const RemoteSlice> segments() const noexcept { return segments_; }
 
-  /// Ends the mapping, once the peer has replied or if it never saw the keys. A call that is
+  /// Ends the mapping, once the peer has replied or if it never saw the rkeys. A call that is
   /// abandoned unanswered is not unmapped: its connection is dropped, and the strategy destroyed.
   virtual Fence unmap(const Outcome& outcome, Completer& fenced) = 0;
 
@@ -66,8 +66,8 @@ class Mapping : NonMovable {
   std::vector<RemoteSlice> segments_;
 };
 
-/// One way to open memory to the peer of one connection. It is destroyed once its queue pair has
-/// stopped, or has run all that it posted, and that must kill every key it made.
+/// A memory registration strategy, for one connection. It is destroyed once the QP has stopped or
+/// has run all that the strategy posted. Its destructor must invalidate every rkey that it made.
 class Strategy : NonMovable {
  public:
   virtual ~Strategy() = default;
@@ -76,7 +76,7 @@ class Strategy : NonMovable {
   /// The transport recovers from Errc::pin_limit and Errc::busy by waiting, and from
   /// Errc::too_many_segments and Errc::unpinnable by copying.
   virtual Mapping* map(const MapRequest& request, std::error_code& error) = 0;
-  /// For one that chooses among others: what it chooses, and why.
+  /// For a strategy that chooses among others, as `auto` does: what it chooses, and why.
   virtual std::vector<Route> routes() const { return {}; }
 };
 
@@ -102,14 +102,14 @@ using StrategyFactory = std::function<std::unique_ptr<Strategy>(const StrategyCo
 struct StrategyProfile {
   std::string mechanism;
   Exposure exposure;
-  bool remote_invalidation = false;  ///< the peer may invalidate every key that it hands out
+  bool remote_invalidation = false;  ///< Send with Invalidate works on all of its rkeys
   bool page_lists = false;           ///< scattered memory makes one segment
 };
 
 struct StrategyType {
   std::string name;
   std::vector<std::string> aliases;
-  /// Whether naming it is not enough, and a `safety` that it meets must be given as well.
+  /// If set, naming the strategy is not enough: the user must also give a `safety` that it meets.
   bool needs_consent = false;
   /// Returns nothing if the device cannot run it.
   std::function<std::optional<StrategyProfile>(const Capabilities&, const StrategyTuning&)> profile;

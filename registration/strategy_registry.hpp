@@ -26,10 +26,10 @@ const StrategyType* find_strategy(std::string_view name);
 /// What the user asked for.
 struct StrategyRequest {
   std::string name = "auto";
-  /// A floor. Without one, "auto" keeps to strict and a named strategy runs at its own level.
+  /// The lowest level allowed. If unset, "auto" keeps to strict and a named strategy has its own.
   std::optional<Safety> safety;
   StrategyTuning tuning;
-  /// Whether to let the peer invalidate keys, where the strategy allows that for all of them.
+  /// Whether to offer remote invalidation, where the strategy allows it for all of its rkeys.
   bool remote_invalidation = true;
   /// Not part of the API. If set, it is called in place of the factory, to observe the strategy.
   std::function<std::unique_ptr<Strategy>(const StrategyContext&, const StrategyFactory&)> wrap;

@@ -12,8 +12,8 @@
 
 namespace keyhole {
 
-/// A key that work requests open and close, with a new value at each opening. Destroying it closes
-/// it at once, but no posted request may still name it unless its queue pair has failed.
+/// An rkey that work requests validate ("open") and invalidate, with a new value each time. The
+/// destructor invalidates it at once; no posted request may still name it unless its QP has failed.
 class RevocableKey {
  public:
   explicit operator bool() const noexcept { return domain_ != nullptr; }
@@ -22,11 +22,11 @@ class RevocableKey {
   bool is_open() const noexcept { return open_; }
   RemoteKey value() const noexcept { return key_.value; }
 
-  /// Posts the request that closes the key. The peer keeps its access until that completes.
-  /// Throws std::logic_error unless the key is open: some drivers crash on a second invalidation.
+  /// Posts the invalidation of the rkey. The peer keeps its access until that completes. Throws
+  /// std::logic_error unless the key is open: some drivers crash on a second invalidation.
   void invalidate(KeyQueue& queue, Completer* completer = nullptr);
 
-  /// Records that the peer closed the key by Send with Invalidate.
+  /// Records that the peer invalidated the rkey by Send with Invalidate.
   void note_remote_invalidation() noexcept;
 
  protected:
@@ -36,7 +36,7 @@ class RevocableKey {
   RevocableKey& operator=(RevocableKey&& other) noexcept;
   ~RevocableKey();
 
-  /// Fills in the key's next value and posts `request`. Throws std::logic_error if it is open.
+  /// Fills in the next rkey and posts `request`. Throws std::logic_error if the key is still open.
   RemoteSlice open(KeyQueue& queue, KeyRequest request, std::size_t length);
 
  private:
@@ -65,7 +65,7 @@ class Window : public RevocableKey {
                    Completer* completer = nullptr);
 };
 
-/// A region that work requests register: Linux's FRWR. Its key is narrow, and it pins nothing.
+/// A region that work requests register: Linux's FRWR. Its rkey is for one QP, and it pins nothing.
 class FastRegion : public RevocableKey {
  public:
   FastRegion() = default;

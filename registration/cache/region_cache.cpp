@@ -58,7 +58,7 @@ bool RegionCache::make_room(Extent range) {
     if (entries_.back().references != 0) return false;
     entries_.pop_back();
   }
-  // Evicting for the budget would only lead the next I/O, on other memory, to evict this in turn.
+  // Nothing is evicted for the pin budget: the next I/O, on other memory, would evict this in turn.
   return domain_.pinning() != Pinning::pinned ||
          whole_pages(range).size() <= pin_budget::available();
 }

@@ -9,16 +9,17 @@
 
 namespace keyhole {
 
-/// Long-lived regions over known memory, each made when it is first needed.
+/// A registration cache: long-lived memory regions over the ranges in a MemoryRegistry, each
+/// registered when it is first needed.
 class RegionCache : NonMovable {
   struct Entry {
-    Extent range;  // empty once forgotten
+    Extent range;  // empty once the range is unregistered
     Region region;
     std::size_t references = 0;
   };
 
  public:
-  /// Keeps some memory registered: through the cache, or else by a region of its own.
+  /// Keeps memory registered: through a cached region, or else by a transient region of its own.
   class Reference {
    public:
     Reference() = default;
@@ -38,7 +39,7 @@ class RegionCache : NonMovable {
   /// What one region covers.
   enum class Grain : std::uint8_t {
     known_range,   ///< the whole pool, or the whole registered range
-    exact_extent,  ///< just what was asked for; the least recently used give way to new ones
+    exact_extent,  ///< just the bytes asked for, with LRU eviction
   };
 
   static constexpr std::size_t most_exact_regions = 256;

@@ -17,10 +17,10 @@ class Staging : NonMovable {
     const Region* region = nullptr;
   };
 
-  /// Asked whether it may grow to a capacity, and told when it has shrunk to one.
+  /// Asked before the staging memory grows to `capacity`, and told after it has shrunk to that.
   using Allowance = std::function<bool(std::size_t capacity)>;
 
-  /// While `must_keep_one` says so, it does not give its largest slab back.
+  /// While `must_keep_one` returns true, the largest slab is kept even if the pin budget is short.
   Staging(ProtectionDomain& domain, Access access, std::size_t limit,
           bool (*must_keep_one)() = nullptr, Allowance allowance = {});
 

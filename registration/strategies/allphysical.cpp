@@ -36,8 +36,8 @@ class AllPhysical final : public Strategy {
    public:
     explicit Addresses(AllPhysical& owner) : owner_(owner) {}
 
-    // Even with a key for everything, the I/O's memory is covered by a local region. That is what
-    // pins it, and what tells a software fabric that it can be touched without a fault.
+    // Even with an rkey for the whole address space, a local region covers the I/O's memory. That
+    // region pins it, and tells a software fabric that it can be touched without a fault.
     void look_up(const MapRequest& request, std::error_code& error) {
       const Region& everything = owner_.everything_;
       const Access access =

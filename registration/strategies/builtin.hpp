@@ -20,14 +20,14 @@ std::unique_ptr<Strategy> create(const StrategyContext& context) {
   return std::make_unique<Implementation>(context);
 }
 
-/// For strategies that make a segment of each run.
+/// Checks the segment limit, for strategies that make one segment of each run.
 inline bool each_run_fits(const MapRequest& request, std::error_code& error) {
   if (request.runs.size() <= request.max_segments) return true;
   error = make_error(Errc::too_many_segments);
   return false;
 }
 
-/// Calls `visit` with each list of extents that can go under one key, until it returns false.
+/// Calls `visit` with each list of extents that can go under one rkey, until it returns false.
 template <class Visit>
 void for_each_page_list(const Capabilities& device, Extents runs, Visit visit) {
   const std::size_t step = device.page_lists ? runs.size() : 1;

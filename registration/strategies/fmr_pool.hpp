@@ -9,8 +9,8 @@
 
 namespace keyhole::strategies {
 
-/// Mappings of whole pages that stay open after use, in the hope that the same pages come again.
-/// Unlike Linux's ib_fmr_pool it has a timer, so that an idle connection leaves nothing open.
+/// FMR-style mappings of whole pages, whose rkeys stay valid after use in case the pages recur.
+/// Unlike Linux's ib_fmr_pool it has a timer, so that an idle connection leaves nothing exposed.
 class FmrPool : NonMovable {
  public:
   struct Entry {
@@ -24,7 +24,7 @@ class FmrPool : NonMovable {
   /// `pages` must be whole pages of known memory. The handle is valid unless `error` is set.
   Handle acquire(Extents pages, std::error_code& error);
 
-  /// Revokes nothing, unless this reaches the watermark.
+  /// Leaves the rkey valid. Once the idle mappings reach the watermark, all of them are unmapped.
   void release(Handle entry);
 
  private:

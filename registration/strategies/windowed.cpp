@@ -11,7 +11,7 @@ namespace {
 
 using References = std::vector<RegionCache::Reference>;
 
-// The two ways to open memory by a work request.
+// The two ways to get an rkey by a work request: a window for each run, or one fast registration.
 
 struct WindowPerRun {
   using Key = Window;
@@ -105,10 +105,10 @@ class Windowed final : public Strategy {
         release();
         return Fence::passed;
       }
-      // Requests complete in order, so the last speaks for all.
+      // Work requests complete in order, so only the last invalidation is signalled.
       last->invalidate(owner_.queue_, this);
 
-      // Unknown memory may be freed as soon as the call completes, so it is always awaited.
+      // Unknown memory may be freed as soon as the call completes, so its invalidation is awaited.
       const bool awaited = owner_.revocation_ == Revocation::awaited ||
                            std::ranges::any_of(parents_, &RegionCache::Reference::transient);
       fenced_ = awaited ? &fenced : nullptr;
@@ -122,7 +122,7 @@ class Windowed final : public Strategy {
 
    private:
     void on_completion(const Completion& completion) override {
-      // After a failure the keys may be open still. They stay here until the strategy frees them.
+      // After a failure the rkeys may still be valid, so they are kept until the strategy ends.
       if (completion.ok()) release();
       if (fenced_ != nullptr) fenced_->on_completion(completion);
     }

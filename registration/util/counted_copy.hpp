@@ -3,7 +3,7 @@
 #include "keyhole/registration/counters.hpp"
 #include "keyhole/registration/strategy.hpp"
 
-// The two halves of showing the peer a copy, instead of the caller's memory.
+// The copies in and out for a strategy that exposes a bounce buffer instead of the caller's memory.
 namespace keyhole {
 
 inline void copy_for_peer(Extents runs, Direction direction, Extent copy, Counters& counters) {

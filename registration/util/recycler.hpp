@@ -7,8 +7,8 @@
 
 namespace keyhole {
 
-/// Owns objects that are lent out and come back, and makes a new one only when none is spare.
-/// The longest idle goes out first, so a key that lives in one recurs as late as possible.
+/// An object pool, which makes a new object only when none is spare. The longest idle goes out
+/// first, so that an rkey held in an object is reused as late as possible.
 template <class T>
 class Recycler {
  public:

@@ -5,14 +5,14 @@
 
 #include "keyhole/registration/memory.hpp"
 
-// Extents as the keys of caches, and lists of them in which no two touch.
+// Helpers for extents as cache keys, and for runs: extents of which no two are adjacent.
 namespace keyhole {
 
 inline bool identical(Extent a, Extent b) noexcept {
   return a.data() == b.data() && a.size() == b.size();
 }
 
-/// Of where the extent is, not of what it holds. Every bit of the result is well mixed.
+/// Hashes the extent's address and size, not its contents. Every bit of the result is well mixed.
 inline std::uint32_t hash_of(Extent extent) noexcept {
   constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
   return static_cast<std::uint32_t>(((address_of(extent.data()) + extent.size()) * golden) >> 32U);

@@ -67,7 +67,7 @@ class Copied final : public Strategy {
   };
 
   Counters& counters_;
-  // Destroyed from the bottom up: the keys before the memory that they open.
+  // Members are destroyed from the bottom up, so the rkeys go before the memory that they expose.
   BufferPool pool_;
   RegisteredMemory known_;
   Recycler<Copy> copies_;

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t large_kib = 256;
 constexpr int trials = 6;
 
-// The least, since noise only ever adds.
+// The fastest of several trials, since noise only ever adds time.
 template <class Step>
 Cost least_time(const Step& step) {
   Cost least = Cost::max();
@@ -27,14 +27,14 @@ Cost least_time(const Step& step) {
   return least;
 }
 
-// Nothing, if the pin budget has no room for it.
+// Returns nothing if the registration fails, as when the pin budget has no room for `memory`.
 std::optional<Cost> time_registration(ProtectionDomain& domain, Extent memory) {
   const Counters before = domain.counters();
   std::error_code error;
   const Cost time = least_time([&] {
     if (!error) static_cast<void>(Region(domain, Extents(&memory, 1), Access::local_write, error));
   });
-  domain.counters() = before;  // they count the work done for I/O
+  domain.counters() = before;  // the counters are only for work done for I/O
   return error ? std::nullopt : std::optional(time);
 }
 
@@ -54,7 +54,7 @@ Costs measure_costs(ProtectionDomain& domain) {
         least_time([&] { gather(std::array{source.bytes()}, target.bytes().data()); });
     const auto small = time_registration(domain, target.bytes().first(page_size()));
     const auto large = time_registration(domain, target.bytes());
-    // With so little to pin, registering for each I/O is what is sure to fit, so it counts as free.
+    // With so small a pin budget only per-I/O registration is sure to fit, so count it as free.
     if (!small || !large) return {.copy_per_kib = copy / large_kib};
     known[key] = {.registration = *small,
                   .registration_per_kib = std::max(*large - *small, Cost()) / large_kib,

@@ -16,8 +16,8 @@ struct Costs {
   Cost window{};  ///< binding one and invalidating it
 };
 
-/// Times regions over memory of its own, which they do not open to the peer. It blocks for a dozen
-/// registrations, the first time that it sees a device with this pinning.
+/// Times the registration of scratch memory, with no remote rights. The first call for a device and
+/// a pinning mode blocks for a dozen registrations.
 Costs measure_costs(ProtectionDomain& domain);
 
 }  // namespace keyhole::strategies

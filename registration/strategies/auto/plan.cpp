@@ -20,7 +20,7 @@ using enum MemoryKind;
 constexpr std::size_t smallest_class = 512;
 constexpr std::size_t largest_class = MiB;
 
-// The steps that a candidate takes for one I/O. Nothing means that it cannot take that I/O.
+// The steps that a candidate takes for one I/O. A Recipe returns nothing if it cannot take the I/O.
 struct Steps {
   bool registers = false;
   bool binds = false;
@@ -80,7 +80,7 @@ std::vector<Candidate> candidates_on(const Capabilities& device, const StrategyT
     };
     all.push_back({{"copy+" + windows.name, create}, *profile, window_over_copy});
   } else if (profile) {
-    // Where only the parent's bounds count, a parent of exactly the I/O's bytes makes it strict.
+    // This device checks only the parent region's bounds, so a strict window needs an exact parent.
     profile->exposure.reach = Exposure::Reach::exact_bytes;
     const auto create = [type](const StrategyContext& context) {
       return create_exactly_windowed(context, type);
@@ -108,7 +108,7 @@ std::vector<Offer> offers_for(const std::vector<Candidate>& candidates, const Co
     if (steps->copies) cost += costs.copy_per_kib * kib;
     offers.push_back({&candidate, cost});
   }
-  // Less than this is noise, and not worth giving up the safer way for.
+  // A smaller difference in cost is noise, and not worth giving up the safer strategy for.
   constexpr Cost resolution(0.2);
   std::ranges::stable_sort(offers, {},
                            [&](const Offer& offer) { return std::floor(offer.cost / resolution); });
@@ -129,7 +129,7 @@ std::string reason_for(const std::vector<Offer>& offers, std::size_t size, Safet
 void use(Plan& plan, const Candidate& candidate) {
   if (std::ranges::count(plan.ways, candidate.way.name, &Plan::Way::name) != 0) return;
   const auto danger = [](const Exposure& exposure) {
-    // The caller's own pages matter more than copies do.
+    // Exposing the caller's own pages is worse than exposing copies.
     return std::tuple(-static_cast<int>(exposure.safety()),
                       exposure.reach != Exposure::Reach::staging, exposure.reach);
   };
@@ -178,7 +178,8 @@ Plan make_plan(const Capabilities& device, const Costs& costs, Safety floor,
   std::erase_if(candidates,
                 [&](const Candidate& one) { return one.profile.exposure.safety() < floor; });
 
-  // The offer covers every key of the connection, so it rules the other candidates out.
+  // Remote invalidation is negotiated for every rkey of the connection (RFC 8797), so offering it
+  // rules out the candidates that do not allow it.
   const Candidate& usual = *offers_for(candidates, costs, known, 64 * KiB).front().candidate;
   const bool invalidatable = remote_invalidation && usual.profile.remote_invalidation;
   std::erase_if(candidates, [&](const Candidate& one) {

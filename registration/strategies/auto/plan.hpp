@@ -22,13 +22,13 @@ struct Plan {
   StrategyProfile profile;    ///< with the exposure of the least safe route
 };
 
-/// For each kind of memory and each size, the cheapest way that is at least as safe as `floor`.
-/// With `remote_invalidation`, it keeps to keys that the peer can invalidate, if pool memory would
-/// use such keys anyway.
+/// Picks, for each kind of memory and each size, the cheapest strategy that is at least as safe as
+/// `floor`. With `remote_invalidation`, it keeps to rkeys that a Send with Invalidate can
+/// invalidate, if pool memory would use such rkeys anyway.
 Plan make_plan(const Capabilities& device, const Costs& costs, Safety floor,
                bool remote_invalidation, const StrategyTuning& tuning);
 
-/// The ways that a strict plan can use on `device`, some of which exist nowhere else, for an audit.
+/// For the audit: the strategies that a strict plan can use on `device`. Some exist only in `auto`.
 std::vector<StrategyType> strict_ways(const Capabilities& device);
 
 std::unique_ptr<Strategy> create_planned(const StrategyContext& context, const Plan& plan);

@@ -1,4 +1,4 @@
-// auto: sends each chunk the way that its plan gives for that size and that kind of memory.
+// auto: maps each chunk with the strategy that the plan gives for its size and kind of memory.
 
 #include <algorithm>
 #include <array>
@@ -10,10 +10,10 @@
 namespace keyhole::strategies {
 namespace {
 
-// Remembers recent extents. A collision only makes one look new again.
+// Remembers recent extents in a hash table. A collision only makes an extent look new again.
 class ReuseDetector {
  public:
-  /// Notes `extent`, and returns whether it came so lately that a cache would still hold it.
+  /// Notes `extent`, and returns whether it is recent enough to be still in a RegionCache.
   bool repeats(Extent extent) {
     if (slots_.empty()) slots_.resize(16 * RegionCache::most_exact_regions);
     const Slot last = std::exchange(slots_[hash_of(extent) % slots_.size()], {extent, ++count_});
