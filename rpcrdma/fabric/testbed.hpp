@@ -19,7 +19,7 @@ class Testbed : NonMovable {
  public:
   /// For `verbs`, `address` must be this machine's on an RDMA device.
   explicit Testbed(Kind kind, const io::Address& address = io::Address::loopback());
-  /// Regions and keys must go first, and only after settle() or a refusal.
+  /// Regions and windows must be destroyed first, and only after settle() or a refused access.
   ~Testbed();
 
   ProtectionDomain& domain() const noexcept;

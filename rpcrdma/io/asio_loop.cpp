@@ -21,12 +21,12 @@ namespace asio = boost::asio;
 using Executor = asio::io_context::executor_type;
 using std::chrono::steady_clock;
 
-// How long passes run back to back before the context's other handlers get a turn. A turn costs an
-// epoll_wait, which is why it does not come after every pass.
+// How long passes run back to back before the io_context's other handlers get a turn. A turn costs
+// an epoll_wait, which is why it does not come after every pass.
 constexpr Duration slice = std::chrono::microseconds(100);
 
-// Two long yields close together mean that the core is shared with a thread that is not waiting for
-// this one. A poller loses a whole time slice to such a thread, where a sleeper is woken at once.
+// Two long sched_yield() calls close together mean that a busy thread shares this core. Polling
+// then loses a whole time slice at each yield, while a sleeper is woken at once, so polling pauses.
 constexpr Duration long_yield = std::chrono::microseconds(500);
 constexpr std::uint64_t close_yields = 16;
 constexpr Duration pause_in_polling = std::chrono::milliseconds(100);
@@ -72,7 +72,7 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
         });
   }
 
-  /// Has passes stop as soon as `done` holds, for as long as it lives.
+  /// While a Goal lives, a run of passes stops as soon as `done` returns true.
   class Goal : keyhole::NonMovable {
    public:
     Goal(AsioLoop& loop, const std::function<bool()>& done)
@@ -86,9 +86,9 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
 
   enum class When : std::uint8_t { within_slice, new_slice };
 
-  /// Runs passes ahead of the slice that is posted, if there is one, with no trip through the
-  /// reactor. Returns false where that is not possible, since Asio's handlers expect to be called
-  /// by their context.
+  /// Runs passes now, without waiting for the posted slice and so without a trip through the
+  /// reactor. Returns false if the loop serves Asio handlers, which expect to be called by their
+  /// io_context.
   bool run_ahead(When when) {
     if (serves_asio) return false;
     const Entry entry(*this);
@@ -96,9 +96,10 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
     return true;
   }
 
-  // What a handler posts stays with its thread until it returns, so work that may block gets a
-  // handler of its own. That costs a trip through the reactor, which is spared where the running
-  // handler can have posted nothing: the next slice is then left to whoever runs the loop next.
+  // Asio queues what a handler posts on that thread until the handler returns, so work that may
+  // block gets a handler of its own. If the running handler can have posted nothing, the work runs
+  // at its end instead, which saves a trip through the reactor; whoever next runs the loop posts
+  // the slice.
   void post_outside(OutsideWork work) {
     slice_end_ = {};
     if (in_posted_slice_ && !completes_handlers && !after_slice_) {
@@ -241,7 +242,7 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
     if (has_posted_jobs()) schedule();
   }
 
-  // Returns whether more are wanted.
+  // Returns whether more passes are needed.
   bool run_passes(TimePoint time, When when) {
     if (when == When::new_slice) slice_end_ = time + slice;
     const PassTime pass_time(this);
@@ -255,7 +256,7 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
     return true;
   }
 
-  // The peer may be on this core. Returns the time.
+  // Yields the CPU, since the peer may be running on this core. Returns the time afterwards.
   TimePoint give_way(TimePoint before) {
     ::sched_yield();
     const TimePoint time = steady_clock::now();

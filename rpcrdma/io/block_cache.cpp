@@ -2,7 +2,7 @@
 
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
-#else  // Clang ships it apart, with the sanitizers
+#else  // Clang ships that header separately, with the sanitizers
 #define ASAN_POISON_MEMORY_REGION(start, size)
 #define ASAN_UNPOISON_MEMORY_REGION(start, size)
 #endif

@@ -46,7 +46,7 @@ const EventLoop::Entry*& EventLoop::Entry::innermost() noexcept {
 EventLoop::Entry::Entry(EventLoop& loop)
     : loop_(loop), lock_(loop.mutex_, std::defer_lock), outer_(std::exchange(innermost(), this)) {
   if (outer_ == nullptr) {
-    // A mutex is not fair, and a spinning loop would always win it back.
+    // Let threads in exclusively() go first, or a polling loop would keep winning the mutex.
     while (loop.has_visitors()) std::this_thread::yield();
     if (!lock_.try_lock()) lock();
   } else if (!is_inside(&loop) && !lock_.try_lock()) {
@@ -70,13 +70,13 @@ void EventLoop::Entry::lock() {
 }
 
 // If the loop's thread is waiting, directly or through others, for a loop that this thread holds,
-// it cannot move until this thread leaves. Waiting would be a deadlock, and is not needed.
+// it is stopped until this thread leaves. Locking would deadlock, so the loop is borrowed unlocked.
 void EventLoop::Entry::lock_or_borrow() {
   std::unique_lock waits(waits_mutex);
   for (const EventLoop* next = loop_.awaits_; next != nullptr; next = next->awaits_) {
     if (is_inside(next)) return;
   }
-  // A borrowed loop is noted as waiting already, which must stand again afterwards.
+  // A borrowed loop has awaits_ set already, so the old values are saved and restored.
   std::vector<std::pair<EventLoop*, const EventLoop*>> before;
   for (const Entry* entry = outer_; entry != nullptr; entry = entry->outer_)
     before.emplace_back(&entry->loop_, entry->loop_.awaits_);
@@ -141,7 +141,7 @@ EventLoop::Need EventLoop::finish_pass(TimePoint time) {
   return awake_.empty() ? Need::nothing : Need::polling;
 }
 
-// Returns whether any has work.
+// Returns whether any poller has work.
 bool EventLoop::flush_pollers(TimePoint time) {
   for (std::size_t index = 0; index < awake_.size(); ++index) {  // NOLINT(*-loop-convert): it grows
     Poller* poller = awake_[index];

@@ -41,7 +41,7 @@ class Job : NonMovable {
   Job* next_ = nullptr;
 };
 
-/// Waits for a descriptor, which must outlive it. Each wait ends in one call of its callback.
+/// Waits for a descriptor, which must outlive the Watch. Each wait ends in one callback.
 class Watch : NonMovable {
  public:
   virtual ~Watch() = default;
@@ -62,8 +62,8 @@ class EventLoop : public Clock {
   void withdraw(Job& job) noexcept;
 
   /// From any thread, whether or not the loop is running: calls `work` between two passes. Code on
-  /// another loop may call it too. If this loop is itself waiting to enter that one, `work` runs
-  /// while it waits, as if it had called `work` there.
+  /// another loop may call it too. If this loop is itself blocked in exclusively() on that other
+  /// loop, `work` runs during that wait, which avoids a deadlock.
   void exclusively(const std::function<void()>& work);
   bool running_in_this_thread() const noexcept;
 
@@ -74,10 +74,10 @@ class EventLoop : public Clock {
 
   // The rest is not part of the API.
 
-  /// How many have begun. A connection is read at most once in each.
+  /// How many passes have begun. A connection is read at most once in each.
   std::uint64_t passes() const noexcept { return passes_; }
 
-  /// On the loop: whether any has been posted, and has not started.
+  /// On the loop: whether any job has been posted, and has not started.
   bool has_jobs() const noexcept { return job_count_ > 0 || has_posted_jobs(); }
 
   IdlePins& idle_pins() noexcept { return idle_pins_; }
@@ -110,7 +110,7 @@ class EventLoop : public Clock {
     const Entry* outer_;
   };
 
-  /// From any thread: passes must be run.
+  /// From any thread: arranges for the loop to run passes.
   virtual void schedule() = 0;
 
   /// What the next pass would be for.
@@ -118,7 +118,7 @@ class EventLoop : public Clock {
   Need run_pass();
   /// A pass that reads no connection: it runs the jobs, and sends what they produce.
   [[gnu::visibility("hidden")]] Need finish_pass(TimePoint time);
-  /// Until then, pollers sleep as soon as they have no work.
+  /// Until `end`, pollers sleep as soon as they have no work.
   void suspend_polling(TimePoint end) noexcept { polling_resumes_ = end; }
   bool has_posted_jobs() const noexcept { return inbox_.load() != nullptr; }
   bool has_visitors() const noexcept { return visitors_.load(std::memory_order_relaxed) != 0; }
@@ -143,7 +143,7 @@ class EventLoop : public Clock {
   std::atomic<Job*> inbox_ = nullptr;  // from other threads, newest first
   std::mutex mutex_;                   // taken once for many passes
   std::atomic<int> visitors_ = 0;      // threads waiting in exclusively()
-  const EventLoop* awaits_ = nullptr;  // the loop that its thread is waiting to enter
+  const EventLoop* awaits_ = nullptr;  // the loop that this one's thread waits to enter
   IdlePins idle_pins_;
   std::map<std::type_index, std::shared_ptr<void>> locals_;
 };

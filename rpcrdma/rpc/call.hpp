@@ -30,8 +30,8 @@ class Reply {
 
   xdr::Reader& results() noexcept { return results_; }
 
-  /// Decodes the opaque that Call::result_payload was given for, leaving its bytes there whichever
-  /// way they came. Returns their number. Fails results() if they do not add up.
+  /// Decodes the opaque that belongs in Call::result_payload, copying its bytes there if they came
+  /// inline. Returns their number. Fails results() if the lengths disagree.
   std::size_t take_payload() noexcept;
 
  private:
@@ -48,10 +48,10 @@ class Reply {
 class Call : NonMovable {
  public:
   Procedure procedure;
-  /// In place of the client's own. It must stay, like the payloads.
+  /// Replaces the client's own credential. Like the payloads, it must live until the call ends.
   const Credential* credential = nullptr;
 
-  /// Encoded. They include the length of the argument payload, but not its bytes or padding.
+  /// In XDR. They include the length of the argument payload, but not its bytes or padding.
   std::vector<std::byte> arguments;
   Extents argument_payload;
   /// Where in `arguments` the payload belongs, if not at the end.
@@ -63,11 +63,11 @@ class Call : NonMovable {
 
   /// If set, an RDMA connection first does what Client::switch_strategy() does with this name.
   std::string new_strategy;
-  /// What Client::cancel() knows it by.
+  /// The ID by which Client::cancel() finds this call.
   io::OperationId operation{};
 
-  /// For a call that can do harm if it runs twice. Where a Recovery would send it again, it ends in
-  /// on_lost() instead, and its owner may then pass it to Client::resubmit().
+  /// For a non-idempotent call. Where a Recovery would retransmit it, it ends in on_lost() instead,
+  /// and its owner may then pass it to Client::resubmit().
   bool resent_by_owner = false;
 
   virtual void on_reply(Reply& reply) = 0;
@@ -75,7 +75,7 @@ class Call : NonMovable {
   virtual void on_lost(std::error_code reason) { on_failure(reason); }
 
   Xid xid() const noexcept { return xid_; }
-  /// Whether a connection was lost under it. If the server restarted too, it may have run twice.
+  /// Whether the call was in flight on a lost connection. If so, it may have run twice.
   bool resent() const noexcept { return resent_; }
   /// After a failure that is a Rejection.
   const RejectionDetail& rejection_detail() const noexcept { return rejection_detail_; }
@@ -97,7 +97,7 @@ class Call : NonMovable {
   boost::intrusive::list_member_hook<> link_;
   Xid xid_{};
   RejectionDetail rejection_detail_;
-  TimePoint deadline_;  // for its reply, or the end of its delay
+  TimePoint deadline_;  // for the reply, or the end of the delay before a retry
   TimePoint give_up_at_;
   Duration delay_{};
   bool resent_ = false;

@@ -31,8 +31,8 @@ bool is_from_the_system(std::error_code reason) {
          reason != std::errc::operation_canceled;
 }
 
-// Once calls have been sent, an errno may be the fault of one, and then only these are worth
-// waiting out.
+// Once calls have been sent, one of them may have caused an errno, so only these network errors are
+// worth a retry.
 bool is_from_the_network(std::error_code reason) {
   using enum std::errc;
   constexpr std::array kinds{timed_out,          connection_refused, connection_reset,
@@ -41,7 +41,7 @@ bool is_from_the_network(std::error_code reason) {
   return std::ranges::any_of(kinds, [&](std::errc kind) { return reason == kind; });
 }
 
-// Whether another connection might do better. A peer that breaks the rules would break them again.
+// Whether a reconnect might help. A peer that violated the protocol would do so again.
 bool may_pass(std::error_code reason, bool was_connected) {
   return reason == Errc::connection_lost || reason == Errc::handshake_failed ||
          reason == Errc::no_device ||
@@ -100,19 +100,19 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
     connect_deadline.cancel();
     const bool was_connected = std::exchange(connected, false);
     if (was_connected) on_changed();
-    // A peer may judge a frame's header before its CRC, as siw does, and so take damage for a
-    // violation. Only one that keeps complaining is believed.
+    // A peer may check a frame's header before its CRC, as siw does, and so send a Terminate for
+    // what was only corruption. So only repeated Terminates count as a protocol violation.
     if (table.answered() != answered_before) terminations = 0;
     const bool may_be_damage =
         connection && connection->terminated_by_peer() && ++terminations <= most_terminations;
-    connection.reset();  // the fence
+    connection.reset();  // fences the calls' memory
 
     if (recovery ? may_pass(reason, was_connected) || may_be_damage
                  : is_collision(reason) && ++collisions <= most_collisions) {
       return recover(reason);
     }
     collisions = terminations = 0;
-    // Calls that it never saw get a connection of their own, unless that would end the same way.
+    // Calls that were never sent get a new connection, unless that would fail in the same way.
     const bool worked = table.taken() != taken_before || !reason;
     if (!worked || reason == std::errc::timed_out || reason == std::errc::operation_canceled) {
       return table.fail_all(reason);
@@ -121,8 +121,8 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
     if (table.has_waiting()) start.expire_after(Duration::zero());
   }
 
-  // The pause grows until a connection has carried an answer, so that one which fails at once does
-  // not spin.
+  // The backoff grows until a connection has carried a reply, so that reconnecting to a server that
+  // fails at once does not spin.
   void recover(std::error_code reason) {
     const bool worked = table.answered() != answered_before;
     pause = worked ? Duration::zero() : std::clamp(2 * pause, first_pause, longest_pause);
@@ -141,7 +141,7 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
   std::unique_ptr<ClientConnection> connection;
   bool connected = false;
   std::optional<ConnectionInfo> info;
-  std::uint64_t taken_before = 0;  // this connection
+  std::uint64_t taken_before = 0;  // table.taken() when this connection began
   std::uint64_t answered_before = 0;
   std::optional<Recovery> recovery;
   Duration pause{};

@@ -28,18 +28,18 @@ struct ClientOptions {
   Credential credential;
   /// For connecting, and for each reply. Duration::max() waits for ever.
   Duration timeout = std::chrono::seconds(60);
-  /// What the error of a timeout advises, in the words of the program that has the option.
+  /// The advice in a timeout's error message, so that a program can name its own option.
   std::string timeout_remedy = "raise the timeout";
 };
 
-/// What a client does when its connection is lost, or a reply does not come: it connects again,
-/// after longer and longer pauses, and sends the same calls under the same XIDs, with new keys.
+/// What a client does when its connection is lost, or a reply does not come: it reconnects, with
+/// exponential backoff, and retransmits the calls under the same XIDs, with new rkeys.
 struct Recovery {
-  /// How old a call may get. By default there is no limit.
+  /// How long a call is retried before it fails, as on a soft mount. By default, for ever.
   std::optional<Duration> patience;
   /// Told once of each outage that calls have to wait out.
   std::function<void(std::error_code)> on_trouble;
-  /// What the error of a call that got too old advises, if anything.
+  /// The advice, if any, in the error message of a call that outlasted `patience`.
   std::string remedy;
 };
 
@@ -47,7 +47,7 @@ struct Recovery {
 /// Without a Recovery, the calls on a connection that is lost fail, and the next call connects
 /// again.
 ///
-/// It belongs to its event loop, and must not be closed or destroyed from within a call's ending.
+/// It belongs to its event loop, and must not be closed or destroyed from within a Call's callback.
 class Client : NonMovable {
  public:
   /// `counters` must outlive it.
@@ -58,10 +58,10 @@ class Client : NonMovable {
 
   /// The call never ends before this returns.
   void submit(Call& call);
-  /// From within on_reply(), for a server that is busy: makes the call again after a pause, which
-  /// grows each time. Its age goes on counting.
+  /// From within on_reply(), for a busy server (as with JUKEBOX): repeats the call under a new XID,
+  /// after a pause that grows each time. Recovery::patience still counts from the first submit().
   void submit_again_later(Call& call);
-  /// After on_lost(): the same, but under the XID that it had, so that a server can know it.
+  /// After on_lost(): as submit_again_later(), but under the old XID, so that the DRC can match it.
   void resubmit(Call& call);
   /// Has this client use the registration strategy of that name, once the calls ahead have ended
   /// and all that the old strategy opened is revoked. Later calls wait for it. It makes no call
@@ -74,14 +74,14 @@ class Client : NonMovable {
   void cancel(io::OperationId operation);
 
   /// Starts to drop the connection, and so to fail every call, even with a Recovery. Unlike
-  /// close(), it may be called from within a call's ending.
+  /// close(), it may be called from within a Call's callback.
   void hang_up();
   /// Drops the connection at once, and fails every call with ECANCELED.
   void close();
 
   /// Of the latest connection; nothing until there has been one.
   const std::optional<ConnectionInfo>& info() const noexcept;
-  /// The same, with the uses of its routes up to date.
+  /// As info(), but with Route::uses up to date.
   std::optional<ConnectionInfo> current_info() const;
 
  private:

@@ -30,8 +30,8 @@ namespace keyhole::xdr {
 template <class T>
 struct Codec;
 
-// These two work on a copy of the cursor, with all below them inlined. It then stays in registers,
-// where otherwise any byte that is stored might have changed it.
+// encode() and decode() work on a copy of the cursor, with every callee inlined. The copy stays in
+// registers, whereas the original could be aliased by any byte that is stored.
 
 /// `out` is a Writer or a Sizer.
 template <class Out, class... T>
@@ -159,7 +159,7 @@ struct Codec<std::vector<T>> {
     out.u32(static_cast<std::uint32_t>(values.size()));
     for (const T& value : values) xdr::encode(out, value);
   }
-  // It grows only as elements are really read, so a false count allocates nothing.
+  // The vector grows only as elements are really read, so a false count allocates nothing.
   static void decode(Reader& in, std::vector<T>& values) {
     values.clear();
     for (std::uint32_t left = in.u32(); left > 0 && in.ok(); --left) {

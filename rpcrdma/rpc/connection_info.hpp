@@ -24,7 +24,7 @@ struct ConnectionInfo {
     std::string strategy;
     StrategyProfile profile;
     std::string warning;  ///< if the strategy exposes more here than its name suggests
-    /// The server was told that it may. Whether it does shows only in the counters.
+    /// Whether the server was offered Send with Invalidate. Only the counters show if it uses that.
     bool remote_invalidation = false;
     std::uint32_t call_inline = 0;  ///< the inline thresholds
     std::uint32_t reply_inline = 0;

@@ -53,7 +53,7 @@ class Credential {
   /// AUTH_SYS.
   Credential(const Identity& identity, std::string_view machine_name);
 
-  /// Any other kind that does not depend on the call, from the XDR of both parts.
+  /// Any other flavor that is the same for every call, from the XDR of credential and verifier.
   explicit Credential(xdr::Bytes encoded) : encoded_(encoded.begin(), encoded.end()) {}
 
   xdr::Bytes encoded() const noexcept { return encoded_; }

@@ -19,8 +19,8 @@ Quota::Share::~Share() {
   if (--account->second.shares == 0) quota_->accounts_.erase(account);
 }
 
-// It takes first and looks afterwards, so that two threads may both be refused, but never both
-// overstep.
+// Adds first and checks afterwards, so that two racing threads may both be refused, but can never
+// both exceed the quota.
 bool Quota::Share::resize(std::size_t amount) noexcept {
   if (quota_ == nullptr || amount == amount_) return true;
   const std::size_t change = amount - amount_;  // modulo 2^64

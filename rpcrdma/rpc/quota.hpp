@@ -16,8 +16,8 @@
 
 namespace keyhole::rpc {
 
-/// Something that a server's clients share. No address may hold more than it leaves free, so that
-/// whatever one client does, there is some for the next. Thread-safe.
+/// A resource that a server's clients share, such as connections or memory. No client address may
+/// hold more than it leaves free, so that one client cannot starve the others. Thread-safe.
 class Quota : NonMovable {
  public:
   /// Not part of the API. What one connection holds, at first nothing. Using it takes no lock.
@@ -27,7 +27,7 @@ class Quota : NonMovable {
     Share(Quota* quota, const io::Address& client);
     ~Share();
 
-    /// Changes nothing, and returns false, if that is too much. Shrinking always works.
+    /// Returns false, and changes nothing, if `amount` exceeds the quota. Shrinking always works.
     bool resize(std::size_t amount) noexcept;
     /// Whether its address is near its limit, so that what is not in use should be given back.
     bool is_tight() const noexcept;
@@ -40,8 +40,8 @@ class Quota : NonMovable {
   };
 
   explicit Quota(std::size_t total) noexcept : total_(total) {}
-  /// `remedy` ends the error of a client that has its share, in the words of the program that has
-  /// the option.
+  /// `remedy` ends the error message for a client that is over its share, so that a program can
+  /// name its own option.
   Quota(std::size_t total, std::string remedy) noexcept
       : total_(total), remedy_(std::move(remedy)) {}
 

@@ -20,7 +20,7 @@ class Quota;
 struct ServerTimeouts {
   /// For the RDMA connection to be made, or for the first call over TCP.
   Duration handshake = std::chrono::seconds(10);
-  /// For any progress, while the client owes it data or has replies to take.
+  /// For any progress, while the server waits for the client to send data or to take replies.
   Duration stall = std::chrono::seconds(30);
 };
 using Patience = ServerTimeouts;
@@ -32,8 +32,8 @@ struct ServerOptions {
   /// How long a connection is polled after its last work, before it sleeps.
   Duration poll = defaults::poll;
   ServerTimeouts patience;
-  /// Of connections, and of the bytes that their calls hold. They must outlive the server, and may
-  /// be shared with others. By default there is no limit.
+  /// The quotas of connections, and of the bytes that their calls hold. They must outlive the
+  /// server, and may be shared with other servers. By default there is no limit.
   Quota* connections = nullptr;
   Quota* memory = nullptr;
   /// Whether to take a connection. By default, all are taken.

@@ -60,7 +60,7 @@ void Dispatcher::dispatch(ServerCall& call, xdr::Bytes message, bool reduced) co
 
   call.message_ = message;
   call.arguments_ = xdr::Reader(message);
-  call.results_.fail();  // so that a service that forgets its results cannot send the last ones
+  call.results_.fail();  // so that a service that sets no results cannot send the last call's
   switch (decode_call_header(call.arguments_, call.header_)) {
     case CallVerdict::good: break;
     case CallVerdict::not_a_call: return call.reply();

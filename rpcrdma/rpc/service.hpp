@@ -21,8 +21,8 @@ class ServerCall : NonMovable {
   const CallHeader& header() const noexcept { return header_; }
   virtual const io::Address& peer() const noexcept = 0;
   virtual bool over_rdma() const noexcept = 0;
-  /// How much of its connection's credits or memory it holds until it is answered, whichever is
-  /// more. Once the shares of its calls add up to 1, a connection delivers no more.
+  /// The fraction of its connection's credits or memory, whichever is more, that this call holds
+  /// until it is answered. Once the fractions add up to 1, the connection delivers no more calls.
   virtual double share_of_connection() const noexcept { return 0; }
 
   /// Whole and contiguous, even if parts of them came in chunks.
@@ -50,7 +50,7 @@ class ServerCall : NonMovable {
   std::optional<xdr::Bytes> results() const noexcept;
 
   void reply() { send(results_.ok() ? std::optional(results_.written()) : std::nullopt); }
-  /// In place of reply(), for a call that its client has sent again: only the copy is answered.
+  /// In place of reply(), for a call that was retransmitted: only the retransmission is answered.
   virtual void discard() { send(std::nullopt); }
 
  protected:
@@ -62,7 +62,7 @@ class ServerCall : NonMovable {
   virtual std::optional<Extent> write_chunk_room() const noexcept { return std::nullopt; }
   /// The next payload has `size` bytes in its Write chunk: none, if it went inline.
   virtual void on_payload(std::size_t /*size*/) noexcept {}
-  /// Nothing means that no RPC reply is possible.
+  /// An empty `reply` means that no RPC reply could be encoded.
   virtual void send(std::optional<Extent> reply) = 0;
 
  private:

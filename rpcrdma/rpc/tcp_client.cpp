@@ -37,8 +37,8 @@ class TcpConnection final : public ClientConnection, io::Poller {
  private:
   struct Slot {
     Call* call = nullptr;
-    std::vector<std::byte> framing;  // all of the message but its payload, if that is lent
-    std::uint64_t end = 0;           // in the stream
+    std::vector<std::byte> framing;  // the message without its payload, unless that is copied
+    std::uint64_t end = 0;           // the stream position of the call's end
   };
 
   void poll() override {
@@ -99,7 +99,7 @@ class TcpConnection final : public ClientConnection, io::Poller {
     if (!index) {
       ++calls_.counters().discarded_messages;
     } else if (slots_[*index].end > stream_.sent()) {
-      // Completing it would hand back memory that the socket has yet to read.
+      // Completing the call would hand back memory that the socket has yet to send.
       drop(make_error(Errc::protocol_violation, "the server answered a call before receiving it"));
     } else {
       free_slots_.push_back(*index);

@@ -11,11 +11,11 @@
 namespace keyhole::rpc {
 namespace {
 
-// Beyond this the socket is not read, which is TCP's form of running out of credits.
+// With this many calls in progress the socket is not read, which is TCP's form of credits.
 constexpr std::size_t max_calls = 32;
 constexpr Duration pause_for_memory = std::chrono::milliseconds(20);
 
-// Never shrinks, because growing again would clear the memory again.
+// The buffer never shrinks, because growing it again would zero the memory again.
 Extent at_least(std::vector<std::byte>& buffer, std::size_t size) {
   if (buffer.size() < size) buffer = std::vector<std::byte>(size);
   return Extent(buffer).first(size);
@@ -130,8 +130,7 @@ class TcpServer::Connection final : public ServerConnection,
     }
   }
 
-  // A reply's size is not known until it is there, so each call that runs is charged for the
-  // largest.
+  // A reply's size is not known in advance, so each running call is charged for the largest reply.
   std::size_t charge() const noexcept {
     return buffer_bytes_ + (with_services_ * server_.options.max_message);
   }

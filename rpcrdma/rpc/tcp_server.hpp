@@ -16,15 +16,15 @@ namespace keyhole::rpc {
 /// service may still be working on one of its calls.
 class TcpServer : NonMovable {
  public:
-  /// Gives the server that is to have the next connection, which may be on another loop. That loop
-  /// is waited for, so it must not place connections on this one.
+  /// Picks the server for the next connection, which may be on another loop. The listener waits for
+  /// that loop, so that loop must not place connections on this one.
   using Placement = std::function<TcpServer&()>;
 
   TcpServer(io::EventLoop& loop, const Dispatcher& dispatcher, ServerOptions options = {});
   ~TcpServer();
 
-  /// Returns the address, with the port that was chosen if 0 was asked for. By default it keeps the
-  /// connections. Throws std::system_error.
+  /// Returns the address, with the port that was chosen if 0 was asked for. Without `place`, this
+  /// server takes the connections itself. Throws std::system_error.
   io::Address listen(const io::Address& address, Placement place = {});
   /// Stops listening, and closes each connection once the calls that it took have been answered.
   void drain(std::function<void()> on_done);

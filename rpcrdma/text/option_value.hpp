@@ -16,7 +16,7 @@
 
 namespace keyhole::transport {
 
-/// One option's value, and the ways to read it. Each throws an error that says what would do.
+/// One option's value, and parsers for it. Each throws an error that says which values are valid.
 class OptionValue {
  public:
   OptionValue(std::string_view name, std::optional<std::string_view> text);
@@ -48,7 +48,7 @@ class OptionValue {
   }
 
   bool flag() const;
-  /// Whether it is `word`, or a list with colons that has it.
+  /// Whether the value is `word`, or a colon-separated list that contains it.
   bool lists(std::string_view word) const;
   std::size_t size(std::size_t least, std::size_t most) const;
   std::string strategy() const;
@@ -56,7 +56,7 @@ class OptionValue {
   std::optional<fabric::Kind> fabric() const;
   Pinning pinning() const;
   Duration polling_time() const;
-  /// For what has only one value that can be honoured.
+  /// For an option that supports only one value: throws, giving `why`, unless the value is `only`.
   void require(std::string_view only, std::string_view why) const;
 
  private:

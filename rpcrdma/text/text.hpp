@@ -12,7 +12,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 
-/// Whether it can name an entry of a directory.
+/// Whether `name` is a single path component.
 inline bool is_one_name(std::string_view name) {
   return !name.empty() && name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
 }

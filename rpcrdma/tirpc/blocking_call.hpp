@@ -12,7 +12,7 @@ struct Coded {
   void* object = nullptr;
 };
 
-/// A call whose arguments and results go through libtirpc's codecs, and whose ending is an rpc_err.
+/// A call whose arguments and results go through libtirpc's codecs. Its outcome is an rpc_err.
 class BlockingCall final : public rpc::Call {
  public:
   /// Returns false, and has ended, if the call cannot be encoded.
@@ -25,7 +25,7 @@ class BlockingCall final : public rpc::Call {
     } else if (!encode_into(arguments, given.codec, given.object)) {
       end(RPC_CANTENCODEARGS, explain(errno_error(EINVAL), "the arguments cannot be encoded"));
     }
-    // Results that are known to be nothing need no Reply chunk.
+    // A void result needs no Reply chunk.
     max_results = wanted.codec == as_codec(xdr_void) ? 0 : max_message;
     return !ended_;
   }

@@ -31,7 +31,7 @@ class CallQueue final : public rpc::Service {
     return call;
   }
 
-  /// On the loop. Refuses those that wait, and any that come later.
+  /// On the loop. Answers the queued calls, and any that come later, with SYSTEM_ERR.
   void close() {
     closed_ = true;
     while (rpc::ServerCall* call = take()) serve(*call);

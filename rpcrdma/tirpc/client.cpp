@@ -12,7 +12,7 @@
 namespace keyhole::tirpc {
 namespace {
 
-// As rpcgen's stubs have it.
+// The timeout that rpcgen's stubs use.
 constexpr timeval usual_timeout{.tv_sec = 25};
 constexpr std::chrono::seconds longest_timeout = std::chrono::years(10);
 
@@ -88,7 +88,7 @@ class ClientHandle : NonMovable {
       return RPC_CANTSEND;
     }
     const std::scoped_lock lock(mutex_);
-    // No timeout asks for no results. The reply is awaited all the same, since it returns a credit.
+    // A zero timeout asks for no results. The reply is still awaited, since it returns a credit.
     const bool batched = results.codec == nullptr && is_zero(timeout);
     timeout = fixed_timeout_.value_or(timeout);
     const bool one_way = batched || is_zero(timeout);
@@ -149,7 +149,7 @@ class ClientHandle : NonMovable {
 
   bool is_inherited() const noexcept { return process_.is_inherited(); }
 
-  // In a forked child, all that it holds is the parent's.
+  // In a forked child the handle is leaked, because its connection belongs to the parent.
   static void destroy(CLIENT* client) noexcept {
     if (!of(client).is_inherited()) delete &of(client);
   }

@@ -14,7 +14,7 @@ namespace keyhole::tirpc {
 struct CommonOptions {
   /// Returns false if the option is not one of these.
   bool try_set(const std::string& name, std::optional<std::string_view> value);
-  /// Those of these, and `others`.
+  /// The names of these options, together with `others`.
   static std::vector<std::string_view> names(std::vector<std::string_view> others);
 
   std::uint16_t port = defaults::rdma_port;

@@ -59,7 +59,7 @@ const XDR::xdr_ops Encoder::operations{
     },
     .x_getpostn = [](XDR* stream) { return static_cast<u_int>(of(stream).position_); },
     .x_setpostn = [](XDR* stream, u_int position) -> bool_t { return of(stream).seek(position); },
-    // Codecs do without it, and growing would move what it had handed out.
+    // Codecs can do without x_inline, and growing the vector would invalidate its pointers.
     .x_inline = [](XDR* /*stream*/, u_int /*size*/) -> std::int32_t* { return nullptr; },
     .x_destroy = [](XDR* /*stream*/) {}};
 

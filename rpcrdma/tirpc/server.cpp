@@ -14,7 +14,7 @@
 #include "keyhole/rpcrdma/tirpc/encoder.hpp"
 #include "keyhole/rpcrdma/transport/responder.hpp"
 
-// It needs the types of rpc.h.
+// This header needs the types of rpc.h, so it comes last.
 #include <rpc/svc_mt.h>
 
 namespace keyhole::tirpc {
@@ -49,7 +49,7 @@ struct Options {
   transport::ResponderOptions rdma;
 };
 
-// The program's signal handlers expect to interrupt its own threads.
+// The thread blocks all signals, since the program's handlers expect to run on its own threads.
 std::thread run_without_signals(io::OwnedLoop& loop) {
   sigset_t all;
   sigset_t before;
@@ -145,7 +145,7 @@ class ServerHandle : NonMovable {
     return XPRT_IDLE;
   }
 
-  // In a forked child, all that it holds is the parent's.
+  // In a forked child the handle is leaked, because its connections belong to the parent.
   static void destroy(SVCXPRT* xprt) noexcept {
     of(xprt).is_inherited() ? xprt_unregister(xprt) : delete &of(xprt);
   }

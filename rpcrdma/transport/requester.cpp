@@ -17,7 +17,7 @@
 namespace keyhole::transport {
 namespace {
 
-// A Send, and a request to open and one to close each segment of three chunks.
+// A Send, and a registration and an invalidation for each segment of three chunks.
 constexpr std::uint32_t requests_per_call = 1 + (2 * 3 * max_segments);
 
 std::error_code peer_error(const Header& header) {
@@ -96,7 +96,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
   struct Slot final : Completer {
     Slot(Requester& requester, std::size_t position) : owner(requester), index(position) {}
 
-    // A fence that fails leaves the call in flight, to end when the connection has been destroyed.
+    // If an invalidation fails, the call stays in flight until the connection has been destroyed.
     void on_completion(const Completion& completion) override {
       if (completion.ok() && --pending_fences == 0) owner.finish(*this);
     }
@@ -128,7 +128,8 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
                                                static_cast<fabric::Driver::Owner&>(*this));
   }
 
-  // A key may open more than its call's chunks, and a damaged header may name any of that.
+  // An rkey may cover more than its call's chunks, and a corrupt DDP header could point anywhere in
+  // it. So only the offered chunks are written before the CRC is checked.
   bool awaits_write(RemoteSlice slice) const noexcept {
     return std::ranges::any_of(slots_, [&](const Slot& slot) {
       return slot.awaits_reply && slot.call.invites_write(slice);
@@ -161,7 +162,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
   }
 
   void on_closed(std::error_code reason) override {
-    // Only for want of a device: once one is found, its failures are the user's to see.
+    // Fall back to iwarp only if no device was found. A device's own failures are reported.
     if (std::exchange(may_fall_back_, false) && !endpoint().domain() &&
         (reason == Errc::no_device ||
          reason.default_error_condition().category() == std::generic_category())) {
@@ -187,14 +188,13 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
       slot.call.begin(calls_.take(slot.index));
       const std::uint64_t registered = calls_.counters().transient_registrations;
       send(slot);
-      // Faulting in and pinning a large buffer is slow, so its data gets moving before the next
-      // one's turn.
+      // Pinning a large buffer is slow, so this call is sent before the next one's is registered.
       if (calls_.counters().transient_registrations != registered && slot.call.expects_bulk())
         return driver_->wake();
     }
   }
 
-  // Returns whether the call that asks for it can now be sent.
+  // Returns whether the call that asked for the switch can now be sent.
   bool switch_strategy(const std::string& name) {
     std::error_code error;
     try {
@@ -246,7 +246,8 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
     const std::optional<std::size_t> index = decoded ? calls_.find(header_.xid) : std::nullopt;
     Slot* slot = index && slots_[*index].awaits_reply ? &slots_[*index] : nullptr;
 
-    // Going on would mean invalidating that key a second time, when its own call ends.
+    // A Send with Invalidate must name an rkey of the call that it answers. Otherwise that rkey
+    // would be invalidated a second time, when its own call ends.
     const std::optional<RemoteKey> invalidated = message.invalidated();
     if (invalidated &&
         (!offer_.remote_invalidation || slot == nullptr || !slot->call.has_key(*invalidated))) {
@@ -288,7 +289,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
   io::EventLoop& loop_;
   io::Address server_;
   MemoryRegistry& memory_;
-  std::shared_ptr<RequesterOptions> shared_options_;  // so that a switch outlasts the connection
+  std::shared_ptr<RequesterOptions> shared_options_;  // keeps a strategy switch on reconnect
   RequesterOptions& options_;
   rpc::ClientConnection::Owner& owner_;
   rpc::CallTable& calls_;
@@ -297,7 +298,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
   std::optional<std::uint8_t> tos_;
   PrivateData offer_;
 
-  // Destroyed from the bottom up: keys, then the endpoint, then the memory that they opened.
+  // Members are destroyed from the bottom up: the rkeys, the endpoint, then the exposed memory.
   ScratchPool scratch_;
   std::deque<Slot> slots_;
   std::unique_ptr<fabric::Driver> driver_;

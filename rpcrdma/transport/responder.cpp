@@ -85,8 +85,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
     retire_if_unused();
   }
 
-  // A client may send its next call before this side has learnt that the reply to its last has
-  // gone.
+  // Messages queue, since a client's next call may arrive before the last reply's Send completes.
   void on_message(ReceiveRing::Message& message) override {
     limiter_.on_activity();
     unstarted_.push(&message);
@@ -140,8 +139,8 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
       }
       return false;
     }
-    // ERR_CHUNK is final, so it is kept for what can never work. After a disconnect a client
-    // retries.
+    // ERR_CHUNK is final, so only a call that can never fit gets it. A disconnect makes a client
+    // retry.
     if (error == Errc::message_too_large) {
       call.refuse();
     } else if (error == Errc::busy && server_.options.memory != nullptr) {
@@ -192,7 +191,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   std::deque<IncomingCall> calls_;
 
   std::vector<IncomingCall*> idle_;
-  Fifo<ReceiveRing::Message*> unstarted_;  // wait for an idle call
+  Fifo<ReceiveRing::Message*> unstarted_;  // wait for a free IncomingCall
   Fifo<IncomingCall*> short_of_memory_;    // wait for staging memory, in order
   MemoryBackoff backoff_;
 
@@ -205,7 +204,7 @@ RdmaServer::RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher,
     : state_(new State{loop, dispatcher, std::move(options), responder_options}) {
   check_inline_size(responder_options.inline_size);
   check_credits(responder_options.credits);
-  // A call causes at most one transfer for each segment that its header has room for, and a Send.
+  // A call needs at most one work request for each segment that fits in its header, and a Send.
   const auto transfers_per_call = static_cast<std::uint32_t>(responder_options.inline_size / 8);
   state_->target.options = {.counters = &state_->counters,
                             .pinning = responder_options.pinning,

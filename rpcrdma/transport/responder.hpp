@@ -20,8 +20,8 @@ namespace keyhole::transport {
 /// destroyed, no service may still be working on one of its calls.
 class RdmaServer : NonMovable {
  public:
-  /// Gives the server that is to have the next connection, which may be on another loop. That loop
-  /// is waited for, so it must not place connections on this one.
+  /// Picks the server for the next connection, which may be on another loop. The listener waits for
+  /// that loop, so that loop must not place connections on this one.
   using Placement = std::function<RdmaServer&()>;
 
   struct Listening {
@@ -36,8 +36,8 @@ class RdmaServer : NonMovable {
              rpc::ServerOptions options = {}, const ResponderOptions& responder_options = {});
   ~RdmaServer();
 
-  /// Returns the address, with the port that was chosen if 0 was asked for. By default, and always
-  /// on `loop`, it keeps the connections. Throws std::system_error.
+  /// Returns the address, with the port that was chosen if 0 was asked for. Without `place`, and
+  /// always on `loop`, this server takes the connections itself. Throws std::system_error.
   io::Address listen(fabric::Kind kind, const io::Address& address, Placement place = {});
   /// The same on `verbs` and on `iwarp`, as far as the address and the port allow.
   Listening listen_on_all(const io::Address& address, const Placement& place = {});

@@ -68,7 +68,7 @@ class IwarpEndpoint final : public soft::Endpoint {
       ++counters().doorbells;
       const std::size_t sent = socket().send(pieces, error);
       if (error) {
-        receive(*stream_);  // the peer may have said why
+        receive(*stream_);  // the peer may have sent a Terminate that says why
         return disconnect(error);
       }
       sender.commit(sent);
@@ -146,7 +146,7 @@ class IwarpEndpoint final : public soft::Endpoint {
       if (dialling_) return;
       send_startup();
     }
-    // Exactly the frame is read, because the first FPDU may be right behind it.
+    // Reads no further than the start-up frame, because the first FPDU may be right behind it.
     while (const std::size_t missing = missing_bytes(expected_, startup_)) {
       const std::size_t had = startup_.size();
       startup_.resize(had + missing);
@@ -208,7 +208,7 @@ class IwarpEndpoint final : public soft::Endpoint {
     }
   }
 
-  // The Terminate is a courtesy: the connection ends whether or not it can be sent.
+  // The Terminate is best effort: the connection ends whether or not it can be sent.
   void terminate(std::error_code reason, std::span<const std::byte> body) {
     if (!body.empty()) {
       std::error_code ignored;

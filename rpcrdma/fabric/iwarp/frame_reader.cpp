@@ -27,8 +27,8 @@ std::span<iovec> FrameReader::prepare(bool bulk) {
   // A system call for each frame costs more than a copy when frames are the size of a packet.
   bulk_ = bulk && !peer_sends_small_frames_;
   pieces_.clear();
-  // Not as soon as the header is parsed: the frames before it must first have had their effect on
-  // what the sink awaits.
+  // Placement starts here rather than in parse(): the frames before this one must first be handled,
+  // since they can change which RDMA Writes the sink awaits.
   if (!placement_) begin_placement();
   if (placement_ && placement_->done < placement_->size) {
     const Extents target = sink_.locate(placement_->header, placement_->done, placement_->size);

@@ -17,7 +17,7 @@ namespace keyhole::fabric::iwarp {
 /// reads into what prepare() returns and then calls commit().
 ///
 /// Small frames are read many at a time into a buffer. The payload of a large tagged frame is read
-/// straight to where it belongs, which is asked anew before each read, since keys may have changed.
+/// straight to its destination, which is looked up before each read, as its STag may be gone.
 class FrameReader {
  public:
   class Sink {
@@ -25,9 +25,9 @@ class FrameReader {
     /// A whole frame whose CRC is good. Returning false stops the reader.
     virtual bool on_frame(std::span<const std::byte> ulpdu) = 0;
 
-    /// Where the tagged payload's bytes from `done` to `size` go. Nothing, if they cannot be placed
-    /// directly: at the start of a frame it is then buffered, and later that is the end. The CRC
-    /// has not been checked yet, so the header may be damaged too.
+    /// Where the tagged payload's bytes from `done` to `size` go; empty if they cannot be placed
+    /// directly. At the start of a frame the payload is then buffered; later on, the stream fails.
+    /// The CRC has not been checked yet, so the header may be damaged too.
     virtual Extents locate(const SegmentHeader& header, std::size_t done, std::size_t size) = 0;
     /// The payload is in place, `buffered` bytes of it by a copy, and the CRC is good.
     virtual bool on_placed(const SegmentHeader& header, std::size_t size, std::size_t buffered) = 0;
@@ -44,7 +44,7 @@ class FrameReader {
   /// Returns nothing if the frame that is being placed has lost its destination.
   std::span<iovec> prepare(bool bulk);
   Status commit(std::size_t size);
-  /// Gives its memory back, if that holds nothing.
+  /// Frees the buffer's pages, if it holds no unread bytes.
   void shrink() const noexcept {
     if (begin_ == end_) buffer_.discard();
   }

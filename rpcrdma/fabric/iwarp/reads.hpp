@@ -8,9 +8,9 @@
 
 namespace keyhole::fabric::iwarp {
 
-/// The RDMA Reads in flight, in both directions: all that the two halves of a stream share.
+/// The RDMA Reads in flight, in both directions. This is all that Sender and Receiver share.
 struct Reads {
-  /// A Read of ours. Its sink key is in no table: it means something only to the next response.
+  /// An RDMA Read of ours. Its sink STag is in no key table: only the next response can use it.
   struct Awaited {
     LocalSlice sink;
     RemoteKey sink_key{};
@@ -20,7 +20,7 @@ struct Reads {
 
   Fifo<Awaited> awaited;
   std::size_t awaited_bulk = 0;  ///< how many of those are too large to buffer
-  Fifo<ReadRequest> owed;        ///< the peer's, whose responses have not been started
+  Fifo<ReadRequest> owed;        ///< the peer's Read Requests that have yet to be answered
 };
 
 }  // namespace keyhole::fabric::iwarp

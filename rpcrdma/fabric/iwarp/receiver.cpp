@@ -14,7 +14,7 @@ Receiver::Receiver(soft::Endpoint& queues, Reads& reads, const MpaParameters& pa
 
 std::span<iovec> Receiver::prepare(bool expect_bulk) {
   const std::span<iovec> pieces = frames_.prepare(expect_bulk || reads_.awaited_bulk > 0);
-  if (pieces.empty()) fail(Violation::write_invalid_key);  // revoked in the middle of a frame
+  if (pieces.empty()) fail(Violation::write_invalid_key);  // STag invalidated in mid-frame
   return pieces;
 }
 

@@ -17,12 +17,12 @@ class Receiver final : FrameReader::Sink, NonMovable {
  public:
   Receiver(soft::Endpoint& queues, Reads& reads, const MpaParameters& parameters);
 
-  /// Where to read to. Nothing means that the stream has failed.
+  /// The buffers for the next read from the socket. Empty if the stream has failed.
   std::span<iovec> prepare(bool expect_bulk);
   /// Returns false if the stream has failed.
   bool commit(std::size_t size);
 
-  /// Whether any frame has arrived, before which the side that accepted must not send.
+  /// Whether any FPDU has arrived. Until then the MPA responder must not send.
   bool heard_from_peer() const noexcept { return heard_; }
 
   std::error_code failure() const noexcept { return failure_; }

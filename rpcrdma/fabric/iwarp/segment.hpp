@@ -30,7 +30,7 @@ struct SegmentHeader {
   std::uint8_t ddp_version = 1;
   std::uint8_t rdmap_version = 1;
   Opcode opcode = Opcode::send;
-  RemoteKey key{};           ///< tagged: where the payload goes; untagged: the key to invalidate
+  RemoteKey key{};           ///< STag: of the sink if tagged, else the one to invalidate
   std::uint64_t offset = 0;  ///< tagged: the address; untagged: the offset within the message
   Queue queue = Queue::send;
   std::uint32_t sequence = 0;

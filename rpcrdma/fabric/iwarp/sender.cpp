@@ -13,7 +13,7 @@ static_assert(largest_frame <= io::SendBatch::guaranteed_room);
 
 // From this size a copy costs more than another piece for the kernel to gather.
 constexpr std::size_t smallest_lent_frame = 2 * KiB;
-// Returns where the payload would follow.
+// Writes the length field and the DDP header. Returns where the payload goes.
 std::byte* write_prefix(std::byte* frame, const SegmentHeader& header, std::size_t ulpdu) {
   io::store_big(frame, static_cast<std::uint16_t>(ulpdu));
   header.encode(frame + length_field_size);
@@ -65,8 +65,8 @@ void Sender::abandon() {
 }
 
 bool Sender::start_message(std::error_code& error) {
-  // The peer is waiting for responses, so only Sends go before them: a call that was held up behind
-  // megabytes would leave the peer with nothing to ask for next.
+  // The peer is waiting for Read Responses, so only Sends go before them: a call that was held up
+  // behind megabytes would leave the peer with nothing to ask for next.
   Fifo<WorkRequest>& transfers = queues_.transfers();
   if (!reads_.owed.empty() &&
       (transfers.empty() || transfers.front().operation != WorkRequest::Operation::send)) {
@@ -187,8 +187,7 @@ void Sender::add_lent_frame(const SegmentHeader& header, std::size_t size) {
   crc.store(crc_field);
 }
 
-// A response that the socket has not taken must not outlive its key, even if the peer replies
-// early.
+// An unsent Read Response must not outlive its source STag, even if the peer replies early.
 Violation Sender::check_loans() {
   for (std::size_t index = 0; index < loans_.size(); ++index) {
     const std::optional<RemoteSlice>& source = loans_[index].source;

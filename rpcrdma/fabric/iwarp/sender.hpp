@@ -12,9 +12,8 @@
 
 namespace keyhole::fabric::iwarp {
 
-/// The outbound half of an RDMAP stream: turns posted transfers, and the responses that the peer is
-/// owed, into batches of frames. No I/O: its owner sends what prepare() returns, and calls
-/// commit().
+/// The outbound half of an RDMAP stream: turns posted work requests, and Read Responses that are
+/// due, into batches of frames. No I/O: its owner sends what prepare() returns, and calls commit().
 class Sender : NonMovable {
  public:
   Sender(soft::Endpoint& queues, Reads& reads, const MpaParameters& parameters,
@@ -40,14 +39,14 @@ class Sender : NonMovable {
  private:
   struct Message {
     SegmentHeader header;
-    Extent local;                       // the payload, unless it is
-    std::optional<RemoteSlice> source;  // what the peer asked to read
+    Extent local;                       // the payload, unless `source` is set
+    std::optional<RemoteSlice> source;  // for a Read Response
     std::size_t size = 0;
     std::size_t framed = 0;
     Completer* completer = nullptr;
   };
 
-  // Until the stream has been sent as far as `end`, the batch refers to this.
+  // Memory that the batch refers to without a copy, until the stream has been sent as far as `end`.
   struct Loan {
     std::uint64_t end = 0;
     std::optional<RemoteSlice> source;

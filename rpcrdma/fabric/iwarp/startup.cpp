@@ -23,7 +23,7 @@ constexpr unsigned crc_flag = 0x40;
 constexpr unsigned rejected_flag = 0x20;
 constexpr unsigned enhanced_flag = 0x10;
 
-// Each read depth shares its 16 bits with two flags.
+// IRD and ORD each share their 16 bits with two flags.
 constexpr unsigned first_flag = 0x8000;
 constexpr unsigned second_flag = 0x4000;
 constexpr std::uint16_t depth_mask = 0x3FFF;
@@ -117,7 +117,8 @@ StartupFrame make_reply(const StartupFrame& request, const EndpointOptions& opti
                      .rejected = request.markers,
                      .revision = request.revision};
   if (const auto& asked = request.enhancements) {
-    // An empty Write or Read needs no handling of its own, but an empty Send would take a receive.
+    // Picks the ready-to-receive (RTR) message. A zero-length Write or Read needs no handling of
+    // its own, but a zero-length Send would consume a receive buffer.
     const bool by_read = asked->ready_by_read && !asked->ready_by_write;
     const auto inbound = std::max<std::uint16_t>(options.inbound_reads, by_read ? 1 : 0);
     reply.enhancements = {

@@ -115,7 +115,7 @@ std::error_code terminated_error(std::span<const std::byte> body) {
                       fmt::format("the peer ended the connection over {} (iWARP Terminate {:04x})",
                                   meaning->text, code));
   }
-  // Without the code, since messages are kept and a peer could make 65,536 different ones.
+  // The code is left out: error messages are interned, and a peer could make 65,536 different ones.
   return make_error(Errc::connection_lost, "the peer ended the connection with an iWARP Terminate");
 }
 

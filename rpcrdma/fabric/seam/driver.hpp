@@ -12,7 +12,7 @@ class Driver final : public io::Poller {
  public:
   class Owner {
    public:
-    /// Should post receives and call establish(). Throwing std::system_error fails the endpoint.
+    /// The QP exists: post receives and call establish(). A std::system_error fails the endpoint.
     virtual void on_ready() = 0;
     virtual void on_established() {}
     /// The last chance in this pass to post. Called only while established.
@@ -38,8 +38,8 @@ class Driver final : public io::Poller {
   std::unique_ptr<Endpoint> endpoint_;
   Owner& owner_;
   Endpoint::State reported_ = Endpoint::State::preparing;
-  // Half of a usual depth, so that the peer works on one half's answers while this side does the
-  // other. With all of it in one pass the two take turns, and fall asleep between them.
+  // Half of a usual queue depth, so that the peer works on one half's answers while this side does
+  // the other. With the whole depth in one pass, each side would sleep while the other works.
   std::array<Completion, 16> batch_;
 };
 

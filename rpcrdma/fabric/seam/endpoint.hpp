@@ -14,19 +14,19 @@
 
 namespace keyhole::fabric {
 
-/// A work request that moves bytes.
+/// A Send, RDMA Write or RDMA Read work request.
 struct WorkRequest {
   enum class Operation : std::uint8_t { send, write, read };
 
   Operation operation = Operation::send;
   LocalSlice local;
   RemoteSlice remote;                   ///< write, read; as long as `local`
-  std::optional<RemoteKey> invalidate;  ///< send
+  std::optional<RemoteKey> invalidate;  ///< for Send with Invalidate
   Completer* completer = nullptr;
 };
 
-/// Linux's siw can miss a first frame that arrives right behind its MPA reply, until another comes.
-/// So on iWARP, the side that connected posts this empty Write if it hears nothing for that long.
+/// Linux's siw can miss a first FPDU that arrives right behind its MPA reply, until another comes.
+/// So on iWARP, the initiator posts a zero-length RDMA Write if it hears nothing for this long.
 inline constexpr Duration first_frame_patience = std::chrono::milliseconds(200);
 inline constexpr WorkRequest wake_up_frame{.operation = WorkRequest::Operation::write};
 
@@ -40,7 +40,7 @@ class QueuePair : public KeyQueue {
   /// Messages may take the posted buffers in any order.
   virtual void post_receive(LocalSlice buffer, Completer& completer) = 0;
 
-  /// Fails the queue pair. Its memory is safe once the endpoint has closed, or is destroyed.
+  /// Moves the QP to the error state. Its memory is safe once the endpoint is closed or destroyed.
   virtual void disconnect(std::error_code reason) = 0;
 
   /// Advice that large RDMA Writes are on their way, for fabrics that otherwise read ahead.
@@ -61,21 +61,20 @@ struct EndpointOptions {
   std::uint16_t outbound_reads = 128;  ///< ORD
 
   bool probe_windows = true;  ///< `verbs`: if false, windows are assumed to enforce nothing
-  /// `verbs`: unless 0, messages of up to this size come through a shared receive queue if they
-  /// can.
+  /// `verbs`: unless 0, the endpoint uses an SRQ with buffers of this size, if it can.
   std::uint32_t shared_receive_size = 0;
   bool crc = true;                ///< `iwarp`: it is used if either side asks
   std::uint8_t mpa_revision = 2;  ///< `iwarp`: the one to try first
-  /// `iwarp`: whether this memory awaits the peer's data, and counts for nothing if the connection
-  /// is lost. Only such memory is written before a frame's CRC is checked. By default, all is.
+  /// `iwarp`: whether this memory awaits an RDMA Write, and is ignored if the connection is lost.
+  /// Only such memory is written before a frame's CRC is checked. By default, all is.
   std::function<bool(RemoteSlice)> awaits_write;
 
   /// Joins the domain of another endpoint on the same device, instead of making a new one.
   std::shared_ptr<ProtectionDomain> domain;
 };
 
-/// One end of a connection: its protection domain, its queue pair and their completion queue.
-/// Keys and regions must be destroyed after disconnect(), and before the endpoint.
+/// One end of a connection: its protection domain, its QP and its CQ. Windows and regions must be
+/// destroyed after disconnect(), and before the endpoint.
 class Endpoint : public QueuePair {
  public:
   enum class State : std::uint8_t {
@@ -83,7 +82,7 @@ class Endpoint : public QueuePair {
     ready,      ///< the domain exists; post receives, then call establish()
     connecting,
     established,
-    draining,  ///< it has failed, and is collecting what was posted
+    draining,  ///< failed, and collecting the flushed work requests
     closed,    ///< nothing is left to complete but what poll() still holds
   };
 
@@ -95,7 +94,7 @@ class Endpoint : public QueuePair {
   /// Makes progress, and hands over up to a batch of completions.
   std::size_t poll(std::span<Completion> batch);
   bool has_completions() const noexcept { return !completions_.empty(); }
-  /// Asks that the waker be woken when poll() has more to do.
+  /// Requests a notification: the waker is woken when poll() has more to do.
   virtual void arm() = 0;
   void set_waker(io::Poller* waker) noexcept { waker_ = waker; }
 
@@ -103,22 +102,22 @@ class Endpoint : public QueuePair {
   bool failed() const noexcept { return state_ >= State::draining; }
   /// The first thing that went wrong.
   std::error_code failure() const noexcept { return failure_; }
-  /// Whether that was the peer's complaint about what it received.
+  /// Whether failure() came from an iWARP Terminate that the peer sent.
   virtual bool terminated_by_peer() const noexcept { return false; }
 
   /// Null while preparing.
   const std::shared_ptr<ProtectionDomain>& domain() const noexcept { return domain_; }
   const io::Address& peer() const noexcept { return peer_; }
-  /// A listener's endpoint has it when ready, the other side when established.
+  /// Available from State::ready on the accepting side, and from State::established on the other.
   std::span<const std::byte> peer_private_data() const noexcept { return peer_private_data_; }
 
-  /// Whether the peer has all that has completed, so that a disconnect can lose none of it.
+  /// Whether the peer has received every completed send, so that a disconnect can lose none.
   virtual bool delivered() const noexcept { return true; }
   /// For a connection that has gone quiet: gives back what memory it can. Returns whether the
   /// contents of the posted receives may be discarded too.
   virtual bool shrink() noexcept { return false; }
 
-  /// Whether messages are copied into the posted buffers, which then need not be registered.
+  /// Whether messages are copied from an SRQ into the posted buffers, which then need no lkey.
   virtual bool copies_messages() const noexcept { return false; }
   /// As the socket or the queue pair reports it.
   virtual std::optional<std::uint8_t> tos() const = 0;
@@ -136,7 +135,7 @@ class Endpoint : public QueuePair {
   void wake() const {
     if (waker_ != nullptr) waker_->wake();
   }
-  /// A step that throws ends the connection.
+  /// Runs `step`, and disconnects if it throws std::system_error.
   template <class Step>
   void guarded(const Step& step) {
     try {

@@ -45,10 +45,10 @@ struct AcceptTarget {
   std::function<void(const io::Address& peer, std::error_code cause)> on_refused;
 };
 
-/// Asked for each connection. The `loop` fabric asks once, and cannot use another event loop.
+/// Picks the target of each new connection. The `loop` fabric asks once, and cannot change loops.
 using Placement = std::function<const AcceptTarget&()>;
 
-/// Starts an endpoint towards `peer`. Throws std::system_error if the fabric is not to be had.
+/// Starts to connect to `peer`. Throws std::system_error if the fabric is unavailable.
 std::unique_ptr<Endpoint> connect(Kind kind, io::EventLoop& loop, const io::Address& peer,
                                   const EndpointOptions& options);
 

@@ -31,7 +31,7 @@ void Pair::End::on_ready() {
   Endpoint& endpoint = driver.endpoint();
   const auto secret = std::as_bytes(std::span(&token, 1));
   const auto offered = endpoint.peer_private_data();
-  // For a moment the port is open to the network.
+  // The listener is briefly open to the network, so the private data must hold our token.
   if (accepts && (offered.size() < secret.size() ||
                   !std::ranges::equal(offered.first(secret.size()), secret))) {
     throw_error(Errc::handshake_failed, "a stranger connected to the self-test's port");
@@ -73,7 +73,7 @@ Pair::Pair(io::OwnedLoop& loop, Kind kind, const io::Address& address,
     return owner().state() == Endpoint::State::established && peer_ &&
            peer().state() == Endpoint::State::established;
   };
-  // On iWARP the side that accepts may not speak first.
+  // On iWARP the initiator must send the first message.
   if (!wait(established) || !deliver(*owner_, *peer_, std::nullopt)) {
     throw_if(peer_ && peer().failed() ? peer().failure() : owner().failure());
   }

@@ -31,7 +31,7 @@ class Pair : NonMovable {
   /// Sends a message to the owner and back, so that all that either side has posted has run.
   /// The one to the owner invalidates `key`, if given. Returns whether the connection survived.
   bool round_trip(std::optional<RemoteKey> key = std::nullopt);
-  /// The key that the owner was told had been invalidated, in the last round trip.
+  /// The rkey that the owner's receive completion reported as invalidated, in the last round trip.
   std::optional<RemoteKey> invalidated() const noexcept { return owner_->invalidated; }
 
   /// Stops both ends. Call it before destroying keys that posted requests may still name.

@@ -11,14 +11,14 @@ struct WindowFindings {
   /// For each type of window that the device has, a write inside one landed, and writes to the
   /// bytes on either side of it did not.
   bool bounds_enforced = false;
-  /// A Send with Invalidate closed a type 2 window, and the receive said so.
+  /// A Send with Invalidate invalidated a type 2 window, and the receive completion said so.
   bool invalidation_reported = false;
-  /// Of a bind and its invalidation, among others like them.
+  /// The time of one bind and its invalidation, measured in a batch.
   Duration cost{};
 };
 
-/// Connects `local` to itself and oversteps windows over memory of its own. A device's word is not
-/// enough: rxe advertises windows, and checks only the bounds of their parent region.
+/// Connects `local` to itself, and writes just outside windows over its own memory. Capability
+/// flags are not enough: rxe advertises windows, and checks only the bounds of their parent region.
 /// Throws std::system_error if it cannot run.
 WindowFindings probe_windows(Kind kind, const io::Address& local, Pinning pinning);
 

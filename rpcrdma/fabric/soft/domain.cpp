@@ -21,7 +21,7 @@ KeyTable::Entry& entry_of(Handle handle) noexcept {
   return *reinterpret_cast<KeyTable::Entry*>(handle);  // NOLINT(*-no-int-to-ptr)
 }
 
-// Some sandboxes forbid the system call.
+// Some sandboxes forbid process_vm_readv().
 bool guarded_copy_works() noexcept {
   const std::byte from{1};
   std::byte to{};
@@ -176,7 +176,7 @@ FsError Domain::resolve(RemoteSlice slice, Access wanted, QueuePairId through,
                         Target& target) const {
   target.pieces.clear();
   target.unverified = false;
-  if (slice.length == 0) return FsError::none;  // as on adapters, it is not checked
+  if (slice.length == 0) return FsError::none;  // adapters skip the check too
 
   const Entry* entry = table_.find(slice.key);
   if (entry == nullptr) return FsError::invalid_key;

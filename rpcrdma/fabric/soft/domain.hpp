@@ -11,12 +11,12 @@
 
 namespace keyhole::fabric::soft {
 
-/// Where a remote access leads. It holds only until keys next change, so it must be resolved anew
-/// whenever other code may have run.
+/// The local memory that a remote access resolves to. It is valid only until an rkey next changes,
+/// so it must be resolved anew whenever other code may have run.
 struct Target {
   std::vector<Extent> pieces;
-  /// No region vouches for the memory, which may not be mapped: touch it only through the calls
-  /// below. Only a key for the whole address space leads to such memory.
+  /// No region covers the memory, which may not be mapped: touch it only through the calls below.
+  /// Only an rkey for the whole address space leads to such memory.
   bool unverified = false;
 
   /// These return false on a fault.
@@ -43,7 +43,7 @@ class Domain final : public ProtectionDomain {
   /// For the peer's Send with Invalidate.
   FsError invalidate(RemoteKey key, QueuePairId through) noexcept;
 
-  /// Checks the key, its scope, the direction and the bounds.
+  /// Checks the rkey, its QP, the access rights and the bounds.
   FsError resolve(RemoteSlice slice, Access wanted, QueuePairId through, Target& target) const;
   bool allows_local(LocalSlice slice, Access wanted) const noexcept;
 

@@ -22,7 +22,7 @@ class Endpoint : public fabric::Endpoint {
   void post_receive(LocalSlice buffer, Completer& completer) final;
   void disconnect(std::error_code reason) final;
 
-  // For the protocol engines.
+  // These are for the fabric's own code, such as iWARP's Sender and Receiver.
 
   using fabric::Endpoint::complete;
   using fabric::Endpoint::counters;
@@ -43,7 +43,7 @@ class Endpoint : public fabric::Endpoint {
  protected:
   Endpoint(const io::Address& peer, const EndpointOptions& options);
 
-  /// Makes the domain, and with that the endpoint is ready. Throws std::system_error.
+  /// Opens the protection domain, and moves to State::ready. Throws std::system_error.
   void become_ready(const std::string& device, io::EventLoop& loop);
 
   /// Must stop touching memory, and complete as flushed what it has taken from the queues.

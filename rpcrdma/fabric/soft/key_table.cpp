@@ -69,7 +69,7 @@ void KeyTable::free(Entry& entry) {
 
 RemoteKey KeyTable::next_key(Entry& entry) noexcept {
   std::uint32_t key = 0;
-  while (key == 0) {  // which Linux reads as "no key"
+  while (key == 0) {  // Linux reads 0 as "no rkey"
     key = shuffle_.apply((std::uint32_t{++entry.generation} << slot_bits) | entry.slot);
   }
   return RemoteKey{key};

@@ -17,8 +17,8 @@ enum class FsError : std::uint8_t { none, invalid_key, wrong_connection, no_righ
 
 const char* to_string(FsError refusal) noexcept;
 
-/// A secret, reversible shuffle of 32-bit numbers. It keeps keys from being sequential, which is a
-/// courtesy and not a defence: what protects memory is the scope and the lifetime of a key.
+/// A secret, reversible permutation of 32-bit numbers. It keeps rkeys from being sequential, but is
+/// not a defence: what protects memory is the scope and the lifetime of an rkey.
 class Shuffle {
  public:
   Shuffle();
@@ -30,7 +30,7 @@ class Shuffle {
   std::uint32_t outer_mask_;
 };
 
-/// The keys of one protection domain, and what each of them opens.
+/// The lkeys and rkeys of one protection domain, and the memory that each gives access to.
 class KeyTable {
  public:
   enum class Kind : std::uint8_t { free, region, address_space, wide_key, narrow_key };
@@ -59,7 +59,7 @@ class KeyTable {
   Entry* allocate(Kind kind);
   void free(Entry& entry);
 
-  /// A key for `entry`, which it has not had in its last 65,534 openings.
+  /// A new rkey for `entry`, which differs from its last 65,534.
   RemoteKey next_key(Entry& entry) noexcept;
 
   /// The open entry that has `key`, or null.

@@ -1,4 +1,4 @@
-// What stands for this folder in a build without libibverbs.
+// Stubs that replace this folder in a build without libibverbs.
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/endpoint.hpp"

@@ -16,7 +16,7 @@ class QueuePairEvents : NonMovable {
   explicit QueuePairEvents(ibv_qp* queue_pair);
   ~QueuePairEvents();
 
-  /// The first error that the device has reported for it, if any.
+  /// The first asynchronous error that the device has reported for the QP, if any.
   std::optional<ibv_event_type> failure() const;
 
  private:

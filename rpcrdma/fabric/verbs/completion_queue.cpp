@@ -24,7 +24,7 @@ void CompletionQueue::arm() {
   if (armed_) {
     watch_->await_readable();
   } else {
-    on_ready_();  // sleeping now might be for ever
+    on_ready_();  // arming failed, so no event would end a sleep
   }
 }
 

@@ -9,7 +9,7 @@
 
 namespace keyhole::fabric::verbs {
 
-/// A completion queue with a channel of its own, through which it wakes the event loop.
+/// A CQ with a completion channel of its own, through which it wakes the event loop.
 class CompletionQueue : NonMovable {
  public:
   /// Throws std::system_error.

@@ -34,9 +34,9 @@ Device::Device(ibv_context* opened) : context(opened) {
                   .iwarp = iwarp};
 }
 
-// siw's provider takes one mapping offset, 576 KiB, to mean failure. Offsets are given out first
-// fit, so a process whose next queue lands there can make no more. A queue of 1 MiB, which is never
-// used or destroyed, covers it.
+// siw's provider takes one mmap offset, 576 KiB, to mean failure. Offsets are given out first fit,
+// so a process whose next queue lands there can make no more. A CQ of 1 MiB, which is never used or
+// destroyed, occupies that offset.
 void prepare_for_queues(const Device& device) {
   constexpr std::uint32_t siw_vendor = 0x626d74;
   constexpr int entries = 32768;

@@ -7,7 +7,7 @@
 
 namespace keyhole::fabric::verbs {
 
-/// An open RDMA device and what it says of itself.
+/// An open RDMA device and the attributes that it reports.
 struct Device {
   /// Throws std::system_error.
   explicit Device(ibv_context* opened);
@@ -19,7 +19,7 @@ struct Device {
   Capabilities capabilities;
 };
 
-/// Must come before the first queue is made on a context that stays open.
+/// Works around a fault in siw. Call it before the first CQ or QP is made on a long-lived context.
 void prepare_for_queues(const Device& device);
 
 /// Finds out by trying what the device's windows enforce and report, and records that in

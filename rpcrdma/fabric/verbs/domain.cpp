@@ -48,8 +48,8 @@ Domain::Registration Domain::register_memory(Extents extents, Access access,
           RemoteKey{region->rkey}, address_of(start)};
 }
 
-// This fails only while a window is bound to the region, which Region's contract forbids. The
-// memory is about to be reused while the peer can still reach it, and there is no safe way on.
+// ibv_dereg_mr() fails only while a window is bound to the region, which Region's contract forbids.
+// The memory would then be reused while the peer can still reach it, so the process aborts.
 void Domain::deregister(RegionHandle region) noexcept {
   const int failure = ibv_dereg_mr(region_of(region));
   if (failure == EBUSY || failure == EINVAL) {

@@ -8,7 +8,7 @@ namespace keyhole::fabric::verbs {
 /// What a KeyHandle of this fabric points to.
 struct WindowState {
   WindowHandle window;
-  /// The key that the window will have once all that was posted for it has run.
+  /// The rkey that the window will have once all its posted work requests have run.
   std::uint32_t planned_key = 0;
   /// The region it was last bound to. rxe's provider reads one even for an unbind.
   ibv_mr* parent = nullptr;

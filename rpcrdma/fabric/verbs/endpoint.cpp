@@ -16,14 +16,14 @@ using Status = Completion::Status;
 constexpr int resolve_timeout_ms = 5000;
 constexpr int usual_send_depth = 512;
 constexpr std::uint8_t transport_retries = 6;
-// What the peer does when a shared receive queue is empty: it retries for ever, every 0.64 ms.
+// RNR settings for an SRQ: while it is empty, the peer retries for ever, every 0.64 ms.
 constexpr std::uint8_t endless_retries = 7;
 constexpr std::uint8_t short_retry_delay = 12;
 // A request that raced with the failure may never be flushed; destroying the queue pair ends it.
 constexpr Duration drain_patience = std::chrono::seconds(1);
 
-// rxe reports an invalidation with the kernel's value of the flag, which here means a good IP
-// checksum. No connected queue pair sets that for its own meaning.
+// rxe reports an invalidation with the kernel's value of the flag, which in libibverbs is
+// IBV_WC_IP_CSUM_OK. No RC QP sets that flag for a checksum, so it is safe to accept both.
 constexpr unsigned invalidation_flags = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK;
 
 std::error_code completion_error(ibv_wc_status status) {
@@ -76,7 +76,7 @@ class VerbsEndpoint final : public Endpoint {
   void post(const KeyRequest& request) override { add(request); }
 
   void post(const WorkRequest& transfer) override {
-    // The device would hold the request for ever.
+    // With an ORD of 0, the device would hold an RDMA Read for ever.
     if (transfer.operation == WorkRequest::Operation::read && outbound_reads_ == 0) {
       disconnect(
           make_error(Errc::protocol_violation, "the peer accepts no RDMA Reads (its IRD is 0)"));
@@ -92,7 +92,7 @@ class VerbsEndpoint final : public Endpoint {
 
   void flush() override {
     if (!queues_ || failed()) return;
-    // Receives go first, since a Send may grant them as credits.
+    // Receives are posted first, since a Send in this batch may grant them as credits.
     int failure = queues_->receives.flush();
     if (failure == 0 && state() == State::established) failure = queues_->sends.flush();
     if (failure == 0) return;
@@ -191,7 +191,7 @@ class VerbsEndpoint final : public Endpoint {
       case RDMA_CM_EVENT_UNREACHABLE:
       case RDMA_CM_EVENT_REJECTED: return disconnect(connect_failure(event.type, event.status));
       case RDMA_CM_EVENT_DISCONNECTED:
-        progress();  // a failed completion says more
+        progress();  // a failed completion gives a more precise cause
         return disconnect(reported_failure().value_or(io::closed_by_peer()));
       case RDMA_CM_EVENT_DEVICE_REMOVAL:
       case RDMA_CM_EVENT_ADDR_CHANGE:
@@ -222,8 +222,8 @@ class VerbsEndpoint final : public Endpoint {
     auto sharing = options().shared_receive_size != 0
                        ? SharedReceiveQueue::join(loop_, device, peer(), options())
                        : nullptr;
-    // rxe looks a shared buffer's key up in the queue pair's domain. One domain for all gives
-    // nothing away, where this side never opens memory to its peers.
+    // rxe looks up an SRQ buffer's lkey in the QP's protection domain, so the QP joins the SRQ's.
+    // Sharing a domain is safe as long as this side registers nothing with remote rights.
     if (sharing && !device.capabilities.exposes_read_sink) domain = sharing->queue().domain();
     set_domain(domain);
 
@@ -287,7 +287,7 @@ class VerbsEndpoint final : public Endpoint {
         std::string("the queue pair failed: ") + ibv_event_type_str(*event));
   }
 
-  // Only on iWARP does an orderly close flush the queues, which can overtake the news of it.
+  // Only on iWARP does an orderly close flush the queues, possibly before the DISCONNECTED event.
   std::error_code cause_of_flush() const {
     if (const auto reported = reported_failure()) return *reported;
     if (domain()->capabilities().iwarp) return io::closed_by_peer();

@@ -11,7 +11,7 @@ Event copy_of(const rdma_cm_event& native) {
     const auto* data = static_cast<const std::byte*>(offer.private_data);
     event.private_data.assign(data, data + offer.private_data_len);
   }
-  // The event gives these from this side's point of view.
+  // The CM event gives the read depths from this side's point of view, so they are swapped.
   event.peer_inbound_reads = offer.initiator_depth;
   event.peer_outbound_reads = offer.responder_resources;
   return event;

@@ -9,7 +9,7 @@
 
 namespace keyhole::fabric::verbs {
 
-/// A connection manager's event, copied so that it could be acknowledged at once.
+/// An RDMA CM event, copied so that the original could be acknowledged at once.
 struct Event {
   rdma_cm_event_type type{};
   int status = 0;
@@ -37,7 +37,7 @@ class EventChannel : NonMovable {
   std::unique_ptr<io::Watch> watch_;
 };
 
-/// Errc::no_device: `what`, and the ways to do without.
+/// Errc::no_device, whose message is `what` and advice on running without a device.
 std::error_code no_device_error(const std::string& what);
 
 }  // namespace keyhole::fabric::verbs

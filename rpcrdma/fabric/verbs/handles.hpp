@@ -23,7 +23,7 @@ struct Destroy {
 template <class T, auto destroy>
 using Handle = std::unique_ptr<T, Destroy<destroy>>;
 
-// The library's own function is static, so it cannot be part of a type that files share.
+// ibv_dealloc_mw() is static inline, so it cannot be part of a type that several files share.
 inline void free_window(ibv_mw* window) noexcept { ibv_dealloc_mw(window); }
 
 using WindowHandle = Handle<ibv_mw, free_window>;
@@ -32,7 +32,7 @@ using CqHandle = Handle<ibv_cq, ibv_destroy_cq>;
 using CompletionChannelHandle = Handle<ibv_comp_channel, ibv_destroy_comp_channel>;
 using EventChannelHandle = Handle<rdma_event_channel, rdma_destroy_event_channel>;
 using IdHandle = Handle<rdma_cm_id, rdma_destroy_id>;
-/// The queue pair of an id, which it does not own.
+/// Owns the QP of an rdma_cm_id, but not the id.
 using QpHandle = Handle<rdma_cm_id, rdma_destroy_qp>;
 
 /// For calls that report failure through errno.
@@ -40,7 +40,7 @@ inline void require(bool succeeded, const char* action) {
   if (!succeeded) throw_errno(std::string("cannot ") + action);
 }
 
-/// The same, for calls whose queues are pinned memory on most adapters.
+/// As require(), for making a CQ or QP. Most adapters pin those, so ENOMEM means RLIMIT_MEMLOCK.
 inline void require_queue(bool succeeded, const char* action) {
   if (!succeeded && errno == ENOMEM) throw_if(pin_budget::exhausted_error());
   require(succeeded, action);

@@ -12,7 +12,7 @@
 namespace keyhole::fabric::verbs {
 namespace {
 
-// Binding is how the connection manager itself finds the device for an address.
+// rdma_bind_addr() on each local address has the RDMA CM itself say which device has it.
 std::multimap<std::string, io::Address> addresses_by_device() {
   std::multimap<std::string, io::Address> found;
   ifaddrs* first = nullptr;

@@ -17,7 +17,7 @@ class VerbsListener final : public Listener {
                     sizeof both_families);
     auto* const native = const_cast<sockaddr*>(address.data());  // NOLINT(*-const-cast)
     const bool bound = rdma_bind_addr(id_.get(), native) == 0;
-    // Binding to loopback succeeds, without a device, and then hears nothing.
+    // Binding to loopback succeeds without a device, but no connection request would ever arrive.
     if (bound ? id_->verbs == nullptr && !address.is_wildcard() : errno == ENODEV) {
       throw_if(no_device_error("no RDMA device has the address " + address.host()));
     }

@@ -20,7 +20,7 @@ QpHandle create_queue_pair(rdma_cm_id* id, const Domain& domain, const Queues& q
 
 }  // namespace
 
-// A peer that ignores its credits can use up a whole shared queue, and no completion may be lost.
+// With an SRQ the CQ has room for all of its buffers, since a peer may ignore its credits.
 Queues::Queues(io::EventLoop& loop, rdma_cm_id* id, Domain& domain, std::uint32_t send_depth,
                std::uint32_t receive_depth, std::unique_ptr<SharedReceiveQueue::Member> member,
                std::function<void()> on_ready)
@@ -34,7 +34,7 @@ Queues::Queues(io::EventLoop& loop, rdma_cm_id* id, Domain& domain, std::uint32_
       sends(id->qp, send_depth, domain.counters()),
       receives(id->qp, sharing ? &sharing->queue() : nullptr) {}
 
-// The shared buffers that it has taken go back to the others.
+// Reposts the SRQ buffers that this QP has consumed, so that the other connections keep them.
 Queues::~Queues() {
   if (!sharing) return;
   ibv_qp_attr error_state{.qp_state = IBV_QPS_ERR};

@@ -7,9 +7,9 @@
 
 namespace keyhole::fabric::verbs {
 
-/// A queue pair, with the completion queue that both of its sides report to.
+/// A QP, with the one CQ that its send and receive queues report to.
 struct Queues : NonMovable {
-  /// `member` may be null. Throws std::system_error.
+  /// `member` is null unless the QP uses an SRQ. Throws std::system_error.
   Queues(io::EventLoop& loop, rdma_cm_id* id, Domain& domain, std::uint32_t send_depth,
          std::uint32_t receive_depth, std::unique_ptr<SharedReceiveQueue::Member> member,
          std::function<void()> on_ready);

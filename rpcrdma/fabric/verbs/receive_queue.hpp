@@ -9,8 +9,8 @@
 
 namespace keyhole::fabric::verbs {
 
-/// The receive side of a queue pair. It posts the buffers of one pass as one chain or, with a
-/// shared queue, keeps them to copy messages into.
+/// The receive side of a QP. It posts the buffers of one pass as one chain of work requests or,
+/// with an SRQ, keeps them to copy messages into.
 class ReceiveQueue : NonMovable {
  public:
   /// `shared` may be null.
@@ -28,11 +28,11 @@ class ReceiveQueue : NonMovable {
   bool awaits_completion() const noexcept { return completers_.size() > unposted_.size(); }
   /// The completer of the buffer that has the message; null if there was no buffer for it.
   Completer* retire(const ibv_wc& completion);
-  /// That of any buffer, until none is left.
+  /// Removes any one buffer and returns its completer; null once none is left.
   Completer* abandon_one() noexcept;
 
  private:
-  // Receives of the queue pair's own complete in order, and no send has this id.
+  // The wr_id of every non-SRQ receive. Those complete in order, and no send has this id.
   static constexpr std::uint64_t own_id = 0;
 
   struct Destination {

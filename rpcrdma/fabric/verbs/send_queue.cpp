@@ -21,7 +21,7 @@ void SendQueue::add(const KeyRequest& request) {
   backlog_.push(request);
   if (request.operation != KeyRequest::Operation::invalidate) return;
   if (request.completer != nullptr) last_invalidation_ = retired_ + size();
-  // An unbind is a bind, and takes a key.
+  // A type 1 window is unbound by a zero-length bind, which also advances its rkey.
   if (state.window->type == IBV_MW_TYPE_1) state.planned_key = ibv_inc_rkey(state.planned_key);
 }
 
@@ -78,7 +78,7 @@ int SendQueue::append(const WorkRequest& transfer) {
     request.wr.rdma = {transfer.remote.address, static_cast<std::uint32_t>(transfer.remote.key)};
   } else if (transfer.invalidate) {
     request.opcode = IBV_WR_SEND_WITH_INV;
-    // siw's provider takes the key from the second field.
+    // siw's provider reads the rkey to invalidate from wr.rdma.rkey.
     request.invalidate_rkey = request.wr.rdma.rkey =
         static_cast<std::uint32_t>(*transfer.invalidate);
   } else {
@@ -98,7 +98,7 @@ int SendQueue::append(const KeyRequest& request) {
     native.opcode = IBV_WR_LOCAL_INV;
     native.invalidate_rkey = key;
   } else {
-    // The provider reads a window's current key as the chain is posted, so one bind per chain.
+    // The provider reads a window's current rkey at posting, so a chain may bind it only once.
     const bool again = std::ranges::any_of(std::span(chain_).first(chained_), [&](const auto& wr) {
       return wr.opcode == IBV_WR_BIND_MW && wr.bind_mw.mw == window;
     });
@@ -110,7 +110,7 @@ int SendQueue::append(const KeyRequest& request) {
   return 0;
 }
 
-// Type 1 windows have a call of their own, which cannot join a chain.
+// Type 1 windows are bound by ibv_bind_mw(), which cannot join a chain of work requests.
 int SendQueue::rebind_wide_window(const KeyRequest& request) {
   WindowState& state = window_of(request.key.handle);
   const ibv_send_wr header = start_request(request.completer);
@@ -123,7 +123,7 @@ int SendQueue::rebind_wide_window(const KeyRequest& request) {
                    .bind_info = binds ? bind_info(request) : ibv_mw_bind_info{.mr = state.parent}};
   ++counters_.doorbells;
   const int failure = ibv_bind_mw(qp_, state.window.get(), &bind);
-  // The key was handed out already, on the understanding that the provider increments it.
+  // The rkey was handed out already, on the assumption that the provider increments it.
   if (failure == 0 && binds && RemoteKey{state.window->rkey} != request.key.value) return EPROTO;
   return failure;
 }

@@ -9,8 +9,8 @@
 
 namespace keyhole::fabric::verbs {
 
-/// The send side of a queue pair. It hands requests to the device in chains, keeps those that do
-/// not fit until there is room, and signals only as often as it must to learn of that room.
+/// The send side of a QP. It posts work requests in chains, keeps a backlog of those that do not
+/// fit, and signals only as many as it must to learn that there is room again.
 class SendQueue : NonMovable {
  public:
   SendQueue(ibv_qp* qp, std::size_t depth, Counters& counters)
@@ -33,8 +33,8 @@ class SendQueue : NonMovable {
 
   bool awaits_invalidation() const noexcept { return last_invalidation_ > retired_; }
 
-  /// Retires the request with this id, and returns its completer. A Send may overtake a Read on
-  /// siw, so it speaks only for the unsignalled requests before it.
+  /// Retires the request with this wr_id, and returns its completer. A Send may overtake a Read on
+  /// siw, so a completion retires only the unsignalled requests before it.
   Completer* retire(std::uint64_t id);
 
   /// Calls `complete(completer)` for all that is left.
@@ -72,7 +72,7 @@ class SendQueue : NonMovable {
   std::uint64_t retired_ = 0;  // ids count from 1
   std::uint64_t completed_ = 0;
   std::uint64_t last_signalled_ = 0;
-  std::uint64_t last_invalidation_ = 0;  // that has a completer
+  std::uint64_t last_invalidation_ = 0;  // the latest that has a completer
 
   std::array<ibv_send_wr, chain_limit> chain_{};
   std::array<ibv_sge, chain_limit> gather_lists_{};

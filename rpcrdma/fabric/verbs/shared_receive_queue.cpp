@@ -6,7 +6,8 @@
 namespace keyhole::fabric::verbs {
 namespace {
 
-// What connections must have in common. The counters stand for the server that they belong to.
+// Connections share an SRQ only if they have the same device, the same server (known by its
+// Counters) and, on iWARP, the same client address.
 using SrqKey = std::tuple<const ibv_context*, const Counters*, std::array<std::uint8_t, 16>>;
 
 struct Registry {
@@ -85,7 +86,7 @@ bool SharedReceiveQueue::make_room_for(std::uint32_t receives) {
 bool SharedReceiveQueue::grow_to(std::size_t count) {
   if (count <= buffers_.size()) return true;
   const std::size_t size = (count - buffers_.size()) * message_size_;
-  // Most of the budget is left for payloads.
+  // Most of the pin budget is left for payloads.
   if (domain_->pinning() == Pinning::pinned && size > pin_budget::available() / 4) return false;
   Pages pages(size);
   const Extent memory = pages.bytes();

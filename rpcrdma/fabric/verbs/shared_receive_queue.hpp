@@ -12,20 +12,20 @@
 
 namespace keyhole::fabric::verbs {
 
-/// A shared receive queue and its buffers, for connections on one loop. Each message is copied out
-/// and its buffer posted again at once, so a connection that is slow holds none of them.
+/// A shared receive queue (SRQ) and its buffers, for connections on one loop. Each message is
+/// copied out and its buffer reposted at once, so a slow connection holds none of them.
 ///
-/// Where a sender retries when no receive is posted, all connections share one queue, and fewer
-/// buffers than they have credits. iWARP has no such retry, so there a queue covers every credit
-/// and serves one client address, whose overruns can then harm nobody else.
+/// With RNR retry (InfiniBand, RoCE), all connections share one SRQ, and may have more credits than
+/// it has buffers. iWARP has no RNR retry, so there an SRQ covers every credit and serves one
+/// client address, whose overruns can then harm nobody else.
 class SharedReceiveQueue : NonMovable {
  public:
-  /// A connection that dies in the middle of a message may take a buffer with it, unreported. So a
-  /// queue has this many to spare, and takes no new members once as many have left.
+  /// A connection that dies in mid-message may consume a buffer without a completion. So an SRQ has
+  /// this many to spare, and takes no new members once as many have left.
   static constexpr std::uint32_t spare = 32;
   static constexpr std::uint32_t capacity = 1024 + spare;
 
-  /// One connection's use of a queue. It must outlive its queue pair.
+  /// One connection's use of an SRQ. It must outlive the connection's QP.
   class Member : keyhole::NonMovable {
    public:
     Member(std::shared_ptr<SharedReceiveQueue> queue, std::uint32_t receives);
@@ -38,7 +38,7 @@ class SharedReceiveQueue : NonMovable {
     std::uint32_t receives_;
   };
 
-  /// Null if the device has no such queues, or the pin budget no room for one.
+  /// Null if the device has no SRQs, or the pin budget has no room for one.
   static std::unique_ptr<Member> join(io::EventLoop& loop, const Device& device,
                                       const io::Address& peer, const EndpointOptions& options);
 

@@ -7,7 +7,7 @@
 
 namespace keyhole::io {
 
-/// Runs tasks side by side, for one coroutine, which must await join() before it lets go of them.
+/// Runs tasks concurrently for one coroutine, which must await join() before it destroys the group.
 class TaskGroup : NonMovable {
  public:
   explicit TaskGroup(std::size_t limit) : limit_(limit) {}

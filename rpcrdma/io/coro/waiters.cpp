@@ -39,11 +39,11 @@ void Waiters::cancel(OperationId operation) {
 
 void Waiters::close() {
   closed_ = true;
-  // Each takes itself out of both lists as it ends.
+  // Each waiter unlinks itself from both lists as it resumes.
   while (!all_.empty()) all_.front().task.resume();
 }
 
-// Those that are woken meanwhile wait for the next pass.
+// Tasks that are woken during this run wait for the next pass.
 void Waiters::run() {
   posted_ = false;
   decltype(woken_) due;

@@ -12,7 +12,7 @@ class Waiters;
 /// The tasks that wait for one resource. It must outlive their waits.
 class WaitQueue : NonMovable {
  public:
-  /// They look again in the order they came: in the loop's own time, never from within this.
+  /// Has the waiters recheck their conditions in FIFO order, from a job, never within this call.
   void notify();
 
  private:
@@ -30,7 +30,7 @@ class WaitQueue : NonMovable {
     std::coroutine_handle<> task{};
     OperationId operation{};
     bool cancelled = false;
-    Hook in_queue{};  // its resource's, and then the queue of those that were woken
+    Hook in_queue{};  // in the resource's queue, and later in `woken_`
     Hook in_owner{};
   };
 

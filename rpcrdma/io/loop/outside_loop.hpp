@@ -18,11 +18,11 @@ struct OutsideWork {
   std::shared_ptr<void> argument;
 };
 
-/// On the loop. Ends its passes with this one, and has its thread call `work` while it does not
-/// hold the loop.
+/// On the loop. Makes this pass the last of the slice, and has the loop's thread call `work`
+/// without holding the loop's lock.
 void post_outside(EventLoop& loop, OutsideWork work);
 
-/// From such work. Runs the jobs that it has posted, and sends their replies before more is read.
+/// From an OutsideWork: runs the jobs that it posted, and sends their replies before reading.
 void resume_from_outside(EventLoop& loop);
 
 /// Waits for one handler of the context, and runs it. Returns false if the context has stopped.

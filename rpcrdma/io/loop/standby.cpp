@@ -13,14 +13,13 @@
 namespace keyhole::io {
 namespace {
 
-// A call counts as blocked once it has been seen at two looks in a row.
+// A call counts as blocked once the standby thread has seen it at two checks in a row.
 constexpr Duration look_interval = std::chrono::milliseconds(4);
 
 }  // namespace
 
-// What a handler posts to its context stays with its thread until the handler returns. So the
-// loop's thread posts nothing until its last call is over, and it wakes the other with a
-// descriptor.
+// Asio queues what a handler posts on that thread until the handler returns. So the loop's thread
+// posts nothing until its last call is over, and wakes the standby thread through an eventfd.
 struct Standby::State : keyhole::NonMovable {
   explicit State(EventLoop& owner)
       : loop(owner), returned(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
@@ -49,7 +48,7 @@ struct Standby::State : keyhole::NonMovable {
     resume_from_outside(loop);
   }
 
-  // From here on, on the standby's thread.
+  // The functions from here on run on the standby thread.
   void watch() {
     std::unique_lock lock(mutex);
     for (std::uint64_t seen = 0; !stopping;) {
@@ -131,7 +130,8 @@ void Standby::stop() noexcept {
   state_->changed.wait(lock, [this] { return state_->executing == nullptr; });
   const bool standing_in = state_->standing_in;
   lock.unlock();
-  // While it stands in, it may be this very thread, or wait for the loop that this one holds.
+  // A standby thread that is running the loop cannot be joined: it may be this very thread, or be
+  // waiting for the loop that this thread holds.
   if (thread_.joinable()) standing_in ? thread_.detach() : thread_.join();
 }
 

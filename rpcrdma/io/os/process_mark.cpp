@@ -7,7 +7,7 @@
 namespace keyhole::io {
 namespace {
 
-// Cheaper than getpid(), and changed only while the process has one thread.
+// Counting forks is cheaper than getpid(). Only a new child, with one thread, changes the count.
 std::uint64_t forks = 0;
 
 }  // namespace

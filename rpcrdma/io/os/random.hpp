@@ -10,7 +10,7 @@ namespace keyhole::io {
 
 /// A value that no peer can predict.
 template <class T>
-  requires(std::is_trivially_copyable_v<T> && sizeof(T) <= 256)  // so that it is never cut short
+  requires(std::is_trivially_copyable_v<T> && sizeof(T) <= 256)  // getrandom() fills that much
 T random_value() {
   T value{};
   if (::getrandom(&value, sizeof value, 0) < 0) throw_errno("cannot get random bytes");

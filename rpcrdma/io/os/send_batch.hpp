@@ -29,12 +29,12 @@ class SendBatch {
 
   /// Returns where to put the next `size` bytes.
   std::byte* extend(std::size_t size);
-  /// `bytes` must stay as they are until sent() has reached the value that added() now takes.
+  /// Appends `bytes` without a copy. They must not change until sent() reaches the new added().
   void refer(Extent bytes);
 
   std::span<iovec> unsent() noexcept { return std::span(pieces_).subspan(first_unsent_); }
   void consume(std::size_t size) noexcept;
-  /// Gives its memory back, if it is empty.
+  /// Frees the pages of the copy buffer, if the batch is empty.
   void shrink() const noexcept {
     if (empty()) copies_.discard();
   }

@@ -27,7 +27,7 @@ FileDescriptor open_socket(int family, std::optional<std::uint8_t> tos) {
   FileDescriptor socket(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!socket) throw_errno("cannot open a socket");
   set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
-  // An IPv6 socket needs both, since it may carry IPv4.
+  // An IPv6 socket needs both IP_TOS and IPV6_TCLASS, since it may carry IPv4.
   if (tos && (!set_option(socket.get(), IPPROTO_IP, IP_TOS, *tos) ||
               (family == AF_INET6 && !set_option(socket.get(), IPPROTO_IPV6, IPV6_TCLASS, *tos)))) {
     throw_errno("cannot set tos=" + std::to_string(*tos));

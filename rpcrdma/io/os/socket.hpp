@@ -40,7 +40,7 @@ class Socket : NonMovable {
   /// Whether the peer has acknowledged all that was sent, so that closing can lose none of it.
   bool delivered() const noexcept;
 
-  /// Has closing send a reset, which leaves nothing behind that could keep its port from reuse.
+  /// Makes close() send a TCP reset, so that no TIME_WAIT state keeps the port from reuse.
   void reset_on_close() noexcept;
 
   std::optional<std::uint8_t> tos() const;

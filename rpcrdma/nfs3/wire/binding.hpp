@@ -15,11 +15,11 @@ inline constexpr std::uint32_t max_transfer = MiB;
 inline constexpr std::size_t max_path = 4096;
 
 /// Bounds the results of every procedure but the listings, without their payloads. The longest are
-/// those of CREATE: a status, a handle, two sets of attributes and the directory's former state.
+/// those of CREATE: a status, a handle, the file's attributes and the directory's wcc data.
 inline constexpr std::size_t max_fixed_results = 280;
 
-/// What comes before the data in a successful READ reply. It is the same in all of ours, as Linux
-/// needs: it takes the size from the first reply, and copies any excess over the data.
+/// The bytes before the data in a successful READ reply. Linux's client needs this to be constant:
+/// it takes the size from the first reply, and copies any excess over the data.
 inline constexpr std::size_t read_results_size = 100;
 
 /// Only WRITE's data and SYMLINK's target may come in a Read chunk.

@@ -26,8 +26,7 @@ struct Numbered {
 
 struct Nothing {};
 
-/// Weak cache consistency: enough of a file's state before a change to tell if anyone else made
-/// one.
+/// wcc_data (weak cache consistency): tells a client whether anyone else changed the file too.
 struct WccData {
   struct Before {
     std::uint64_t size = 0;
@@ -373,7 +372,7 @@ struct Codec<nfs3::Create::How> {
   }
 };
 
-// Any other type has nothing after it and still decodes, so that a server can answer bad_type.
+// Any other file type has no body but still decodes, so that a server can answer NFS3ERR_BADTYPE.
 template <>
 struct Codec<nfs3::NewNode> {
   using Type = nfs3::FileType;

@@ -22,7 +22,7 @@ void move_if(List& from, List& to, const Predicate& predicate) {
   from.remove_and_dispose_if(predicate, [&](Call* call) { to.push_back(*call); });
 }
 
-// It ends through on_failure() even when it succeeds, since it has no reply.
+// A strategy switch. It has no reply, so even its success is reported through on_failure().
 class Barrier final : public Call {
  public:
   explicit Barrier(std::function<void(std::error_code)> on_done) : on_done_(std::move(on_done)) {}
@@ -74,8 +74,7 @@ void CallTable::add(Call& call, std::optional<Duration> patience) {
 }
 
 void CallTable::add_again_later(Call& call) {
-  call.xid_ =
-      Xid{next_xid_++};  // or the server's duplicate request cache would give the same answer
+  call.xid_ = Xid{next_xid_++};  // or the server's DRC would replay the same reply
   add_after_pause(call);
 }
 
@@ -106,7 +105,7 @@ void CallTable::fail_all(std::error_code error) {
 }
 
 void CallTable::fail_in_flight(std::error_code error) {
-  // Moved aside first, because what the calls submit as they fail is for the next connection.
+  // Moved aside first, because calls that their callbacks submit are for the next connection.
   List doomed;
   doomed.splice(doomed.end(), in_flight_);
   buckets_ = {};

@@ -35,32 +35,32 @@ class CallTable : NonMovable {
   static Call& make_barrier(std::string strategy, std::function<void(std::error_code)> on_done,
                             io::OperationId operation);
 
-  /// With `patience`, the call fails once it is that old.
+  /// With `patience`, the call times out that long after it was added.
   void add(Call& call, std::optional<Duration> patience);
-  /// These two are for one that has been made before. The first gives it a new XID.
+  /// These two retry a call after a backoff. The first gives it a new XID.
   void add_again_later(Call& call);
   void add_after_pause(Call& call);
-  /// Waiting calls fail at once. Those in flight fail at their reply, which is now due soon.
+  /// Waiting calls fail at once. Those in flight fail at their reply, whose deadline is shortened.
   void cancel(io::OperationId operation);
   /// For these the connection must be gone.
   void fail_in_flight(std::error_code error);
   void fail_all(std::error_code error);
-  /// They go ahead of those that are waiting, under the same XIDs, unless they were cancelled
-  /// or are resent by their owners.
+  /// Queues the calls in flight for retransmission, ahead of the waiting ones and under the same
+  /// XIDs, unless they were cancelled or are resent by their owners.
   void take_back_in_flight(std::error_code reason);
-  /// How many calls connections have taken, and have had answered, so far.
+  /// How many calls have been taken for sending, and how many answered, over all connections.
   std::uint64_t taken() const noexcept { return taken_; }
   std::uint64_t answered() const noexcept { return answered_; }
   bool empty() const noexcept { return waiting_.empty() && in_flight_.empty() && delayed_.empty(); }
 
-  // For its connection.
+  // For the connection.
 
   const Credential& credential() const noexcept { return options_.credential; }
   Counters& counters() const noexcept { return counters_; }
   bool has_waiting() const noexcept { return !waiting_.empty(); }
   const Call& oldest_waiting() const noexcept { return waiting_.front(); }
-  /// The switch that the oldest waiting call asks for has been made, or has failed. That ends the
-  /// call, unless it is to be sent now, as the result says.
+  /// Reports the result of the strategy switch that the oldest waiting call asked for. Returns true
+  /// if the call is now to be sent; otherwise the call has ended.
   bool on_switched(std::error_code error);
   /// Puts the oldest waiting call in flight, and notes the connection's `slot` for it.
   Call& take(std::size_t slot);

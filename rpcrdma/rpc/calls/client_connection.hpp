@@ -5,8 +5,8 @@
 
 namespace keyhole::rpc {
 
-/// One connection of a client, on some transport. It takes calls from the table as it is able to.
-/// Once it is destroyed, neither it nor its peer can touch their memory.
+/// One connection of a client, on some transport. It takes calls from the CallTable as it has room.
+/// Once it is destroyed, neither it nor the server can touch those calls' memory.
 class ClientConnection : NonMovable {
  public:
   class Owner {
@@ -15,8 +15,8 @@ class ClientConnection : NonMovable {
     virtual void on_connected() = 0;
     /// What info() says has changed.
     virtual void on_changed() = 0;
-    /// Destroys the connection. No reason means that it has no call in flight, and has made way
-    /// for another.
+    /// Destroys the connection. An empty `reason` means a planned reconnect, with no call in
+    /// flight.
     virtual void on_closed(std::error_code reason) = 0;
 
    protected:
@@ -28,9 +28,9 @@ class ClientConnection : NonMovable {
   /// Once it is connected.
   virtual ConnectionInfo info() const = 0;
   virtual void on_calls_waiting() = 0;
-  /// Leads to on_closed(), but not before it returns.
+  /// Starts to close the connection. on_closed() follows, but never from within this call.
   virtual void drop(std::error_code reason) = 0;
-  /// Whether the peer ended it over something that it received.
+  /// Whether the peer ended the connection with an iWARP Terminate.
   virtual bool terminated_by_peer() const noexcept { return false; }
 };
 

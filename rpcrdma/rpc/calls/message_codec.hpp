@@ -15,7 +15,7 @@ CallVerdict decode_call_header(xdr::Reader& in, CallHeader& header) noexcept;
 
 /// The header of a successful reply as this side sends it.
 inline constexpr std::size_t reply_header_size = 24;
-/// What to allow for one from a peer, which may carry a short verifier or a range of versions.
+/// The room for a peer's reply header, which may carry a short verifier or a version range.
 inline constexpr std::size_t max_reply_header_size = 64;
 
 void encode_success(xdr::Writer& out, Xid xid) noexcept;

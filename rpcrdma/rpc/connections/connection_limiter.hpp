@@ -7,8 +7,8 @@
 
 namespace keyhole::rpc {
 
-/// Holds one connection to its server's limits, whatever the transport. No timer runs for a
-/// connection that has gone quiet.
+/// Enforces a server's quotas and timeouts on one connection, whatever the transport. No timer runs
+/// for an idle connection.
 class ConnectionLimiter : NonMovable {
  public:
   class LimitedConnection {
@@ -16,7 +16,7 @@ class ConnectionLimiter : NonMovable {
     enum class State : std::uint8_t { idle, working, waiting_for_client };
 
     virtual State state() const noexcept = 0;
-    /// It has been idle for a while, and should give back the memory that its traffic has grown.
+    /// The connection has been idle for a while, and should free the buffers that it has grown.
     virtual void shrink() = 0;
     virtual void evict(std::error_code reason) = 0;
 
@@ -29,11 +29,11 @@ class ConnectionLimiter : NonMovable {
                     LimitedConnection& limited);
 
   void on_handshake_done() { handshake_.cancel(); }
-  /// Something has come that may make it use memory.
+  /// Data has arrived, so the connection may be using memory again.
   void on_activity() {
     if (!std::exchange(active_, true) && !review_.running()) start_reviews();
   }
-  /// The client has done something that it was waited for.
+  /// The client has sent data or taken a reply that the server was waiting for.
   void on_progress() noexcept { progressed_ = true; }
 
   Quota::Share& memory() noexcept { return memory_; }

@@ -15,8 +15,8 @@ namespace keyhole::rpc {
 class ServerConnection : NonMovable {
  public:
   virtual ~ServerConnection() = default;
-  /// Takes no more calls, and closes if the client has the answers to those that it took, though
-  /// not before it returns. It is called again and again until then.
+  /// Stops taking calls, and starts to close once the client has all its replies. It is called
+  /// repeatedly until then, and the connection never closes within the call.
   virtual void drain() = 0;
 
  private:
@@ -69,7 +69,7 @@ class ConnectionSet : NonMovable {
 
   std::function<void()> on_drained_;
   std::uint64_t added_ = 0;
-  // Not by address, so that they end in the same order on every run.
+  // Keyed by number rather than by pointer, so that connections end in the same order on every run.
   std::map<std::uint64_t, std::unique_ptr<ServerConnection>> live_;
   std::vector<std::unique_ptr<ServerConnection>> finished_;
   Timer sweep_;

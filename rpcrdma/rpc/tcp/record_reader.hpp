@@ -25,7 +25,7 @@ class RecordReader {
 
   /// Whether part of a record has come.
   bool holds_data() const noexcept { return assembled_ != 0 || mark_ != end_; }
-  /// Gives its memory back, if that holds nothing.
+  /// Frees the buffer's pages, if it holds no data.
   void shrink() const noexcept {
     if (!holds_data()) buffer_.discard();
   }

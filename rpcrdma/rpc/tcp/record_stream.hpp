@@ -21,7 +21,7 @@ class RecordStream : NonMovable {
   std::optional<xdr::Bytes> next_buffered() noexcept { return reader_.next(); }
 
   std::uint64_t received() const noexcept { return received_; }
-  /// Whether some of that has not been handed out.
+  /// Whether any received bytes have yet to be returned as a record.
   bool holds_data() const noexcept { return reader_.holds_data(); }
 
   /// Whether a record of `pieces` pieces can be added now.
@@ -43,12 +43,12 @@ class RecordStream : NonMovable {
 
   /// Closes the socket, after which no memory is touched.
   void fail(std::error_code reason);
-  /// Has fail() reset the connection unless it was cancelled, so that another can have its port at
-  /// once.
+  /// Has fail() send a TCP reset, except on cancellation, so that a reconnect can reuse the source
+  /// port at once.
   void reset_on_failure() noexcept { resets_ = true; }
   std::error_code failure() const noexcept { return failure_; }
 
-  /// Only until it fails.
+  /// Valid only until the stream fails.
   io::Socket& socket() noexcept { return *socket_; }
 
  private:

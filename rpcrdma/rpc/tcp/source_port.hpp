@@ -8,8 +8,8 @@
 
 namespace keyhole::rpc {
 
-/// The local port of one client's TCP connections. Linux's duplicate request cache knows a client
-/// by its address and its port, so each connection has the port of the last, if that can be had.
+/// The source port of one client's TCP connections. Linux's DRC knows a client by its address and
+/// its port, so a reconnect reuses the last port if it can.
 class SourcePort {
  public:
   /// A `reserved` port is below 1024, as many NFS servers demand. It is only a preference.

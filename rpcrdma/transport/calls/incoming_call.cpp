@@ -56,8 +56,8 @@ Extent IncomingCall::inline_room() const noexcept {
   return send_buffer_.bytes().first(resources_.reply_inline).subspan(reply_header_size_);
 }
 
-// Only a key that is the call's only one, as Linux does. That spares the handle which Linux's
-// client shares between calls for XDR padding.
+// As in Linux, Send with Invalidate is used only if the call has a single rkey. That spares the
+// rkey which Linux's client shares between calls for XDR padding.
 std::optional<RemoteKey> IncomingCall::key_to_invalidate() const noexcept {
   if (!resources_.remote_invalidation) return std::nullopt;
   std::optional<RemoteKey> key;
@@ -109,7 +109,7 @@ void IncomingCall::start() {
 
 void IncomingCall::on_completion(const Completion& completion) {
   if (!std::exchange(reading_, false) || !completion.ok()) return finish();
-  read_sink_ = {};  // before the arguments are looked at, so that they cannot change afterwards
+  read_sink_ = {};  // deregistered first, so that the client cannot alter the arguments
   dispatch(memory(call_area_));
 }
 

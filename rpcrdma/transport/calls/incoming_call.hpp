@@ -39,14 +39,14 @@ class IncomingCall final : public rpc::ServerCall, Completer {
   IncomingCall(ResponderResources& resources, LocalSlice send_buffer)
       : resources_(resources), send_buffer_(send_buffer) {}
 
-  /// Checks the header. Returns false if that was the end of it.
+  /// Checks the transport header. Returns false if the message was dropped or got RDMA_ERROR.
   bool begin(ReceiveRing::Message& message);
 
   /// Takes all the memory that the call can need, or none, so that calls cannot deadlock over it.
   std::error_code reserve_memory();
   bool needs_memory() const noexcept { return memory_size_ != 0; }
 
-  /// With the memory: fetches the chunks, and runs the call.
+  /// After reserve_memory(): pulls the Read chunks, and dispatches the call.
   void start();
   /// Instead of start(), answers ERR_CHUNK.
   void refuse() { send_error(ErrorCode::chunk); }

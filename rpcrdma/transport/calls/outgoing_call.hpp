@@ -25,9 +25,9 @@ class OutgoingCall : NonMovable {
  public:
   void begin(rpc::Call& call) noexcept { call_ = &call; }
 
-  /// Opens the call's memory to the peer. May be tried again, and keeps what it has opened so far.
+  /// Registers the call's chunks. After a failure it may be retried, and keeps what it has mapped.
   std::error_code expose(const RequesterResources& resources);
-  /// Whether it has invited an RDMA Write that is too large to copy.
+  /// Whether the call offers a Write chunk that is too large to copy.
   bool expects_bulk() const noexcept { return expects_bulk_; }
 
   /// Completes `header`, and writes the message that is to be sent.
@@ -42,7 +42,7 @@ class OutgoingCall : NonMovable {
   /// Has the call end with `error` instead of a reply.
   void set_error(std::error_code error) noexcept { error_ = error; }
 
-  /// Closes its memory to the peer. Returns how many completions `fenced` must wait for.
+  /// Unmaps the call's chunks. Returns how many completions `fenced` must wait for.
   int withdraw(std::optional<RemoteKey> invalidated, Completer& fenced);
 
   void end(const RequesterResources& resources);

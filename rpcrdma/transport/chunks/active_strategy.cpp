@@ -14,7 +14,8 @@ ActiveStrategy::Switch ActiveStrategy::switch_to(const std::string& name) {
   if (name == choice_.name) return Switch::done;
   if (awaits_barrier_) return Switch::waiting;
   if (!std::exchange(settled_, true)) {
-    // Requests complete in order, so an empty Write outlasts every revocation that nobody awaits.
+    // Work requests complete in order, so the completion of a zero-length RDMA Write shows that
+    // every earlier invalidation has run.
     awaits_barrier_ = true;
     endpoint_.post({.operation = fabric::WorkRequest::Operation::write, .completer = this});
     return Switch::waiting;

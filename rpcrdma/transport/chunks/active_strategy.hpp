@@ -13,7 +13,7 @@ class ActiveStrategy final : Completer {
  public:
   enum class Switch : std::uint8_t {
     done,
-    waiting,         ///< for work requests that still name the old strategy's keys
+    waiting,         ///< for work requests that still name the old strategy's rkeys
     needs_reconnect  ///< since it changes the offer of remote invalidation
   };
 
@@ -27,8 +27,8 @@ class ActiveStrategy final : Completer {
 
   /// To be called before each use of the strategy.
   void on_use() noexcept { settled_ = false; }
-  /// With no call in flight, until it stops waiting. Throws std::system_error, and changes nothing,
-  /// if the device or the safety floor rules `name` out.
+  /// Call it with no RPC in flight, and again while it returns Switch::waiting. Throws
+  /// std::system_error, and changes nothing, if the device or the safety level rules `name` out.
   Switch switch_to(const std::string& name);
 
  private:

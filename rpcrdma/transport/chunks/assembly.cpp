@@ -78,7 +78,7 @@ bool Assembly::plan(const Header& header, std::size_t inline_size, std::size_t l
       if (segment.slice.length != 0) reads.push_back({segment.slice, size});
       size += segment.slice.length;
     }
-    // A chunk that brings its own padding has none to add.
+    // A chunk that already includes its XDR padding needs none added.
     if (xdr::padding(size) != 0) paddings.push_back({size, xdr::padding(size)});
     size = xdr::padded(size);
   }

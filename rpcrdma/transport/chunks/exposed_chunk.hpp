@@ -12,7 +12,7 @@ namespace keyhole::transport {
 /// The most runs that go to a strategy. More scattered memory is copied together first.
 inline constexpr std::size_t max_page_list = 256;
 
-/// The memory behind one chunk of a call, from before it is opened to the peer until it is safe.
+/// The memory behind one chunk of a call, from before its registration until it is fenced.
 class ExposedChunk : NonMovable {
  public:
   explicit ExposedChunk(Direction direction) : direction_(direction) {}
@@ -31,14 +31,14 @@ class ExposedChunk : NonMovable {
   /// Whether all of `slice` lies in one of its segments.
   bool covers(RemoteSlice slice) const noexcept;
 
-  /// Checks the peer's copy of the chunk, and notes how much it says that it wrote. Null stands for
-  /// a chunk that it left out.
+  /// Checks the chunk as the reply returns it, and notes how many bytes the server says it wrote.
+  /// `echo` is null if the reply left the chunk out.
   bool accept_echo(const Chunk* echo) noexcept;
   std::size_t written() const noexcept { return written_; }
 
   Mapping::Fence close(std::optional<RemoteKey> invalidated, Completer& fenced);
 
-  /// Once the fence has passed: brings written bytes home from a copy, and forgets the runs.
+  /// After the fence: copies written bytes back from any scratch copy, and forgets the runs.
   void finish(Counters& counters);
 
  private:

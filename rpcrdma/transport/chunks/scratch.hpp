@@ -18,7 +18,7 @@ class Scratch {
   Extent bytes_;
 };
 
-/// Serves what it can from known memory, which strategies register once, and maps the rest.
+/// Allocates from a pool that strategies register once, and falls back to mmap() when that is full.
 class ScratchPool {
  public:
   ScratchPool(MemoryRegistry& registry, std::size_t size)

@@ -36,7 +36,7 @@ class Credits {
   /// A grant of zero would stop the connection for good, so it counts as one.
   void on_grant(std::uint32_t grant) noexcept { granted_ = std::clamp(grant, 1U, requested_); }
 
-  /// The call that took the last credit found no memory to pin.
+  /// The latest call ran out of pin budget, so the limit drops to the calls that did fit.
   void lower_depth() noexcept { bearable_ = std::max(in_use_, 2U) - 1; }
 
  private:

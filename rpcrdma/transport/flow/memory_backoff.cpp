@@ -41,7 +41,7 @@ bool MemoryBackoff::worth_waiting(std::error_code error) {
   return false;
 }
 
-// Threads share the count only if they also share a limit.
+// The process-wide counts are updated only under a pin limit, to avoid needless contention.
 void MemoryBackoff::announce(bool calls_in_flight) noexcept {
   std::atomic<int>& busy_connections = role_ == Role::requester ? busy_requesters : busy_responders;
   calls_in_flight_ = calls_in_flight;

@@ -15,8 +15,8 @@ class MemoryBackoff : NonMovable {
   /// `wake` is called when it is time to try again, if nothing on the connection would say so.
   MemoryBackoff(Clock& clock, Role role, std::function<void()> wake);
 
-  /// A requester's calls may be waiting for a responder in the same process. So that responder
-  /// keeps some of its memory from them, and never waits for them in turn.
+  /// A requester's calls may be waiting for a responder in the same process. To avoid a deadlock
+  /// over the pin budget, that responder keeps a staging slab, and never waits for them in turn.
   static bool any_requester_is_busy() noexcept;
   ~MemoryBackoff() { set_calls_in_flight(false); }
 
@@ -25,8 +25,8 @@ class MemoryBackoff : NonMovable {
     if (any != calls_in_flight_) announce(any);
   }
 
-  /// Calls in flight anywhere in the process are worth waiting for. With none, there are only a few
-  /// pauses, in which other loops can drop their idle pins.
+  /// Whether to retry after `error`. A call waits while others in the process may free memory. With
+  /// none in flight it gets only a few pauses, in which other loops can drop idle pins.
   bool worth_waiting(std::error_code error);
 
   void on_memory_returned() noexcept { may_retry_ = true; }

@@ -9,7 +9,7 @@ MessageBuffers::MessageBuffers(ProtectionDomain& domain, std::uint32_t wanted,
     : credits_(wanted), size_(inline_size) {
   const auto registered_size = [&] { return copied_into ? credits_ * stride() : total_size(); };
   if (domain.pinning() == Pinning::pinned) {
-    // Most of the budget is left for payloads, and for other connections.
+    // Most of the pin budget is left for payloads, and for other connections.
     const auto too_greedy = [&] { return registered_size() > pin_budget::available() / 4; };
     if (too_greedy()) domain.idle_pins().release_all();
     while (credits_ > 1 && too_greedy()) credits_ /= 2;

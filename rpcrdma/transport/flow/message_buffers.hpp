@@ -10,7 +10,7 @@ namespace keyhole::transport {
 /// Receives beyond the credits, so that a stray message does not take a buffer that was promised.
 inline constexpr std::uint32_t spare_receives = 2;
 
-/// A connection's inline buffers, under one local key: one to send and one to receive per credit.
+/// A connection's inline buffers, under one lkey: one to send and one to receive per credit.
 class MessageBuffers {
  public:
   /// Provides for fewer credits than `wanted` if the pin budget is short. Throws std::system_error
@@ -27,8 +27,7 @@ class MessageBuffers {
   LocalSlice receive_buffer(std::size_t index) const noexcept { return buffer(credits_ + index); }
 
  private:
-  // Not a multiple of the page size, or every message's header would compete for one set of the
-  // cache.
+  // Not a multiple of the page size, or all message headers would compete for one CPU cache set.
   std::size_t stride() const noexcept { return size_ + 192; }
   std::size_t total_size() const noexcept {
     return std::size_t{credits_ + receive_count()} * stride();

@@ -30,7 +30,7 @@ struct ReadSegment {
   RemoteSlice slice;
 };
 
-/// A header with no chunks, and what each thing adds to that.
+/// The size of a header with no chunks, and what each kind of chunk adds to it.
 inline constexpr std::size_t minimal_header_size = 28;
 constexpr std::size_t read_chunk_size(std::size_t segments) { return 24 * segments; }
 constexpr std::size_t write_chunk_size(std::size_t segments) { return 8 + (16 * segments); }

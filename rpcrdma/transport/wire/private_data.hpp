@@ -11,7 +11,7 @@ namespace keyhole::transport {
 inline constexpr std::uint32_t min_inline_size = 1 * KiB;
 inline constexpr std::uint32_t max_inline_size = 256 * KiB;
 
-/// What each side says as it connects (RFC 8797). The defaults are what silence means.
+/// The connection private data of RFC 8797. The defaults apply to a peer that sends none.
 struct PrivateData {
   bool remote_invalidation = false;
   std::uint32_t send_size = min_inline_size;  ///< multiples of 1 KiB
