@@ -8,13 +8,13 @@
 namespace keyhole {
 namespace {
 
-// Leaks it on purpose, in a forked child: all that it holds is the parent's.
+// Leaks an object on purpose, in a forked child, where its resources belong to the parent.
 void abandon(std::shared_ptr<const void> inherited) noexcept {
   [[maybe_unused]] const auto* const leaked = new (std::nothrow) auto(std::move(inherited));
 }
 
-// Whichever thread lets go of the session last, it is destroyed on its loop, which `owner` keeps
-// alive until then.
+// Whichever thread drops the last reference, the session is destroyed on its loop, which `owner`
+// keeps alive until then.
 std::shared_ptr<client::Session> make_session(io::EventLoop& loop, Url url,
                                               std::shared_ptr<const void> owner) {
   return {new client::Session(loop, std::move(url)),
@@ -29,10 +29,10 @@ std::shared_ptr<client::Session> make_session(io::EventLoop& loop, Url url,
 
 class Client::OwnThread : keyhole::NonMovable {
  public:
-  // It does not wait for a look-up that nobody wants.
+  // Stops the loop without waiting for a host lookup that is still running.
   ~OwnThread() {
     loop_->stop();
-    // An operation that was started late can be the session's last user.
+    // The last operation to end may drop the last reference, on this very thread.
     thread_.get_id() == std::this_thread::get_id() ? thread_.detach() : thread_.join();
   }
 
@@ -71,7 +71,7 @@ Client::~Client() {
     return;
   }
   session_->loop().exclusively([this] { session_->close(); });
-  // From now on every operation fails at once, and each that has not ended is a job.
+  // After close() every operation fails at once, and each that has yet to complete is a queued job.
   if (thread_) thread_->await_jobs();
 }
 

@@ -26,8 +26,8 @@ namespace client {
 class Session;
 }
 
-/// A file, folder or link on the server. Copies are cheap, and share what a descriptor's would: the
-/// knowledge of which unstable writes have yet to be synced.
+/// A file, folder or link on the server. Copies are cheap and, like duplicates of a descriptor,
+/// share the record of which unstable writes have yet to be synced.
 class File {
  public:
   File() = default;
@@ -36,8 +36,8 @@ class File {
 
   explicit operator bool() const noexcept { return state_ != nullptr; }
 
-  /// The same file, to be used as another user, or as whoever `other` is used as. What is found or
-  /// made through it is used likewise.
+  /// The same file with the credential of `user`, or with that of `other`. Files that are found or
+  /// made through the result inherit the credential.
   File as(const rpc::Identity& user) const {
     return {state_, std::make_shared<const rpc::Credential>(user, "keyhole")};
   }
@@ -57,7 +57,7 @@ class File {
   struct State {
     nfs3::FileHandle handle;
     nfs3::Attributes attributes;
-    std::optional<nfs3::Verifier> verifier;  // of the server that holds the unsynced writes
+    std::optional<nfs3::Verifier> verifier;  // the write verifier of the unsynced writes
     std::uint64_t unstable_writes = 0;
     std::uint64_t losses = 0;  // of unstable writes
     std::uint64_t reported_losses = 0;

@@ -27,7 +27,7 @@ typedef struct keyhole_client keyhole_client;
 typedef struct keyhole_file keyhole_file;
 typedef struct keyhole_memory keyhole_memory;
 
-/* Of the latest failure on this thread, a completion's included. It lasts until the next. */
+/* The message of this thread's latest failure, a completion's included. Valid until the next. */
 const char* keyhole_last_error(void);
 
 /* Connects and mounts. `options` are as for `keyhole -o`, and may be NULL. */

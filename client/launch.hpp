@@ -31,8 +31,8 @@ struct SignatureOf<void> {
   using type = void(boost::system::error_code);
 };
 
-/// A task on its way to a handler. As a job it runs twice: to start the task on the loop, and to
-/// call the handler from there, clear of the transport's own stack.
+/// A task whose result goes to an Asio handler. It runs twice as a job: to start the task on the
+/// loop, and then to call the handler from outside the transport's call stack.
 template <class T, class Handler>
 class AsyncOperation final : public io::Job {
  public:

@@ -76,8 +76,8 @@ struct ClientOptions {
   /// Over TCP, connect from a port below 1024 if this process may.
   bool reserved_port = true;
   bool ipv6_only = false;
-  /// `mount_port` may have only UDP, which Keyhole does not speak, so MOUNT is sought if it
-  /// refuses.
+  /// `mount_port` may have only UDP, which Keyhole lacks. If it refuses TCP, MOUNT is sought
+  /// elsewhere.
   bool mount_port_is_udp = false;
   /// List with READDIRPLUS, unless the server lacks it.
   bool readdirplus = true;

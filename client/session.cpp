@@ -11,7 +11,7 @@
 namespace keyhole::client {
 namespace {
 
-// The pool is pinned as a whole, so it leaves half of the budget for all else.
+// The pool is pinned as a whole, so it takes at most half of the pin budget.
 std::size_t default_pool_size(const ClientOptions& options) {
   const bool may_use_verbs =
       options.rdma.fabric.value_or(fabric::Kind::verbs) == fabric::Kind::verbs;
@@ -271,9 +271,9 @@ io::Task<> Session::sync(File file) {
   const std::optional<WriteVerifier> expected = writes.verifier;
   const WriteVerifier committed = co_await state_->mounted().commit(file);
 
-  // If the file's verifier has moved on, whoever moved it has counted the loss, if there was one.
+  // If a WRITE reply has changed the file's write verifier meanwhile, it has counted any loss.
   if (expected && *expected != committed && writes.verifier == expected) ++writes.losses;
-  // Writes that were answered meanwhile may not be covered, so their verifier stays for next time.
+  // The COMMIT may not cover writes that were answered meanwhile, so their write verifier is kept.
   if (writes.unstable_writes == covered) writes.verifier.reset();
   if (writes.losses == known_losses) co_return;
   writes.reported_losses = writes.losses;

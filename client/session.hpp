@@ -29,12 +29,12 @@ enum class FollowLink : std::uint8_t { yes, no };
 
 namespace client {
 
-/// Whether the server's list of mounts, which `showmount -a` prints, is left with a session's.
+/// Whether the session stays in the server's list of mounts (`showmount -a`), or sends UMNT.
 enum class MountRecord : std::uint8_t { withdrawn, kept };
 
-/// What a name held just before a change. A change that is sent twice can fail for having been
-/// carried out the first time, and this tells such a failure from a real one. If the caller has not
-/// looked, the session does.
+/// What a name held just before a change. A retransmitted change can fail because the original was
+/// carried out, and this tells such a failure from a real one. If the caller has not looked the
+/// name up, the session does.
 struct Prior {
   enum class Name : std::uint8_t { unknown, absent, present };
 
@@ -42,9 +42,9 @@ struct Prior {
   static Prior present(File file = {}) noexcept { return {Name::present, std::move(file)}; }
 
   Name name = Name::unknown;
-  /// If present. Without it, a repeated removal may take a new file of that name.
+  /// What the name held. Without it, a retransmitted removal may remove a new file of that name.
   File file;
-  bool target_absent = false;  ///< of a rename, which must then not be repeated onto another file
+  bool target_absent = false;  ///< a retransmitted RENAME must not replace a new target
 };
 
 /// The NFS client without Asio: each operation is a coroutine for its event loop, which throws
@@ -78,7 +78,7 @@ class Session : NonMovable {
   io::Task<> ping();
   io::Task<std::vector<ExportEntry>> exports();
   io::Task<> mount(MountRecord record = MountRecord::withdrawn);
-  /// Withdraws a record that was kept. The session goes on working.
+  /// Sends UMNT, after a mount with MountRecord::kept. The session goes on working.
   io::Task<> unmount();
   io::Task<> switch_strategy(std::string name);
   io::Task<File> open(std::string path, FollowLink follow);
@@ -114,10 +114,10 @@ class Session : NonMovable {
                               Durability durability);
   io::Task<std::size_t> write(File file, std::uint64_t offset, Extents memory,
                               Durability durability);
-  /// What came with the latest reply to a READ of it, if anything did.
+  /// The attributes in the latest reply to a READ of `file`, if it had any.
   static const std::optional<nfs3::Attributes>& attributes_after_read(const File& file);
   io::Task<> sync(File file);
-  /// The descriptor's failures are thrown as a type of their own, for the tools to tell apart.
+  /// Errors on `descriptor` are thrown as LocalError, so that the tools can tell them apart.
   io::Task<std::uint64_t> receive(File file, int descriptor, Progress on_progress);
 
  private:

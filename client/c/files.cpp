@@ -35,7 +35,7 @@ Entry existing_entry_at(keyhole_client* client, const char* text) {
   return entry;
 }
 
-// Empty if that fails with `expected`.
+// Returns an empty File if the task fails with `expected`.
 File attempt(keyhole_client* client, io::Task<File> task, ServerStatus expected) {
   try {
     return client->run(std::move(task));
@@ -106,7 +106,7 @@ int keyhole_open(keyhole_client* client, const char* path, unsigned flags, uint3
   return for_c([&] {
     require_given(client, path, file);
     const File found = open_or_create(client, path, flags, mode);
-    // Its own, even for the export's root, so that a sync speaks only of its own writes.
+    // A new File, even for the export's root, so that a sync reports only this opener's losses.
     *file = new keyhole_file{*client, File(found.handle(), found.attributes())};
   });
 }

@@ -25,7 +25,7 @@ struct keyhole_client {
     return keyhole::io::run_task(loop, std::move(task));
   }
 
-  // Before the session, whose closing ends the requests.
+  // Declared before the session, whose destructor ends the requests and so uses these.
   keyhole::Fifo<Finished> finished;
   std::size_t in_flight = 0;
   keyhole::io::OperationId requests = keyhole::io::new_operation_id();

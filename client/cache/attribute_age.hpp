@@ -6,9 +6,8 @@
 
 namespace keyhole::client {
 
-/// How long a file's cached attributes are trusted. As in Linux's client, the longer that the file
-/// has stayed the same, the longer it is trusted to, within acregmin and acregmax or acdirmin and
-/// acdirmax.
+/// The attribute cache timeout of one file. As in Linux's client, it grows while the file stays
+/// unchanged, from acregmin to acregmax, or from acdirmin to acdirmax.
 class AttributeAge {
  public:
   explicit AttributeAge(TimePoint found) noexcept : validated_at_(found), unchanged_since_(found) {}

@@ -34,7 +34,7 @@ io::Task<> prefetch(Session& session, File file, std::shared_ptr<ReadAhead::Bloc
   try {
     block->filled = co_await session.read(file, block->offset, block->memory);
   } catch (const std::system_error&) {
-    block->failed = true;  // whoever needs it will try again, and be told why
+    block->failed = true;  // the reader of this block will retry, and get the error
   }
   block->done = true;
   block->readers.notify();
@@ -85,7 +85,7 @@ void ReadAhead::follow(std::uint64_t offset, std::size_t size, State state) {
   }
 }
 
-// None, unless they cover all of it.
+// Returns no blocks unless they cover the whole range.
 std::vector<std::shared_ptr<const ReadAhead::Block>> ReadAhead::blocks_covering(
     std::uint64_t offset, std::size_t size) const {
   std::vector<std::shared_ptr<const Block>> covering;

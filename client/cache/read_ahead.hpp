@@ -10,9 +10,8 @@
 
 namespace keyhole::client {
 
-/// Reads for one open file. Once they are seen to be sequential it keeps whole READs in flight
-/// ahead of them, which the kernel's own read-ahead is too short to do. It takes only what the pool
-/// has to spare.
+/// Read-ahead for one open file. Once reads are sequential it keeps full-sized READs in flight
+/// ahead of them, since the kernel's own window is too short. It uses only the pool's free buffers.
 class ReadAhead {
  public:
   struct Block;

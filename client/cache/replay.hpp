@@ -4,8 +4,8 @@
 
 namespace keyhole::client {
 
-/// Writes that the server has answered but may still lose, and that can be sent again: from memory
-/// that was kept, or from a file that can be read again.
+/// UNSTABLE writes that have not been committed, and that can be sent again: from memory that was
+/// kept, or from a file that can be read again.
 class UnstableWrites {
  public:
   /// Their file, as a user who may commit it. Null if there is nothing to commit.

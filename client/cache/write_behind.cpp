@@ -38,7 +38,7 @@ io::Task<> WriteBehind::write(std::shared_ptr<const File> file, std::uint64_t of
   chunks_.back().data.insert(chunks_.back().data.end(), data.begin(), data.end());
   const std::uint64_t number = chunks_.back().last_write = ++writes_;
   budget_.held += data.size();
-  // Other files may be sitting on the budget, so this one waits only for its own data.
+  // Other files may be holding the budget, so this write waits at most for its own COMMIT.
   if (budget_.held > budget_.limit) wanted_through_ = number;
   start_pump();
   co_await session_.resources().waiters.until(
@@ -61,7 +61,7 @@ io::Task<> WriteBehind::pump([[maybe_unused]] std::shared_ptr<WriteBehind> self)
   while (commit_is_due() || sent_ < chunks_.size()) {
     io::Task<> step = commit_is_due() ? commit() : send_batch();
     co_await std::move(step);
-    // Each further step would wait out a deadline of its own.
+    // After a timeout the rest is dropped, since each further step would wait for its own timeout.
     if (std::exchange(timed_out_, false)) drop_all();
   }
   pumping_ = false;

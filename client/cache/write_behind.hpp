@@ -21,14 +21,14 @@ class WriteBehind final : public std::enable_shared_from_this<WriteBehind>,
   /// stable, or has failed.
   explicit WriteBehind(Session& session, OnSettled on_settled = {});
 
-  /// Copies `data` before it first suspends, and ends once there is room for more. The data is sent
-  /// as the user of `file`, even if this is cancelled.
+  /// Copies `data` before the first suspension, and ends once the write budget has room for more.
+  /// The data is sent with the credential of `file`, even if this task is cancelled.
   io::Task<> write(std::shared_ptr<const File> file, std::uint64_t offset,
                    std::span<const std::byte> data);
   /// Ends when all that was written before is stable, or has failed.
   io::Task<> flush();
   bool holds_data() const noexcept { return !chunks_.empty(); }
-  /// While calls are in flight: since when none has been answered.
+  /// While calls are in flight: the time of the last progress.
   TimePoint waiting_since() const noexcept { return waiting_since_; }
 
   /// Data that fails is dropped, so whoever wrote must look at these afterwards.
@@ -40,7 +40,7 @@ class WriteBehind final : public std::enable_shared_from_this<WriteBehind>,
     std::shared_ptr<const File> file;
     std::uint64_t offset = 0;
     std::vector<std::byte> data;
-    std::uint64_t last_write = 0;  // the number of the latest that it holds
+    std::uint64_t last_write = 0;  // sequence number of its latest write
   };
 
   void start_pump();
@@ -58,10 +58,10 @@ class WriteBehind final : public std::enable_shared_from_this<WriteBehind>,
   Session& session_;
   WriteBudget& budget_;
   OnSettled on_settled_;
-  Timer commit_soon_;                          // so that an idle file does not sit on the budget
+  Timer commit_soon_;                          // so that an idle file frees its write budget
   std::shared_ptr<const File> last_accepted_;  // a user who may commit
   std::deque<Chunk> chunks_;
-  std::size_t sent_ = 0;  // the first chunks: on their way or answered
+  std::size_t sent_ = 0;  // how many leading chunks are in flight or answered
   std::size_t sent_bytes_ = 0;
   std::uint64_t writes_ = 0;
   std::uint64_t wanted_through_ = 0;

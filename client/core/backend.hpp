@@ -27,7 +27,7 @@ class Backend : NonMovable {
     bool may_retry = false;  ///< the same call is worth making again later
     std::size_t moved = 0;
     bool end_of_file = false;
-    std::optional<WriteVerifier> unstable_under;  ///< of a write that is not yet stable
+    std::optional<WriteVerifier> unstable_under;  ///< the write verifier, if not stable
   };
 
   virtual ~Backend() = default;

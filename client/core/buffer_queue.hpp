@@ -25,7 +25,7 @@ class BufferQueue : NonMovable {
     Buffer buffer_;
   };
 
-  /// How one file is moved: by that many lanes, each with one block in flight.
+  /// How one file is transferred: by `lanes` concurrent tasks, each with one block in flight.
   struct Pipeline {
     std::size_t block_size;
     std::size_t lanes;
@@ -45,7 +45,7 @@ class BufferQueue : NonMovable {
   BufferPool& pool_;
   io::Waiters& waiters_;
   std::list<io::WaitQueue> queue_;  // one for each borrower
-  Timer look_again_;  // since those who take from the pool directly tell nobody when they give back
+  Timer look_again_;  // polls, since direct users of the pool free their buffers silently
 };
 
 }  // namespace keyhole::client

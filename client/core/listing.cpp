@@ -11,7 +11,7 @@ constexpr std::size_t entry_cost = 320;
 constexpr std::size_t page_cost = 8 * KiB;  // so that empty ones count too
 constexpr int most_fruitless_restarts = 20;
 
-// Some servers say NOT_SYNC of a verifier that is out of date.
+// Some servers answer a stale cookie verifier with NFS3ERR_NOT_SYNC.
 bool rejects_cookie(std::error_code error) noexcept {
   return error == ServerStatus::bad_cookie || error == ServerStatus::not_in_sync;
 }

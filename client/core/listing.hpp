@@ -7,15 +7,15 @@
 
 namespace keyhole::client {
 
-/// A directory's entries, gathered in memory a page at a time. If the server will not go on from a
-/// cookie, it starts again, and leaves out the names that it has.
+/// A directory's entries, gathered in memory a page at a time. If the server rejects a cookie, the
+/// listing restarts, and skips the names that it already has.
 class Listing {
  public:
   explicit Listing(File directory) : directory_(std::move(directory)) {}
 
   bool complete() const noexcept { return complete_; }
-  /// Makes one call, which may add nothing. Throws std::system_error, also if there seems to be no
-  /// end.
+  /// Makes one call, which may add nothing. Throws std::system_error, also if the listing seems to
+  /// be endless.
   io::Task<> fetch(Session& session);
 
   std::vector<DirectoryEntry> entries;

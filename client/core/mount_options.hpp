@@ -25,7 +25,7 @@ struct MountOptions {
   std::uint32_t max_name = NAME_MAX;
 };
 
-/// What an option makes a difference to. Only `calls` do to a program that has no mount.
+/// What an option affects. Only those of scope `calls` matter to a program that has no mount.
 enum class Scope : std::uint8_t { calls, mount, kernel, nothing };
 Scope scope_of(std::string_view option_name);
 

@@ -7,7 +7,7 @@
 
 namespace keyhole::client {
 
-/// Passes it on. Throws std::system_error if it is not one name.
+/// Returns `name`. Throws std::system_error unless it is a single path component.
 inline const std::string& one_name(const std::string& name) {
   if (!io::is_one_name(name)) {
     throw_if(explain(errno_error(EINVAL), "a name cannot be empty, or hold a slash or a NUL"));
@@ -32,7 +32,7 @@ io::Task<File> lookup_if_there(Finder& finder, File directory, std::string name)
   co_return File();
 }
 
-/// Not by handle alone, since a server may give a file another for each of its names.
+/// Compares fsid and fileid, since a server may give a file a different handle for each name.
 inline bool is_same_file(const File& one, const File& other) {
   return one && other && one.attributes().filesystem_id == other.attributes().filesystem_id &&
          one.attributes().file_id == other.attributes().file_id;

@@ -41,7 +41,7 @@ struct Reception {
   BufferQueue::Pipeline pipeline;
   io::TaskGroup lanes{pipeline.lanes};
   std::uint64_t next = 0;
-  std::uint64_t end = UINT64_MAX;  // until a read meets it
+  std::uint64_t end = UINT64_MAX;  // until a read reaches the end of the file
   std::uint64_t written_to = 0;
 };
 

@@ -11,7 +11,7 @@ struct WriteBudget {
   io::WaitQueue freed;
 };
 
-/// What the tasks of one session share, and take turns at.
+/// The resources that the tasks of one session share and wait for.
 struct SessionResources {
   SessionResources(io::EventLoop& loop, BufferPool& pool)
       : waiters(loop), buffer_queue(loop, pool, waiters) {}

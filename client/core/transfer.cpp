@@ -49,7 +49,7 @@ void Transfer::fill_pipeline() {
 std::size_t Transfer::submit(Piece& piece, std::size_t start, std::size_t length) {
   piece.runs_.clear();
   append_range(piece.runs_, memory_, start, length);
-  // Another call costs less than having the transport copy.
+  // Past max_runs the transport would copy the payload, which costs more than another call.
   const std::optional<rpc::ConnectionInfo>& info = context_.connections.nfs().info();
   if (info && piece.runs_.size() > info->max_runs) {
     piece.runs_.resize(info->max_runs);

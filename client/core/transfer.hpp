@@ -61,7 +61,7 @@ class Transfer : NonMovable {
   std::uint64_t offset_;
   Extents memory_;
   std::size_t next_ = 0;
-  std::size_t end_;  // drawn back when a read meets the end of the file
+  std::size_t end_;  // lowered when a read meets the end of the file
   std::size_t in_flight_ = 0;
   std::error_code error_;
   std::coroutine_handle<> task_;

@@ -29,8 +29,8 @@ static bool was_told_to_stop(const struct thread_data* td) {
          (td->o.timeout == 0 || utime_since(&td->epoch, &td->terminate_time) < td->o.timeout);
 }
 
-/* Before a call that blocks, with no I/O in flight. Once told to stop, it first sees that the
- * server answers. */
+/* For use before a call that blocks, with no I/O in flight. Once fio has been told to stop, this
+ * first checks that the server answers. */
 static bool may_wait_for_server(const struct thread_data* td) {
   struct job* job = job_of(td);
   if (job->gave_up || !was_told_to_stop(td)) return !job->gave_up;
@@ -76,8 +76,8 @@ static void cleanup(struct thread_data* td) {
   td->io_ops_data = NULL;
 }
 
-/* fio keeps I/O within a file's size, and may by now have put a job's range beyond the size that it
- * was told: to append, or for an offset in percent. */
+/* fio keeps I/O within a file's size, but may put a job's range beyond the size that setup()
+ * reported: to append, or for an offset in percent. */
 static void cover_range(struct fio_file* f) {
   if (f->real_file_size < f->file_offset + f->io_size)
     f->real_file_size = f->file_offset + f->io_size;
@@ -90,8 +90,8 @@ static int init(struct thread_data* td) {
   job->completed = calloc(td->o.iodepth, sizeof *job->completed);
   if (!job->queued || !job->completed) return ENOMEM;
 
-  /* fio would do these two itself, on a descriptor that this engine does not have. The sync at a
-   * job's end must be timed, and there is no cache to fill. */
+  /* fio would do fsync_on_close and pre_read itself, on a descriptor that this engine does not
+   * have. The sync at a job's end must be timed, and there is no cache to fill. */
   job->syncs_on_close = td->o.fsync_on_close && td_write(td);
   td->o.end_fsync |= td->o.fsync_on_close;
   td->o.fsync_on_close = td->o.pre_read = 0;
@@ -125,8 +125,7 @@ static void release_buffers(struct thread_data* td, struct io_u* io_u) {
 static int open_file(struct thread_data* td, struct fio_file* f) {
   if (job_of(td)->gave_up) return 1;
   cover_range(f);
-  /* It is kept over a close, so that a later sync still learns of a restart that lost its writes.
-   */
+  /* The file stays open over a close, so that a later sync still learns of lost unstable writes. */
   keyhole_file* file = FILE_ENG_DATA(f);
   if (!file && open_job_file(td, job_of(td)->client, f, td_write(td), &file) != 0) return 1;
   FILE_SET_ENG_DATA(f, file);
@@ -151,8 +150,8 @@ static int unlink_file(struct thread_data* td, struct fio_file* f) {
     keyhole_close(FILE_ENG_DATA(f));
     FILE_SET_ENG_DATA(f, NULL);
   }
-  /* In NFS a file goes with its name, so of the jobs that share it the last removes it. fio asks
-   * twice. */
+  /* NFS deletes an unlinked file even if it is open, so only the last job that shares it unlinks
+   * it. fio asks each job twice. */
   if (td->runstate >= TD_FINISHING && (f->engine_pos++ > 0 || count_users(td, f, -1) > 0)) return 0;
   const int result = keyhole_unlink(job_of(td)->client, path_of(f));
   return result == -ENOENT ? 0 : -result;
@@ -218,7 +217,7 @@ static struct io_u* event(struct thread_data* td, int index) {
     io_u->error = (int)-completion->result;
     if (td->total_err_count == 0 && !td->error)
       log_err("keyhole: %s: %s\n", io_u->file->file_name, keyhole_last_error());
-    /* fio itself would take no notice. */
+    /* fio ignores the error of a sync unless it is reported here. */
     if (ddir_sync(io_u->ddir)) td_verror(td, io_u->error, "sync");
   } else if (ddir_rw(io_u->ddir)) {
     io_u->resid = io_u->xfer_buflen - (unsigned long long)completion->result;

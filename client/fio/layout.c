@@ -34,7 +34,7 @@ int open_job_file(struct thread_data* td, keyhole_client* client, const struct f
   return result < 0 ? report_failure(td, result, f->file_name) : 0;
 }
 
-/* One that is not there has none. */
+/* A file that does not exist has size 0. */
 static int find_size(struct thread_data* td, keyhole_client* client, struct fio_file* f) {
   keyhole_file* file = NULL;
   struct keyhole_attributes attributes = {0};
@@ -98,8 +98,8 @@ static int extend(struct thread_data* td, keyhole_client* client, struct fio_fil
                          ? fill(td, client, file, f->real_file_size, size)
                          : keyhole_truncate(file, size);
   keyhole_close(file);
-  /* fio has yet to work out an offset in percent, and for a local file does so from the old size.
-   * But it would draw a size from a range anew. */
+  /* fio has yet to work out an offset in percent, and for a local file uses the old size, so that
+   * is kept. The exception is a size from a range, which fio would draw anew. */
   const bool by_percent = td->o.start_offset_percent != 0 || td->o.offset_increment_percent != 0;
   if (!by_percent || td->o.file_size_low != td->o.file_size_high) f->real_file_size = size;
   return result < 0 ? report_failure(td, result, f->file_name) : 0;

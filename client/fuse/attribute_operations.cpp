@@ -47,14 +47,14 @@ io::Task<> refresh(FileSystem& system, Inode& inode, File file) {
   system.inodes.update(inode, attributes, generation_at_request);
 }
 
-// Data goes first: sent again after a restart, it would undo a truncation or move the times.
+// Dirty data is committed first: resent after a restart, it would undo a truncation or move mtime.
 io::Task<> change_attributes(FileSystem& system, Inode& inode, File file, NewAttributes wanted) {
   co_await write_back(inode);
   const FileAttributes attributes = co_await system.session.set_attributes(file, wanted);
   const bool may_have_moved = inode.may_have_moved;
   system.inodes.note_change(inode);
   if (wanted.size) inode.attributes.size = attributes.size;
-  if (wanted.size == 0) inode.reported_failures = inode.write_failures();  // nothing is missing now
+  if (wanted.size == 0) inode.reported_failures = inode.write_failures();  // the lost data is moot
   system.inodes.update(inode, attributes, system.inodes.now());
   inode.may_have_moved = may_have_moved;
 }
@@ -87,7 +87,7 @@ io::Task<> set_attributes(Request request, std::optional<std::uint64_t> handle, 
     co_return request.reply_attributes();
   }
   const File file = request.file(handle);
-  // A server lets a file's owner truncate it whatever its mode, in case it is open.
+  // A server lets an owner truncate a file whatever its mode, so truncate(2) must check first.
   if (!handle && (fields & FUSE_SET_ATTR_SIZE) != 0 && (inode.attributes.mode & S_IWUSR) == 0)
     co_await require_rights(request.system, inode, file, right::modify);
   co_await change_attributes(request.system, inode, file, new_attributes(wanted, fields));
@@ -105,8 +105,8 @@ io::Task<> check_access(Request request, int mask) {
 
 io::Task<> file_system_status(Request request) {
   constexpr std::uint64_t block = 4 * KiB;
-  // So that the space of a file that was just closed counts as free, and every earlier chmod and
-  // rename is in force for all users.
+  // Wait for removals and notices, so that the space of a file that was just closed counts as free,
+  // and every earlier chmod and rename is in force for all users.
   FileSystem& system = request.system;
   const Notifier::Ticket ticket = system.notifier.latest();
   co_await system.removals.until_ended(system.waiters);
@@ -124,7 +124,7 @@ io::Task<> file_system_status(Request request) {
   fuse_reply_statfs(request.native, &status);
 }
 
-// The kernel asks before every write whether the file has capabilities, so a miss does not throw.
+// The kernel asks for security.capability before every write, so a miss avoids the cost of a throw.
 io::Task<> get_extended(Request request, std::string name, std::size_t room) {
   const auto connection = is_root(request) ? request.session.statistics().connection : std::nullopt;
   if (connection && name == statistics_name) {
@@ -143,7 +143,7 @@ io::Task<> get_extended(Request request, std::string name, std::size_t room) {
   co_return;
 }
 
-// They are not listed, or `cp -a` and `rsync -X` would copy them.
+// The mount's own xattrs are not listed, or `cp -a` and `rsync -X` would copy them.
 io::Task<> list_extended(Request request, std::size_t room) {
   reply_value(request, ""sv, room);
   co_return;

@@ -53,16 +53,15 @@ File Callers::as_caller(const fuse_ctx& caller, const File& file) {
   }
   // The kernel's own requests have no thread.
   const bool is_own = status.empty() && caller.uid == owner_;
-  // Reading /proc takes as long as a call, so it is spared where the groups cannot change, or
-  // hardly matter.
+  // Reading /proc takes as long as an RPC, so the result is cached if the groups cannot change, or
+  // if the caller is root.
   const bool may_change = caller.uid != 0 && (mask(status, "CapPrm") & (1U << CAP_SETGID)) != 0;
   known = {is_own ? File() : File().as(identity),
            may_change ? TimePoint() : clock_.now() + known_for};
   return file.as(known.example);
 }
 
-// The kernel reports every signal, but programs do not expect a timer to make a file operation
-// fail.
+// FUSE interrupts a request for any signal, but programs do not expect a timer to fail file I/O.
 bool is_being_stopped(pid_t thread) {
   constexpr std::uint64_t stopping = (1U << (SIGKILL - 1)) | (1U << (SIGINT - 1)) |
                                      (1U << (SIGTERM - 1)) | (1U << (SIGQUIT - 1)) |

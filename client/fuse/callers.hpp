@@ -28,9 +28,9 @@ class Callers {
   std::map<std::tuple<pid_t, uid_t, gid_t>, Known> known_;
 };
 
-/// Whether a signal that asks it to stop is pending, or it cannot be seen.
+/// Whether a signal such as SIGINT or SIGKILL is pending for the thread, or /proc does not show it.
 bool is_being_stopped(pid_t thread);
-/// Whether it is on its way out, where no signal reaches it any more.
+/// Whether the thread is exiting (PF_EXITING), so that no signal reaches it any more.
 bool is_exiting(pid_t thread);
 
 }  // namespace keyhole::fuse

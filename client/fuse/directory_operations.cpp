@@ -23,7 +23,7 @@ class Reply {
   Reply(const Request& request, std::size_t room, WithAttributes plus)
       : request_(request), inodes_(request.inodes), plus_(plus), bytes_(room) {}
 
-  /// These return false if there is no room for it.
+  /// These return false if the reply has no room for the entry.
   bool add_dot(std::size_t offset) {
     const std::shared_ptr<Inode> above = inodes_.find(request_.inode->parent);
     fuse_entry_param entry{};
@@ -39,7 +39,7 @@ class Reply {
     entry.attr.st_ino = inodes_.serial_number(attributes.filesystem_id,
                                               listed.file ? attributes.file_id : listed.file_id);
     if (listed.file) entry.attr.st_mode = client::mode_of(attributes);
-    // The kernel makes a name for each entry that has an inode, so one that may be gone gets none.
+    // The kernel caches a dentry for each entry with an inode, so a possibly stale one gets none.
     if (plus_ == WithAttributes::yes && listed.file && fits(listed.name.c_str()) &&
         request_.inode->changed_at <= page.generation_at_request &&
         request_.session.loop().now() < page.trusted_until) {
@@ -87,7 +87,7 @@ io::Task<> open_directory(Request request, fuse_file_info info) {
     request.system.directories[info.fh] = std::make_shared<OpenDirectory>(directory);
 }
 
-// Every listing comes from the server, so none is older than its start.
+// Listings are not cached, so none is older than its first readdir.
 io::Task<> read_directory(Request request, std::uint64_t handle, std::size_t offset,
                           std::size_t room, WithAttributes plus) {
   const std::shared_ptr<OpenDirectory> open = request.system.directories.at(handle);

@@ -26,8 +26,7 @@ std::optional<std::uint64_t> handle_of(const fuse_file_info* info) {
   return info != nullptr ? std::optional(info->fh) : std::nullopt;
 }
 
-// The kernel's write-back cache stays off: with it the kernel ignores the sizes that a server
-// reports.
+// FUSE's writeback cache stays off: with it the kernel ignores the sizes that a server reports.
 void negotiate(void* context, fuse_conn_info* connection) {
   FileSystem& system = *static_cast<FileSystem*>(context);
   connection->want &= ~unsigned{FUSE_CAP_SPLICE_READ | FUSE_CAP_ATOMIC_O_TRUNC};
@@ -38,9 +37,9 @@ void negotiate(void* context, fuse_conn_info* connection) {
   system.negotiating = true;
 }
 
-// The server clears set-ID bits when a file is written or given away. Unless the kernel is told so,
-// it tries a chmod of its own, which only the file's owner may do. libfuse 3.14 has a capability
-// for telling it, but leaves that out of its reply, so the flag is added on the way.
+// The server clears set-ID bits on a write or a chown. Without FUSE_HANDLE_KILLPRIV the kernel
+// tries a chmod of its own, which only the file's owner may do. libfuse 3.14 has a capability for
+// that flag, but leaves it out of its INIT reply, so the flag is added here.
 ssize_t write_reply(int device, iovec* pieces, int count, void* context) {
   const auto* header = static_cast<const fuse_out_header*>(pieces[0].iov_base);
   const bool is_notice = header->unique == 0;  // which may be on another thread

@@ -17,7 +17,7 @@ void on_settled(FileSystem& system, const std::shared_ptr<Inode>& inode, std::er
   if (!failure) return;
   system.log(*inode, "written data is lost: " + failure.message());
   system.inodes.keep_for_its_error(inode);
-  // Its pages and its size still show what the server never got.
+  // The kernel's cached pages and size still show data that the server never got.
   inode->age.expire();
   system.notifier.drop_pages(inode->number);
 }
@@ -39,8 +39,8 @@ bool is_unanswered(client::Session& session, const Inode& inode) {
   return session.loop().now() - inode.writer->waiting_since() >= exit_patience;
 }
 
-// The kernel appends at the size that it has, however old that is. An offset that it cannot have
-// taken for the size is the program's own, by RWF_NOAPPEND.
+// The kernel appends at its cached size, however stale, so such a write is moved to the real end.
+// An offset below any size that the kernel may have is the program's own, by RWF_NOAPPEND.
 std::uint64_t place_append(Inode& inode, std::uint64_t offset) noexcept {
   if (offset == inode.attributes.size) inode.least_stale_size.reset();
   const bool misplaced = inode.least_stale_size && offset >= *inode.least_stale_size;
@@ -64,7 +64,7 @@ io::Task<> write_back(Inode& inode) {
 io::Task<> read(Request request, std::uint64_t handle, std::uint64_t offset, std::size_t size) {
   const std::shared_ptr<OpenFile> open = request.system.files.at(handle);
   Inode& inode = *request.inode;
-  // The kernel keeps the pages locked, and the mount cannot end until they are free.
+  // The kernel keeps the pages locked during a read, so an unmount must be able to cancel it.
   request.running.ends_with_mount = true;
   co_await write_back(inode);
   const client::ReadAhead::State state{inode.version, inode.attributes.size};
@@ -77,7 +77,7 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
   FileSystem& system = request.system;
   const std::shared_ptr<OpenFile> open = system.files.at(info.fh);
   Inode& inode = *request.inode;
-  // A mapping's pages come with no program to tell, or to keep waiting.
+  // The write-back of an mmap's pages has no program to report an error to, or to keep waiting.
   const bool by_program = info.writepage == 0;
   const bool direct = by_program && (info.flags & O_DIRECT) != 0;
   if (by_program && has_news(*open)) report_failure(*open);
@@ -102,7 +102,7 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
   request.inodes.note_change(inode);
   appending.reset();
   if (offset != kernels_offset) system.notifier.drop_pages(inode.number);
-  // An exiting program waits for its mappings' pages to be taken, and no signal reaches it there.
+  // An exiting program waits for its mmap's write-back, and no signal can interrupt that wait.
   if (!by_program) {
     request.running.give_up_when([&] {
       const client::WriteBudget& budget = request.session.resources().write_budget;
@@ -120,8 +120,8 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
   fuse_reply_write(request.native, data.size());
 }
 
-// Any copy of the descriptor may be closed, by a program that does not care, so this leaves an
-// error for the next to hear of too.
+// FLUSH comes at the close of any duplicate of the descriptor, perhaps by a program that ignores
+// errors. So it reports a write error without clearing it.
 io::Task<> flush(Request request, std::uint64_t handle) {
   const std::shared_ptr<OpenFile> open = request.system.files.at(handle);
   Inode& inode = *request.inode;
@@ -140,7 +140,7 @@ io::Task<> flush(Request request, std::uint64_t handle) {
   request.reply_done();
 }
 
-// It also reports a failure from before the open, if nobody has been told of that.
+// fsync also reports a write error from before the open, if nobody has been told of it.
 io::Task<> sync(Request request, std::uint64_t handle) {
   const std::shared_ptr<OpenFile> open = request.system.files.at(handle);
   Inode& inode = *request.inode;

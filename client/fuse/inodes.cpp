@@ -133,7 +133,7 @@ void Inodes::update(Inode& inode, const FileAttributes& attributes,
     inode.least_stale_size =
         std::min({inode.least_stale_size.value_or(known.size), known.size, attributes.size});
   }
-  // A write moves both times, and a rename only this one.
+  // A write sets both mtime and ctime, and a rename only ctime.
   inode.may_have_moved = inode.may_have_moved || attributes.changed != attributes.modified;
 }
 
@@ -141,7 +141,7 @@ bool Inodes::has_expired(const Inode& inode) const {
   return clock_.now() >= inode.age.validated_at() + time_to_cache(inode);
 }
 
-// The kernel moves its entry, and the time that it has left, to the new name.
+// The kernel moves the dentry, with its remaining timeout, to the new name.
 void Inodes::note_move(Inode& from, const std::string& old_name, Inode& to,
                        const std::string& new_name, Inode* moved) {
   if (moved != nullptr) {
@@ -200,7 +200,7 @@ bool Inodes::may_cache_names(const Inode& directory) const noexcept {
 
 std::string Inodes::path_of(const Inode& inode) const {
   std::string path = inode.name;
-  // Renames by other clients can make a ring of what was last seen.
+  // Renames by other clients can leave a cycle among the remembered parents.
   for (fuse_ino_t above = inode.parent; above != FUSE_ROOT_ID;) {
     const std::shared_ptr<Inode> directory = find(above);
     if (!directory || path.size() > PATH_MAX) return ".../" + path;
@@ -221,7 +221,7 @@ double Inodes::cache_name(Inode& directory, const std::string& name, fuse_ino_t 
   return in_seconds(time);
 }
 
-// That leaves what the kernel still trusts, and the latest name of each inode that it has.
+// Keeps the dentries that have not expired, and the latest name of each inode that the kernel has.
 void Inodes::prune_children(Inode& directory) const {
   std::erase_if(directory.children, [&](const auto& entry) {
     const auto& [name, child] = entry;

@@ -14,22 +14,22 @@
 
 namespace keyhole::fuse {
 
-/// A point in the order of this mount's own changes. A reply may be older than a change that was
-/// made while it was on its way, and must then not be believed.
+/// A sequence number of this mount's own changes. Attributes in a reply are ignored if the file was
+/// changed here after the request was sent, since they may predate that change.
 enum class AttributeGeneration : std::uint64_t {};
 
-/// A name that keeps a removed file on the server until its last close.
+/// The name that a silly rename gave a removed file, to keep it on the server until its last close.
 struct SillyName {
   File directory;
   std::string name;
-  bool certain = true;  ///< false if the call that was to make it got no answer
+  bool certain = true;  ///< false if the RENAME or LINK got no reply
 };
 
 /// A file that the kernel knows of, or that still has data or an error to deliver.
 struct Inode : NonMovable {
   /// An entry of this directory that the kernel has been given.
   struct Child {
-    fuse_ino_t number = 0;  ///< 0 if it was told that there is none
+    fuse_ino_t number = 0;  ///< 0 for a negative dentry
     TimePoint cached_until;
   };
 
@@ -45,12 +45,12 @@ struct Inode : NonMovable {
   const fuse_ino_t number;
   const File file;
   FileAttributes attributes;  ///< the latest, with the size that local writes have given it
-  bool is_current = true;     ///< no change was made here after the server gave those
+  bool is_current = true;     ///< no local change since the server sent `attributes`
   client::AttributeAge age;
   std::uint64_t lookups = 0;
   std::uint64_t opens = 0;
 
-  /// Where it was last seen.
+  /// The directory and the name under which the file was last seen.
   fuse_ino_t parent = FUSE_ROOT_ID;
   std::string name;
   bool may_have_moved = false;
@@ -59,12 +59,12 @@ struct Inode : NonMovable {
   std::uint64_t version = 1;         ///< goes up whenever its contents may have changed
   std::uint64_t cached_version = 0;  ///< of the kernel's pages, at the last open
   std::uint64_t told_version = 0;    ///< of the attributes that the kernel was last given
-  /// Set if the kernel may be wrong about its size: the least that the kernel may take it to be.
+  /// Set if the kernel's cached size may be stale: the lowest size that it may have.
   std::optional<std::uint64_t> least_stale_size;
-  UnderWay appends;  ///< that have yet to find their offset
+  UnderWay appends;  ///< appending writes that have yet to find their offset
 
   std::shared_ptr<client::WriteBehind> writer;
-  std::uint64_t reported_failures = 0;  ///< of the writer, to anyone
+  std::uint64_t reported_failures = 0;  ///< how many write failures anyone has been told of
   std::vector<SillyName> silly_names;
 
   std::unordered_map<std::string, Child> children;
@@ -75,26 +75,26 @@ struct Inode : NonMovable {
 /// The inodes, and what the kernel is told of them and for how long.
 class Inodes : NonMovable {
  public:
-  /// With `guards_names`, other users can reach the mount, and the kernel checks nothing for them.
+  /// `guards_names` is for allow_other or allow_root without default_permissions: other users can
+  /// then reach the mount, and the kernel checks no rights for them.
   Inodes(const File& root, const CacheOptions& options, bool guards_names, Clock& clock,
          Notifier& notifier);
 
-  /// Before Linux 6.2, a name can be taken out of the cache only by detaching all that is under it.
+  /// Before Linux 6.2 a dentry cannot be expired, only invalidated, which detaches all below it.
   void allow_expiring_names() noexcept { may_expire_ = true; }
   bool guards_names() const noexcept { return guards_names_; }
 
   const std::shared_ptr<Inode>& at(fuse_ino_t number) const { return by_number_.at(number); }
-  /// These give null if it is not known.
+  /// These return null if the inode is not known.
   std::shared_ptr<Inode> find(fuse_ino_t number) const;
   std::shared_ptr<Inode> find(const File& file) const;
-  /// What the kernel was last told that the name holds.
+  /// The inode that the kernel was last given for this name, or null.
   std::shared_ptr<Inode> child_of(const Inode& directory, const std::string& name) const;
-  /// Finds or adds it, and updates it. It is gone with its last reference, unless the kernel is
-  /// told.
+  /// Finds or adds the inode, and updates it. Only a reference or a kernel lookup keeps it alive.
   std::shared_ptr<Inode> adopt(const File& file, AttributeGeneration generation_at_request);
   void forget(fuse_ino_t number, std::uint64_t lookups);
   std::vector<std::shared_ptr<Inode>> all() const;
-  /// Keeps it for whoever syncs it next, even if the kernel forgets it.
+  /// Keeps an inode's write error for the next fsync, even if the kernel forgets the inode.
   void keep_for_its_error(const std::shared_ptr<Inode>& inode);
 
   AttributeGeneration now() const noexcept { return AttributeGeneration{changes_}; }
@@ -102,7 +102,7 @@ class Inodes : NonMovable {
   /// Takes attributes from the server, unless they may be older than what is known here.
   void update(Inode& inode, const FileAttributes& attributes,
               AttributeGeneration generation_at_request);
-  /// Whether its attributes are too old to be trusted, whatever has been changed here since.
+  /// Whether the attribute cache timeout has passed, regardless of local changes.
   bool has_expired(const Inode& inode) const;
   void note_move(Inode& from, const std::string& old_name, Inode& to, const std::string& new_name,
                  Inode* moved);
@@ -143,7 +143,7 @@ class Inodes : NonMovable {
   Clock& clock_;
   Notifier& notifier_;
   std::uint64_t root_file_system_;
-  // First, because an inode takes itself out of it.
+  // Declared first, because each inode removes itself from this map as it is destroyed.
   std::unordered_map<FileHandle, std::weak_ptr<Inode>, HandleHash> by_handle_;
   std::unordered_map<fuse_ino_t, std::shared_ptr<Inode>> by_number_;  // those that the kernel has
   std::deque<std::shared_ptr<Inode>> with_errors_;

@@ -33,7 +33,7 @@ std::string mount_options(const Mount::Settings& settings, const ClientOptions& 
   };
   add("fsname=" + settings.source);
   if (settings.read_only) add("ro");
-  // As mount(8) does, it leaves labels out where the kernel would not know them.
+  // As in mount(8), SELinux context options are dropped if the kernel has no SELinux.
   std::error_code absent;
   const bool has_selinux = std::filesystem::exists("/sys/fs/selinux/enforce", absent);
   for (const std::string& flag : options.mount_flags) {
@@ -141,7 +141,7 @@ struct Mount::Parts {
 Mount::Mount(client::Session& session, const File& root, Settings settings)
     : parts_(std::make_unique<Parts>(session, root, std::move(settings))) {}
 
-// Closing ends every task, while there is still a kernel session for them to reply to.
+// Closing the NFS session ends every task, while there is still a FUSE session to reply to.
 Mount::~Mount() { parts_->system.session.close(); }
 
 io::Task<std::size_t> Mount::finish() {

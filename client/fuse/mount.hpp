@@ -32,8 +32,7 @@ class Mount : NonMovable {
   /// Unmounts, and closes the session.
   ~Mount();
 
-  /// Takes no more requests, and has the server hold all that was written. Returns how many files
-  /// lost data.
+  /// Stops taking requests, and commits all written data. Returns how many files lost data.
   io::Task<std::size_t> finish();
 
  private:

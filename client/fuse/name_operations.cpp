@@ -19,7 +19,7 @@ FileType type_of(mode_t mode) {
   return S_ISSOCK(mode) ? FileType::socket : FileType::fifo;
 }
 
-// Null if there is none.
+// Looks `name` up on the server. Null if it does not exist.
 io::Task<std::shared_ptr<Inode>> ask_server(const Request& request, const std::string& name) {
   Inode& directory = *request.inode;
   const File as_caller = request.file();
@@ -32,8 +32,8 @@ io::Task<std::shared_ptr<Inode>> ask_server(const Request& request, const std::s
   co_return found ? request.inodes.adopt(found, request.generation_at_request) : nullptr;
 }
 
-// The kernel lets whoever has found a FIFO, a socket or a device open it, and does not ask. So it
-// is found only by those who could give themselves every right, or have it.
+// The kernel opens a FIFO, a socket or a device without asking the mount. So its lookup succeeds
+// only for root, for its owner, and for users who have every right that an open could need.
 io::Task<> guard_special_file(const Request& request, Inode& special) {
   const uid_t user = request.caller().uid;
   if (user == 0 || user == special.attributes.uid) co_return;
@@ -42,8 +42,8 @@ io::Task<> guard_special_file(const Request& request, Inode& special) {
                           right::modify | (is_socket ? 0 : right::read));
 }
 
-// After a chmod the kernel looks the directory up again before it goes into it, and the names in it
-// must be gone by then. The wait is bounded, because a notice ahead may need this request's lock.
+// After a chmod the kernel looks the directory up again before entering it, and its dentries must
+// have expired by then. The wait is bounded, as an earlier notice may need this request's lock.
 io::Task<> await_expiry(const Request& request, const Inode& directory) {
   request.running.give_up_after(expiry_patience);
   try {
@@ -53,8 +53,8 @@ io::Task<> await_expiry(const Request& request, const Inode& directory) {
   }
 }
 
-// fs.protected_hardlinks, which the kernel cannot apply without knowing the caller's rights, and
-// Linux's server does not.
+// Applies fs.protected_hardlinks. The kernel cannot, since it does not know the caller's rights,
+// and Linux's NFS server does not.
 io::Task<> guard_link(const Request& request, Inode& linked) {
   const uid_t user = request.caller().uid;
   if (user == 0 || user == linked.attributes.uid ||

@@ -17,7 +17,7 @@ void Notifier::drop_attributes(fuse_ino_t inode) const {
 
 void Notifier::post(Notice notice) {
   const std::scoped_lock lock(mutex_);
-  // A file that keeps failing needs only one, so the queue is no longer than the cache is large.
+  // A file needs only one pending notice to drop its pages, which bounds the queue.
   if (closed_ || (notice.names.empty() && std::ranges::count(notices_, notice) != 0)) return;
   notices_.push_back(std::move(notice));
   ++posted_;

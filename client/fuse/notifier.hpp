@@ -10,8 +10,8 @@
 
 namespace keyhole::fuse {
 
-/// Has the kernel drop what it has cached. The kernel first waits for locks that requests hold, and
-/// so for the loop, which is why this takes a thread. All its functions belong on the loop.
+/// Sends FUSE invalidation notices. They need a thread, because the kernel first waits for locks
+/// that requests hold, and so for the loop. All its functions must be called on the loop.
 class Notifier : NonMovable {
  public:
   /// Notices are delivered in order, and this is a place in that order.
@@ -20,12 +20,12 @@ class Notifier : NonMovable {
   Notifier(io::EventLoop& loop, io::Waiters& waiters) : loop_(loop), waiters_(waiters) {}
 
   void attach(fuse_session* kernel) noexcept { kernel_ = kernel; }
-  /// Later notices are ignored. It must be idle by the time that requests are no longer read.
+  /// Later notices are ignored. Earlier ones must be delivered before requests stop being read.
   void close() noexcept { closed_ = true; }
 
-  /// Each is looked up again before its next use.
+  /// The kernel looks each name up again before its next use.
   Ticket expire_names(fuse_ino_t directory, std::vector<std::string> names);
-  /// Dirty ones are written first.
+  /// The kernel writes dirty pages back first.
   void drop_pages(fuse_ino_t file);
   /// This one takes no lock, and is done when it returns.
   void drop_attributes(fuse_ino_t inode) const;
@@ -39,7 +39,7 @@ class Notifier : NonMovable {
  private:
   struct Notice {
     fuse_ino_t inode = 0;
-    std::vector<std::string> names;  // none, for its pages
+    std::vector<std::string> names;  // empty to drop the inode's pages instead
 
     friend bool operator==(const Notice&, const Notice&) = default;
   };

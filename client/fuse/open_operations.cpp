@@ -27,7 +27,7 @@ void close(FileSystem& system, std::shared_ptr<Inode> inode) {
   finish_closing(system, std::move(inode));
 }
 
-// An open counts from its start, so that the file is not removed from under it.
+// An open counts from its start, so that a concurrent removal does a silly rename.
 class Opening : NonMovable {
  public:
   Opening(FileSystem& system, std::shared_ptr<Inode> inode)
@@ -70,7 +70,7 @@ std::uint32_t rights_for(int flags) {
          (mode != O_RDONLY || (flags & O_TRUNC) != 0 ? right::modify : 0);
 }
 
-// One call both checks the rights and brings the attributes up to date, as close-to-open demands.
+// One ACCESS call both checks the rights and refreshes the attributes, as close-to-open demands.
 io::Task<> check_and_refresh(FileSystem& system, Inode& inode, File opener, int flags) {
   // A removal that began before this open may take the file away. If it has, the server says ESTALE
   // now, and the kernel looks the name up again.
@@ -78,9 +78,9 @@ io::Task<> check_and_refresh(FileSystem& system, Inode& inode, File opener, int 
   co_await require_rights(system, inode, inode.file.as(opener), rights_for(flags));
 }
 
-// Another client may have moved the file away, as a log is rotated, while the kernel still trusts
-// its name. ESTALE has the kernel look that up again, and open what it finds. It tries only once
-// more, and by then the doubt is gone.
+// Another client may have renamed the file, as in a log rotation, while the kernel still caches its
+// old name. ESTALE makes the kernel look the name up again, and open what it finds. The kernel
+// retries only once, and by then may_have_moved is clear.
 io::Task<> check_name(const Request& request, File opener) {
   Inode& inode = *request.inode;
   const std::shared_ptr<Inode> directory = request.inodes.find(inode.parent);

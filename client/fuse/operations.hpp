@@ -14,21 +14,21 @@ namespace keyhole::fuse {
 
 struct OpenFile {
   std::shared_ptr<Inode> inode;
-  std::shared_ptr<const File> file;  ///< as its opener
+  std::shared_ptr<const File> file;  ///< with its opener's credential
   int flags = 0;
-  std::uint64_t known_failures = 0;  ///< of the inode's writer: before the open, or reported to it
+  std::uint64_t known_failures = 0;  ///< write failures from before the open, or reported since
   client::ReadAhead reader;
 };
 
 struct OpenDirectory {
-  /// When the entries before `end` were asked for.
+  /// One READDIR reply: where its entries end in the listing, and when it was requested.
   struct Page {
     std::size_t end = 0;
     AttributeGeneration generation_at_request{};
     TimePoint trusted_until;
   };
 
-  File directory;  ///< as its opener
+  File directory;  ///< with its opener's credential
   client::Listing listing{directory};
   std::vector<Page> pages;
 };
@@ -37,7 +37,7 @@ struct OpenDirectory {
 struct FileSystem : NonMovable {
   FileSystem(client::Session& mounted, const File& root, Mount::Settings given);
 
-  /// One line about a file, for what no program can be told.
+  /// Logs a problem with a file that cannot be reported to any program.
   void log(const Inode& inode, const std::string& message) const;
 
   client::Session& session;
@@ -55,9 +55,9 @@ struct FileSystem : NonMovable {
   std::unordered_map<std::uint64_t, std::shared_ptr<OpenFile>> files;
   std::unordered_map<std::uint64_t, std::shared_ptr<OpenDirectory>> directories;
   std::uint64_t opens = 0;  ///< of all inodes, those under way included
-  /// From before it is known whether a file that is losing a name is open, until it has lost it.
+  /// Removals and renames, from before they check whether the file is open until the name is gone.
   UnderWay removals;
-  /// Of files whose data or silly name is still being dealt with.
+  /// Closes that are still writing data back or removing a silly name.
   UnderWay closings;
 };
 
@@ -73,20 +73,20 @@ struct Request {
         generation_at_request(inodes.now()) {}
 
   const fuse_ctx& caller() const noexcept { return *fuse_req_ctx(native); }
-  /// The inode's file, as the caller.
+  /// The inode's file, with the caller's credential.
   File file() const { return system.callers.as_caller(caller(), inode->file); }
-  /// The same as the opener of `handle`, if the request came through an open file.
+  /// As file(), but with the opener's credential if the request came through an open file.
   File file(std::optional<std::uint64_t> handle) const {
     return handle ? *system.files.at(*handle)->file : file();
   }
 
-  /// Under softreval, has the request stop waiting when a soft one would.
+  /// With softreval, makes the request give up when it would on a soft mount.
   void limit_revalidation() const;
   /// Whether a revalidation that ended in `error` is to be answered from the cache.
   bool falls_back_on_cache(std::error_code error) const noexcept;
 
   void reply_done() const { fuse_reply_err(native, 0); }
-  /// `child` has that name in the inode.
+  /// Replies that `name`, in the request's directory, is `child`.
   void reply_entry(const std::string& name, const std::shared_ptr<Inode>& child) const;
   void reply_attributes() const;
 
@@ -99,7 +99,7 @@ struct Request {
   AttributeGeneration generation_at_request;
 };
 
-/// Listings that were asked for before a change to a directory, or during it, are out of date.
+/// On destruction, marks a directory as changed, so that listings requested until then are stale.
 class DirectoryChange : NonMovable {
  public:
   DirectoryChange(Inodes& inodes, Inode& directory) : inodes_(inodes), directory_(directory) {}
@@ -125,7 +125,7 @@ io::Task<> remove(Request request, std::string name);
 io::Task<> remove_directory(Request request, std::string name);
 io::Task<> rename(Request request, std::string name, fuse_ino_t new_parent, std::string new_name,
                   unsigned flags);
-/// Unless it is open. It throws nothing.
+/// Ends a silly rename by removing the silly names, unless the file is open. It throws nothing.
 io::Task<> remove_silly_names(FileSystem& system, std::shared_ptr<Inode> inode);
 
 // open_operations.cpp
@@ -142,7 +142,7 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
                  std::span<const std::byte> data);
 io::Task<> flush(Request request, std::uint64_t handle);
 io::Task<> sync(Request request, std::uint64_t handle);
-/// Has the server hold all that was written to it here. It throws only if it is cancelled.
+/// Writes and commits all of the inode's dirty data. It throws only if it is cancelled.
 io::Task<> write_back(Inode& inode);
 
 // attribute_operations.cpp
@@ -154,8 +154,8 @@ io::Task<> file_system_status(Request request);
 io::Task<> get_extended(Request request, std::string name, std::size_t room);
 io::Task<> list_extended(Request request, std::size_t room);
 io::Task<> set_extended(Request request, std::string name, std::string value);
-/// These ask as the user of `file`, after what was written here, and update the inode. The last
-/// throws EACCES unless all of `rights` are granted.
+/// These write dirty data back, make their call with the credential of `file`, and update the
+/// inode. require_rights() throws EACCES unless all of `rights` are granted.
 io::Task<> refresh(FileSystem& system, Inode& inode, File file);
 io::Task<> change_attributes(FileSystem& system, Inode& inode, File file, NewAttributes wanted);
 io::Task<> require_rights(FileSystem& system, Inode& inode, File file, std::uint32_t rights);
@@ -167,7 +167,7 @@ io::Task<> read_directory(Request request, std::uint64_t handle, std::size_t off
                           std::size_t room, WithAttributes plus);
 io::Task<> release_directory(Request request, std::uint64_t handle);
 
-/// The table that leads libfuse to all of those.
+/// libfuse's table of callbacks for all the operations above.
 fuse_lowlevel_ops dispatch_table();
 /// How libfuse is to read requests and write replies.
 fuse_custom_io device_io();

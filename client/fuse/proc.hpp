@@ -4,11 +4,11 @@
 
 namespace keyhole::fuse {
 
-/// The /proc that this process saw at the first call. FUSE names callers by the pids of that one,
-/// even after the process has entered the mount namespace of a container.
+/// A descriptor for /proc as this process saw it at the first call. The pids in FUSE requests
+/// belong to that /proc, even after the process has entered the mount namespace of a container.
 int proc_directory();
 
-/// A file under it. Empty if that is not there, or is hidden from this process.
+/// The contents of a file under that /proc. Empty if it is missing, or hidden from this process.
 std::string read_proc(const std::string& path);
 
 }  // namespace keyhole::fuse

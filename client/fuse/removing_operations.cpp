@@ -1,5 +1,5 @@
-// Removing and replacing names. NFS cannot keep a file that has no name, so one that is open here
-// gets a silly name first, and loses that at its last close.
+// Removing and replacing names. NFSv3 cannot keep a file that has no name, so a file that is open
+// here gets a silly rename instead, and its silly name is removed at its last close.
 
 #include <fmt/format.h>
 
@@ -14,7 +14,7 @@ using client::lookup_if_there;
 using client::outcome_is_unknown;
 using client::Prior;
 
-// The kernel keeps count only of the names that it makes and removes itself.
+// The kernel adjusts its cached link count only for the links and unlinks that it knows of.
 void note_new_link_count(FileSystem& system, Inode& inode) {
   system.inodes.note_change(inode);
   system.notifier.drop_attributes(inode.number);
@@ -29,13 +29,13 @@ io::Task<std::error_code> outcome_of(io::Task<> change) {
   co_return std::error_code();
 }
 
-// Empty if there is none, and also if no file is in use here, which spares the call.
+// Looks up a file that may need a silly rename. If no file is open or closing, it skips the call.
 io::Task<File> find_if_in_use(const Request& request, File directory, std::string name) {
   if (request.system.opens == 0 && request.system.closings.empty()) co_return File();
   co_return co_await lookup_if_there(request.session, directory, name);
 }
 
-// The inode of a file that is about to lose this name, if it is open here and so needs another.
+// The inode of a file that is about to lose `name`, if it needs a silly rename; otherwise null.
 io::Task<std::shared_ptr<Inode>> needs_silly_name(const Request& request, File found,
                                                   std::string name) {
   const std::shared_ptr<Inode> inode = found ? request.inodes.find(found) : nullptr;
@@ -53,7 +53,7 @@ bool could_remove_link(const fuse_ctx& caller, const Inode& directory, const Ino
          caller.uid == file.attributes.uid;
 }
 
-// Gives an open file a silly name, in the directory of the name that it is losing.
+// The silly rename: gives an open file a .nfs name, in the directory of the name that it is losing.
 class SillyRename {
  public:
   SillyRename(FileSystem& system, std::shared_ptr<Inode> inode, File directory, std::string name)
@@ -69,7 +69,7 @@ class SillyRename {
     throw_if(error);
   }
 
-  // By a link if possible, so that the name never goes missing, and nothing has to be moved back.
+  // Uses LINK if possible, so that the name never goes missing, and nothing has to be moved back.
   io::Task<> before_replacement(bool may_link) {
     std::error_code error = errno_error(EPERM);
     if (may_link) error = co_await outcome_of(link());
@@ -83,7 +83,7 @@ class SillyRename {
     throw_if(error);
   }
 
-  // What the name holds now decides, since a failure does not prove that nothing was changed.
+  // A failed RENAME may still have taken effect, so undo() first checks what the name holds now.
   io::Task<> after_replacement(std::error_code error) {
     if (error && !outcome_is_unknown(error)) {
       const std::error_code not_undone = co_await outcome_of(undo());
@@ -119,13 +119,13 @@ class SillyRename {
     co_await std::move(step);
   }
 
-  // It may have been closed meanwhile.
+  // The file may have been closed during the silly rename.
   void keep_until_closed(bool certain) const {
     inode_->silly_names.push_back({directory_, silly_name_, certain});
     if (inode_->opens == 0) finish_closing(system_, inode_);
   }
 
-  // Nobody asked for its contents to go unless they were replaced, so it is not removed.
+  // The file was only to be replaced, and may not have been, so its silly name is not removed.
   void note_stranded() const {
     system_.log(*inode_,
                 "a rename that was to replace it failed, and it may be left as " + silly_name_);
@@ -159,7 +159,7 @@ io::Task<> remove(Request request, std::string name) {
   const File directory = request.file();
   const DirectoryChange change(request);
   const UnderWay::Entry removal(request.system.removals);
-  // Not from the cache: a resent call is judged by whether this file still has the name.
+  // Bypasses the cache: a REMOVE is retransmitted only if the name still holds this file.
   const File found = co_await request.session.lookup(directory, name);
   const std::shared_ptr<Inode> in_use = co_await needs_silly_name(request, found, name);
   if (in_use) {

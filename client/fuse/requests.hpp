@@ -14,11 +14,11 @@ class Requests : NonMovable {
    public:
     Running(Requests& owner, fuse_req_t request) : owner_(owner), request_(request) {}
 
-    /// Has the task cancelled once `condition` holds, which is asked a few times a second. A null
-    /// one takes that back.
+    /// Cancels the task once `condition` holds, which is polled a few times a second. A null
+    /// condition undoes this.
     void give_up_when(std::function<bool()> condition);
     void give_up_after(Duration limit);
-    /// Whether that is why it was cancelled, rather than for a signal.
+    /// Whether the task was cancelled by that condition, rather than for a signal.
     bool gave_up() const noexcept { return gave_up_; }
 
     bool ends_with_mount = false;
@@ -40,9 +40,9 @@ class Requests : NonMovable {
 
   /// Must be followed by run().
   Running& begin(fuse_req_t request);
-  /// `task` replies as its last act, or else throws, and this replies with the errno.
+  /// `task` replies as its last act, or else throws, and run() then replies with the errno.
   void run(Running& running, io::Task<> task);
-  /// From now on, those that are to end with the mount are cancelled.
+  /// From now on, requests that have `ends_with_mount` set are cancelled.
   void begin_ending();
 
  private:

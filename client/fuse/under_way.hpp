@@ -32,7 +32,7 @@ class UnderWay : NonMovable {
   };
 
   bool empty() const noexcept { return numbers_.empty(); }
-  /// Ends when those that have begun by now have.
+  /// Ends when all the operations that have begun by now have ended.
   io::Task<> until_ended(io::Waiters& waiters) { return until_ended(waiters, begun_); }
 
  private:

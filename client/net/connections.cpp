@@ -90,7 +90,7 @@ io::Task<> Connections::connect(Service service) {
       error = co_await try_registered_port(address, error);
     if (!error) co_return;
     if (error == std::errc::operation_canceled) throw_if(error);
-    // A refusal says the least, since a server often listens on only one of its addresses.
+    // Any error tells more than ECONNREFUSED, since servers often listen on only one address.
     if (!failure || failure == std::errc::connection_refused) failure = error;
   }
 
@@ -119,7 +119,7 @@ io::Task<std::error_code> Connections::try_null_call(rpc::Client& client) const 
 io::Task<std::error_code> Connections::try_address(io::Address address) {
   rpc::Client& client = client_for(url_.options.protocol, address, url_.options.timeout);
   std::error_code error = co_await try_null_call(client);
-  // Recovery has not begun, but a damaged frame says nothing about the server.
+  // There is no Recovery yet, so retry here: a bad CRC says nothing about the server.
   const bool has_frames = url_.options.protocol == Protocol::rdma;
   for (int again = 0; has_frames && error == Errc::connection_lost && again < probe_retries;
        ++again)
@@ -143,8 +143,8 @@ io::Task<std::error_code> Connections::try_registered_port(io::Address address,
   co_return co_await try_address(address.with_port(port));
 }
 
-// Only now does recovery begin: a server that has never answered is more likely a mistake than an
-// outage.
+// Recovery starts only after a first reply: a server that has never answered is more likely a wrong
+// address than an outage.
 void Connections::adopt(const io::Address& address) {
   const ClientOptions& options = url_.options;
   address_ = address;
@@ -187,7 +187,7 @@ void Connections::cancel(io::OperationId operation) {
 void Connections::close() {
   closed_ = true;
   while (!resolutions_.empty()) resolutions_.front()->finish(errno_error(ECANCELED), {});
-  // Twice, because a call that fails on one may lead to a last call on another.
+  // Twice, because a call that fails on one client may lead to a last call on another.
   for (auto& [key, client] : clients_) client.close();
   for (auto& [key, client] : clients_) client.close();
   nfs_.clear();
@@ -211,7 +211,7 @@ io::Task<std::vector<io::Address>> Connections::resolve() {
   co_return addresses;
 }
 
-// Never falls back: it only finds out what to suggest.
+// Probes plain TCP only to improve the error message. The client never falls back to TCP.
 io::Task<std::error_code> Connections::with_tcp_hint(io::Address address, std::error_code failure) {
   const std::uint16_t port = failure == Errc::handshake_failed
                                  ? url_.options.port.value_or(service_.tcp_port)

@@ -11,10 +11,10 @@
 
 namespace keyhole::client {
 
-/// A session's ways to its server: the NFS connection, and TCP ones to the server's other ports.
+/// A session's connections to its server: those for NFS, and TCP ones for MOUNT and rpcbind.
 class Connections : NonMovable {
  public:
-  /// What a version of NFS answers, and where unless the URL says otherwise.
+  /// The NULL procedure of a version of NFS, and its default ports.
   struct Service {
     rpc::Procedure null;
     std::uint16_t rdma_port = 0;
@@ -29,7 +29,7 @@ class Connections : NonMovable {
   bool connected() const noexcept { return !nfs_.empty(); }
   /// These throw std::system_error unless connect() has succeeded.
   rpc::Client& nfs() const;
-  /// Each of the `nconnect` in turn.
+  /// Round robin over the `nconnect` connections.
   rpc::Client& next_nfs();
   const std::vector<rpc::Client*>& all_nfs() const noexcept { return nfs_; }
   rpc::Client& tcp(std::uint16_t port);
@@ -39,7 +39,7 @@ class Connections : NonMovable {
   const Counters& counters() const noexcept { return counters_; }
 
   void cancel(io::OperationId operation);
-  /// For good: every call fails, now and from now on.
+  /// Closes permanently: every call fails, now and from now on.
   void close();
 
  private:
@@ -62,7 +62,7 @@ class Connections : NonMovable {
   rpc::Credential credential_;
   Service service_;
   bool closed_ = false;
-  // Kept to the end, because a coroutine that is done with one is still inside its callback.
+  // Clients stay until close(), because a coroutine that is done with one is still in its callback.
   std::map<std::tuple<Protocol, std::string, Duration, std::size_t>, rpc::Client> clients_;
   std::vector<rpc::Client*> nfs_;
   std::size_t turn_ = 0;

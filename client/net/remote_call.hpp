@@ -14,7 +14,7 @@ inline std::error_code malformed_results() {
   return make_error(Errc::protocol_violation, "the server sent malformed results");
 }
 
-/// Where a call goes, and as whom.
+/// The connection that carries a call, and the credential that it is sent with.
 struct CallTarget {
   explicit(false) CallTarget(rpc::Client& connection) : client(connection) {}
   /// `file` must outlive the call.

@@ -1,4 +1,4 @@
-// The calls that may be sent twice. The others are in changes.cpp, and listings in readdir.cpp.
+// The idempotent calls. The others are in changes.cpp, and listings in readdir.cpp.
 
 #include "keyhole/client/nfs3/backend.hpp"
 

@@ -1,8 +1,8 @@
-// Making, removing and renaming. None of these can be repeated: if a call is carried out, its reply
-// is lost and the server forgets it, then the copy that is sent next fails. So when a resent call
-// fails in just that way, the directory is asked whether the change has been made. Worse, the copy
-// could remove or move a file that another client has given the name meanwhile. So before it is
-// sent, the directory is asked whether the name has a new holder.
+// The non-idempotent calls: making, removing and renaming. If one is carried out, its reply is lost
+// and the server's DRC forgets it, then its retransmission fails. So when a retransmission fails in
+// just that way, a LOOKUP checks whether the change has been made. Worse, a retransmission could
+// remove or move a file that another client has given the name meanwhile. So a LOOKUP before it
+// checks that the name still holds the same file.
 
 #include <sys/stat.h>
 
@@ -15,7 +15,7 @@ namespace {
 
 using nfs3::Status;
 
-// A name that cannot be looked up stays unknown, and the change itself then says what is wrong.
+// Fills in an unknown Prior by a LOOKUP. If that is refused, the change itself reports the error.
 io::Task<Prior> complete(Backend& backend, Prior given, File directory, std::string name) {
   if (given.name != Prior::Name::unknown) co_return given;
   try {
@@ -27,7 +27,7 @@ io::Task<Prior> complete(Backend& backend, Prior given, File directory, std::str
   co_return given;
 }
 
-// A name that must have no other holder than `expected`, if a call is to be sent again.
+// A call may be retransmitted only if `name` is absent, or still holds `expected`.
 struct Precondition {
   io::Task<bool> holds() const {
     const File found = co_await lookup_if_there(backend, directory, name);
@@ -40,8 +40,8 @@ struct Precondition {
   File expected;
 };
 
-// Gives nothing if the call may have been carried out before its connection was lost: that is, if a
-// precondition no longer holds, or its copy failed with the status that a repetition would get.
+// Returns nothing if the call may have been carried out before its connection was lost: that is, if
+// a precondition no longer holds, or the retransmission failed with `if_repeated`.
 template <class Procedure>
 io::Task<std::optional<typename Procedure::Success>> perform(
     Nfs3Call& request, std::optional<Status> if_repeated,
@@ -105,7 +105,7 @@ struct NewEntry {
          (now.device_major != what.device_major || now.device_minor != what.device_minor))) {
       co_return false;
     }
-    // Its owner cannot be compared with the caller, whom the server may have mapped.
+    // The server may have squashed the caller, so ACCESS stands in for a comparison of the owner.
     const Permissions granted =
         co_await backend.access(found, nfs3::right::read | nfs3::right::modify);
     const std::uint32_t to_modify = S_IWUSR | (found.type() == FileType::directory ? S_IXUSR : 0);
@@ -144,8 +144,8 @@ io::Task<File> Nfs3Backend::create(const File& directory, const std::string& nam
   co_return co_await entry.make<nfs3::Create>(request, prior);
 }
 
-// The server keeps the verifier in the file's times, which must then be set. By that verifier it
-// knows a repeated call, even after a restart.
+// The server keeps the create verifier in the file's times, so a SETATTR must follow. By that
+// verifier it recognises a retransmission, even after a restart.
 io::Task<File> Nfs3Backend::create_exclusively(const File& directory, const std::string& name,
                                                std::uint32_t mode) {
   const nfs3::Create::Arguments arguments{

@@ -20,7 +20,7 @@ constexpr std::size_t exports_to_name = 5;
 
 constexpr const char* address_remedy = "check that its export allows this client's address";
 
-// Throws any failure but `absence`.
+// Returns false if the NULL call fails with `absence`, and throws on any other failure.
 io::Task<bool> serves_mount(rpc::Client& client, std::error_condition absence) {
   Nfs3Call null(client, mount::Null::procedure);
   try {
@@ -70,7 +70,7 @@ io::Task<std::vector<ExportEntry>> ask_for_exports(rpc::Client& client) {
   co_return exports;
 }
 
-// The exports that hold the path, innermost first. If it lists none, the server may still accept
+// The exports that hold the path, innermost first. If the server lists none, it may still accept
 // the path itself, or a folder above it.
 std::vector<std::string> candidates_for(std::string path, const std::vector<std::string>& exports) {
   std::vector<std::string> all{path};
@@ -135,7 +135,7 @@ class Mounter {
   }
 
  private:
-  // Some servers keep their list to themselves, and a long one may not fit a reply.
+  // Failure is tolerated: some servers refuse EXPORT, and a long list may not fit a reply.
   io::Task<> learn_exports() {
     try {
       const std::vector<ExportEntry> entries = co_await ask_for_exports(service_);
@@ -177,8 +177,8 @@ class Mounter {
     throw std::system_error(not_mountable(first_refusal));
   }
 
-  // With no list, what was mounted may lie deep in its export, and then could not be removed or
-  // renamed. So this goes up for as long as the folder above leads to the same file.
+  // With no export list, the mounted folder may lie deep in its export, and as the root could not
+  // be removed or renamed. So this mounts each parent in turn, while that leads to the same folder.
   io::Task<> climb() {
     for (std::filesystem::path path = mounted_.path; path != "/"; path = mounted_.path) {
       const std::string above = path.parent_path();
@@ -192,7 +192,7 @@ class Mounter {
     }
   }
 
-  // With the same rights, which an export that is nested in another need not have.
+  // The rights must match too, since an export that is nested in another may have other options.
   io::Task<bool> leads_to_mounted(nfs3::FileHandle parent, std::string name) {
     constexpr std::uint32_t rights = nfs3::right::read | nfs3::right::modify;
     try {

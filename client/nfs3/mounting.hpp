@@ -21,7 +21,7 @@ io::Task<> unmount_export(Connections& connections, const Url& url, std::string 
 
 io::Task<std::vector<ExportEntry>> list_exports(Connections& connections, const Url& url);
 
-/// Adds what is likely to help to a server's refusal of `client`. Any other error stays as it is.
+/// Adds advice to an error by which the server refused `client`. Any other error stays as it is.
 std::error_code with_refusal_remedy(std::error_code error, const rpc::Client& client,
                                     const Url& url);
 

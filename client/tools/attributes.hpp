@@ -7,7 +7,7 @@
 #include "keyhole/client/core/types.hpp"
 #include "keyhole/client/tools/remote.hpp"
 
-/// How a file's attributes read, in `ls` and `stat` alike.
+/// The formatting of a file's attributes, for `ls` and `stat`.
 namespace keyhole::tools {
 
 const char* type_name(FileType type);

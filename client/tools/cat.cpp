@@ -26,7 +26,7 @@ int cat(const Flags& flags, const std::string& url) {
   try {
     if (file.type() == FileType::directory) throw_if(errno_error(EISDIR));
     remote.run(stream(remote.session(), file, STDOUT_FILENO));
-    // A file that has only grown, as a log does, was read as it once was.
+    // A file that has only grown, as a log does, is accepted: the output is an earlier state of it.
     const FileAttributes now = remote.run(remote.session().stat(file));
     if (now.size <= file.attributes().size && may_be_torn(file.attributes(), now))
       throw_if(changed_source_error());

@@ -9,7 +9,7 @@ namespace keyhole::tools {
 inline constexpr int exit_done = 0;
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_usage = 2;
-/// mount(8) has its own.
+/// mount(8) has its own exit statuses.
 inline constexpr int exit_helper_usage = 1;
 inline constexpr int exit_helper_failed = 32;
 

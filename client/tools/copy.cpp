@@ -63,7 +63,8 @@ io::Task<> plan_download(Remote& remote, CopyContext& context, const std::string
   }
 }
 
-// Where a write to `named` lands. Any ".." stays, since only the server's tree says where it leads.
+// Follows symbolic links to the path that a write to `named` would reach. Any ".." is kept, since
+// only the server can resolve it.
 fs::path through_links(Remote& remote, const fs::path& named) {
   fs::path path = named;
   for (int links = 0; links <= max_links_followed; ++links) {

@@ -17,7 +17,7 @@ namespace keyhole::tools {
 namespace {
 
 constexpr std::size_t files_in_flight = 64;
-// After a signal: when calls in flight are cancelled, and when removing drafts is given up too.
+// The delays after a signal until calls are cancelled, and until the cleanup is given up too.
 constexpr Duration cancel_delay = std::chrono::milliseconds(250);
 constexpr Duration close_delay = std::chrono::seconds(2);
 
@@ -123,8 +123,8 @@ void CopyContext::report(std::string message) {
   }
 }
 
-// A writer may put the time of modification back, but cannot that of the change. So that one counts
-// too, unless something else explains it.
+// A writer can restore mtime, but not ctime. So a new ctime counts too, unless a change of the
+// links, the mode or the owner explains it.
 bool may_be_torn(const FileAttributes& before, const FileAttributes& after) noexcept {
   const auto rest = [](const FileAttributes& file) {
     return std::tie(file.links, file.mode, file.uid, file.gid);

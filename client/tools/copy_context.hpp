@@ -15,7 +15,7 @@
 
 namespace keyhole::tools {
 
-/// What messages call one entry on each side.
+/// The local and the remote path of one entry, for messages.
 struct Paths {
   std::string local;
   std::string remote;
@@ -35,20 +35,20 @@ class CopyContext : NonMovable {
   /// A name to work under, so that the final one never holds a partial file.
   static std::string temporary_name();
 
-  /// These report a failure under the path of the side that failed, and go on. One runs `work`
-  /// beside other work.
+  /// These report a failure under the path of the side that failed, and go on. The second runs
+  /// `work` concurrently with other work.
   io::Task<> attempt(Paths paths, io::Task<> work);
   io::Task<> attempt_concurrently(Paths paths, io::Task<> work);
   /// Keeps `work` until every file is done: for modes that would lock the copy out of a folder.
   void attempt_last(Paths paths, io::Task<> work);
 
-  /// Runs `copy` and all that it starts. A signal winds them up, whether or not the server answers.
+  /// Runs `copy` and all that it starts. A signal ends them, whether or not the server answers.
   io::Task<> run(io::Task<> copy);
 
   /// After a signal, or a failure that every other file would meet too.
   bool stopped() const noexcept;
 
-  /// Notes a draft on the server that could not be removed.
+  /// Notes a temporary file on the server that could not be removed.
   void abandon(std::string draft) { abandoned_.push_back(std::move(draft)); }
 
   const bool keeps_attributes;
@@ -85,7 +85,7 @@ std::error_code special_target_error();
 std::error_code dangling_target_error();
 std::error_code into_itself_error();
 std::error_code changed_source_error();
-/// For a file that is there, in a folder that `cause` keeps the draft out of.
+/// For an existing file that cannot be replaced, because its folder refuses a temporary file.
 std::error_code unwritable_folder_error(std::error_code cause);
 
 /// Copies `source` to `paths.local`, which does not exist or is to be replaced or merged into.

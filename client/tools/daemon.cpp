@@ -34,7 +34,7 @@ void reset_signals() {
 }  // namespace
 
 Daemon::Daemon(int killed_status, int kept) {
-  // A pipe or a lock that it kept would hold its starter up for as long as the mount lasts.
+  // An inherited pipe or lock would hold up the calling program for as long as the mount lasts.
   for (int inherited = STDERR_FILENO + 1; inherited < kept; ++inherited) ::close(inherited);
   ::closefrom(std::max(kept, STDERR_FILENO) + 1);
   reset_signals();

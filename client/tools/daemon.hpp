@@ -9,8 +9,8 @@ namespace keyhole::tools {
 class Daemon {
  public:
   /// Returns only in the child, which keeps no descriptor but the standard ones and `kept`, and no
-  /// blocked or ignored signal. The parent exits once the child has detached, or as the child did:
-  /// with `killed_status`, if that was by a signal.
+  /// blocked or ignored signal. The parent exits with 0 once the child has detached. If the child
+  /// ends first, the parent exits with its status, or with `killed_status` after a signal.
   Daemon(int killed_status, int kept);
 
   /// Leaves the terminal and the working directory, and logs to syslog. A second call does nothing.

@@ -64,7 +64,7 @@ class Examination {
                        entries.size() == 1 ? "entry" : "entries");
   }
 
-  // Large enough to go in a chunk, so that the server must use one of this client's keys.
+  // Large enough to go in a chunk, so that the server must use one of this client's rkeys.
   Finding read() {
     if (file_.type() != FileType::regular) return std::nullopt;
     const Buffer buffer = session_.buffers().allocate(64 * KiB);

@@ -27,7 +27,7 @@ struct LocalTarget {
   Descent descent;
 };
 
-// A name that is removed again, unless it is published under its final one.
+// A temporary local file, which is removed unless publish() renames it to its final name.
 class Draft : NonMovable {
  public:
   explicit Draft(const LocalTarget& place) : place_(place) {}
@@ -63,12 +63,12 @@ std::optional<struct stat> find_replaced(const LocalTarget& place) {
   }
   if (S_ISDIR(old.st_mode)) throw LocalError(errno_error(EISDIR));
   if (!S_ISREG(old.st_mode)) throw LocalError(special_target_error());
-  // Renaming asks only for the folder's permission.
+  // A rename checks only the folder's permissions, so check the file's as well.
   check(::faccessat(place.folder->get(), place.name.c_str(), W_OK, AT_EACCESS));
   return old;
 }
 
-// As far as this user may: only root can give a file away, but a member can keep its group.
+// Best effort: only root can change the owner, but any member of the old group can keep that.
 void keep_owner(int file, const struct stat& old) {
   for (const uid_t owner : {old.st_uid, static_cast<uid_t>(-1)}) {
     if (::fchown(file, owner, old.st_gid) == 0) return;
@@ -87,7 +87,7 @@ void copy_attributes(int folder, const char* name, const FileAttributes& source)
   check(::utimensat(folder, name, times.data(), AT_SYMLINK_NOFOLLOW));
 }
 
-// A file that one READ brought whole needs no call to tell.
+// If one READ brought the whole file, its reply has the attributes, which saves a GETATTR.
 io::Task<FileAttributes> attributes_after(client::Session& session, File source,
                                           std::uint64_t size) {
   const std::optional<FileAttributes> now = client::Session::attributes_after_read(source);
@@ -246,7 +246,7 @@ io::FileDescriptor open_stream(const std::string& path) {
 
 }  // namespace
 
-// What the user names is taken as cp takes it: a link is followed, and a device is not replaced.
+// As in cp(1), a link that the user names as the target is followed, and a device is written to.
 io::Task<> download(CopyContext& context, File source, Paths paths) {
   namespace fs = std::filesystem;
   if (source.type() == FileType::regular) {

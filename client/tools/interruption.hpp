@@ -7,7 +7,7 @@ namespace keyhole::tools {
 void catch_interruptions();
 
 bool interrupted() noexcept;
-/// Readable for good after an interruption. Negative unless they are being caught.
+/// An eventfd that stays readable after an interruption. Negative before catch_interruptions().
 int interruption_descriptor() noexcept;
 /// Throws std::system_error with ECANCELED.
 void throw_if_interrupted();

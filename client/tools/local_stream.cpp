@@ -14,7 +14,7 @@
 namespace keyhole::tools {
 namespace {
 
-// Returns false for what never makes anyone wait, such as a regular file or /dev/null.
+// Returns false for what epoll does not support, such as a regular file or /dev/null.
 bool add_to(const io::FileDescriptor& set, int descriptor, std::uint32_t events) {
   epoll_event event{.events = events};
   if (::epoll_ctl(set.get(), EPOLL_CTL_ADD, descriptor, &event) == 0) return true;
@@ -22,7 +22,7 @@ bool add_to(const io::FileDescriptor& set, int descriptor, std::uint32_t events)
   return false;
 }
 
-// A non-blocking end that is shared with nobody. Empty if this is no pipe, or another user's.
+// Reopens a pipe, so that O_NONBLOCK affects no other process. Empty if that is not possible.
 io::FileDescriptor reopen_pipe(int descriptor) {
   struct stat status{};
   if (::fstat(descriptor, &status) != 0 || !S_ISFIFO(status.st_mode)) return {};
@@ -61,7 +61,7 @@ LocalStream::LocalStream(io::EventLoop& loop, int descriptor, Direction directio
   if (reopened_) {
     descriptor_ = reopened_.get();
   } else {
-    largest_write_ = PIPE_BUF;  // being ready promises room for no more
+    largest_write_ = PIPE_BUF;  // POLLOUT promises room for no more
   }
 }
 
@@ -96,8 +96,8 @@ io::Task<> LocalStream::until_ready() {
   throw_if_interrupted();
 }
 
-// A disk or a terminal can block although it is ready, and a call's deadline counts from the start
-// of the pass that makes it.
+// A disk or a terminal can block although it is ready. A call's deadline counts from the start of
+// the loop's pass, so the next call waits for a new pass.
 io::Task<> LocalStream::until_next_pass() {
   Pause pause{*this};
   next_pass_.expire_at(std::chrono::steady_clock::now());

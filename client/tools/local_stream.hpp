@@ -33,8 +33,7 @@ class LocalStream : NonMovable {
   Direction direction_;
   std::size_t largest_write_ = SIZE_MAX;
   io::FileDescriptor reopened_;
-  io::FileDescriptor
-      events_;  // watched in its stead, since a watch makes a descriptor non-blocking
+  io::FileDescriptor events_;  // an epoll set, since a Watch would make `descriptor_` non-blocking
   std::unique_ptr<io::Watch> watch_;
   Timer next_pass_;
   std::coroutine_handle<> paused_;

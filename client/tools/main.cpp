@@ -16,7 +16,7 @@ constexpr const char* url_help =
     "  retrans uid gid pool hugepages actimeo noac nocto lookupcache, and others from nfs(5)\n"
     "Example: keyhole cp -r photos 'nfs://127.0.0.1/srv/share?registration=frwr'";
 
-// The second is what mount(8) calls when it has the type from the table of mounts.
+// mount(8) calls mount.fuse.keyhole when it takes the type from the table of mounts.
 bool is_mount_helper(int argc, char** argv) {
   const std::string_view name = argc > 0 ? *argv : "";
   return name.ends_with("mount.keyhole") || name.ends_with("mount.fuse.keyhole");
@@ -106,7 +106,7 @@ class CommandLine {
     }).add_flag("-f,--foreground", foreground_, "Stay until it is unmounted");
   }
 
-  // As mount(8) calls it, to whom -f means something else.
+  // The arguments of a mount(8) helper, where -f means "fake" instead of "foreground".
   void declare_mount_helper() {
     app_.name("mount.keyhole");
     app_.add_option("URL", helper_.url)->required();

@@ -45,7 +45,7 @@ bool may_pass(std::error_code error) {
   return std::ranges::any_of(passing, [&](const auto& kind) { return error == kind; });
 }
 
-// A connection to the server, whose list of mounts has this one for as long as it lives.
+// A connection to the server, which keeps this client in its list of mounts until withdraw().
 class Export : NonMovable {
  public:
   Export(const Flags& flags, const std::string& url) : remote(flags, url) {
@@ -97,7 +97,7 @@ class MountCommand {
   }
 
  private:
-  // mount(8) finds what is mounted already by the text that fstab has.
+  // The helper keeps the text from fstab, by which mount(8) tells what is mounted already.
   std::string source() const {
     return request_.as_helper ? request_.url : name_on_server(url_, url_.path);
   }
@@ -112,7 +112,7 @@ class MountCommand {
         export_.emplace(flags_, request_.url);
         return;
       } catch (const std::system_error& failure) {
-        // As in nfs(5), its folder may be on another mount that is still in the background.
+        // As in nfs(5), the mount point may lie on another mount that is still in the background.
         const bool lacks_folder = options_.background && path_.empty() &&
                                   failure.code() == std::errc::no_such_file_or_directory;
         if ((!may_pass(failure.code()) && !lacks_folder) || steady_clock::now() >= end) throw;

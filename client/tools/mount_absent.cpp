@@ -1,4 +1,4 @@
-// What stands for mount.cpp in a build without libfuse.
+// A stub that replaces mount.cpp in a build without libfuse.
 
 #include "keyhole/client/tools/commands.hpp"
 #include "keyhole/registration/error.hpp"

@@ -25,7 +25,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Without a slash at the end, nothing is asked of what is mounted there, which may be dead.
+// A trailing slash is dropped, since it would query what is mounted there, which may be dead.
 std::string real_path_of(const std::string& directory, const std::string& context) {
   const fs::path named = directory;
   std::error_code error;

@@ -103,7 +103,7 @@ void refuse_dots(const Url& url, const std::string& verb) {
     throw UsageError("a path that ends in . or .. cannot be " + verb + "; name the folder");
 }
 
-// One connection serves both, so the target can only repeat what the source says of it.
+// One connection serves both URLs, so the target's server and options must match the source's.
 void require_same_server(const Url& from, const Url& to) {
   if (io::lower_case(to.host) != io::lower_case(from.host) ||
       (to.options.port && to.options.port != from.options.port)) {

@@ -15,7 +15,7 @@ class ProgressBar : NonMovable {
   /// A tree's total grows as it is walked.
   void expect(std::uint64_t bytes) noexcept { total_ += bytes; }
   void advance(std::uint64_t bytes) noexcept { done_ += bytes; }
-  /// Until it is next drawn, so that a message can be printed.
+  /// Clears the bar until it is next drawn, so that a message can be printed.
   void erase();
 
  private:

@@ -33,8 +33,8 @@ class Remote : NonMovable {
   File open(FollowLink follow);
   /// Once mounted. Empty if there is none.
   File open_if_there(const std::string& path, FollowLink follow);
-  /// Once mounted, and before something is removed or replaced. A ".." is taken out of a URL by its
-  /// text, and this refuses one that would have led elsewhere, or nowhere.
+  /// Call it once mounted, before removing or replacing something. A URL's ".." is resolved as
+  /// text, so this refuses one that follows a link, a file or a missing folder.
   void require_plain_path(const Url& named);
 
  private:
@@ -44,20 +44,20 @@ class Remote : NonMovable {
 };
 
 /// Parses the URL of something that is to be removed or replaced. A question mark may have been
-/// meant as a pattern, or as part of the name, so one that sets nothing is refused.
+/// meant as a pattern, or as part of the name, so one that sets no useful option is refused.
 Url parse_target(const std::string& text);
 
-/// How far down a server's tree a walk is. It holds a listing at each level.
+/// The depth of a walk through a server's tree, and the names in the listings that it holds.
 struct Descent {
-  /// Into a folder of that many entries. Throws std::system_error if the tree seems to have no
-  /// bottom.
+  /// One level down, in a folder of `entries` names. Throws std::system_error if the tree seems
+  /// endless.
   Descent below(std::size_t entries) const;
 
   std::size_t depth = 0;
   std::size_t names = 0;
 };
 
-/// Adds the likely reason to a server's denial of root. Any other error stays as it is.
+/// Adds a likely cause to an error: a read-only export, or root squashing. Others are unchanged.
 std::error_code with_export_remedy(const Url& url, std::error_code error);
 
 }  // namespace keyhole::tools

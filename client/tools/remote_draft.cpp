@@ -56,7 +56,7 @@ io::Task<File> RemoteDraft::make(io::Task<File> call) {
   try {
     file_ = co_await std::move(call);
   } catch (const std::system_error& failure) {
-    // Nobody else could have taken this name.
+    // The name is random, so if it exists, an earlier transmission of this call made it.
     may_exist_ =
         client::outcome_is_unknown(failure.code()) || failure.code() == ServerStatus::exists;
     throw;

@@ -4,11 +4,11 @@
 
 namespace keyhole::tools {
 
-/// A temporary name on the server. Removing it takes a call, which a destructor cannot wait for,
-/// so whatever makes it must run inside guard().
+/// A temporary file on the server. Removing it takes a call, which a destructor cannot wait for, so
+/// whatever makes it must run inside guard().
 class RemoteDraft : NonMovable {
  public:
-  /// `beside` is what messages call a neighbour of it in `directory`.
+  /// `beside` is the path of any entry in `directory`, from which messages derive the draft's path.
   RemoteDraft(CopyContext& context, File directory, const std::string& beside);
 
   const std::string& name() const noexcept { return name_; }

@@ -14,7 +14,7 @@ namespace {
 // A file is committed this much at a time, which is the most that a restart makes it send again.
 constexpr std::uint64_t stretch = 128 * MiB;
 
-// Those that tell of a change.
+// Only the attributes that may_be_torn() compares.
 FileAttributes attributes_of(const struct stat& status) {
   const auto time = [](const timespec& value) {
     return FileTime{static_cast<std::uint32_t>(value.tv_sec),
@@ -29,7 +29,7 @@ FileAttributes attributes_of(const struct stat& status) {
           .changed = time(status.st_ctim)};
 }
 
-// A regular file needs no copy kept, since it can be read again.
+// Sends a regular file. It keeps no copy of uncommitted data, since the file can be read again.
 class FileSender final : client::UnstableWrites {
  public:
   FileSender(CopyContext& context, const Source& source, const File& target)

@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A folder that the copy goes into, and what messages call something in it.
+// A folder that the copy goes into, and the path of an entry in it, for messages.
 struct Target {
   File directory;
   std::string entry;
@@ -58,8 +58,8 @@ bool mode_lets_write(const FileAttributes& file, const rpc::Identity& user) {
   return (file.mode & (member ? S_IWGRP : S_IWOTH)) != 0;
 }
 
-// Renaming asks only for the folder's permission. The owner of the draft shows whom the server
-// takes this client for, which is someone else if it squashes.
+// A rename checks only the folder's permissions, so this checks the old file's. The draft's owner
+// shows whom the server takes this client for, which is someone else if it squashes.
 void require_writable(const File& old, const File& draft, const ClientOptions& options) {
   rpc::Identity claimed = rpc::Identity::of_this_process();
   if (options.uid || options.gid) {
@@ -72,8 +72,8 @@ void require_writable(const File& old, const File& draft, const ClientOptions& o
   }
 }
 
-// As far as the server allows: only root can give a file away, but a member can keep its group.
-// Returns whether the file then has both.
+// Best effort: only root can change the owner, but any member of the old group can keep that.
+// Returns whether the file then has both the old owner and the old group.
 io::Task<bool> keep_owner(client::Session& session, const File& draft, FileAttributes old) {
   std::vector<NewAttributes> changes;
   if (draft.attributes().uid != old.uid) changes.push_back({.uid = old.uid, .gid = old.gid});
@@ -110,7 +110,7 @@ io::Task<> set_mode(client::Session& session, File target, std::uint32_t mode) {
   co_await session.set_attributes(target, wanted);
 }
 
-// One that another client makes meanwhile will do.
+// Accepts a folder that another client has made meanwhile.
 io::Task<File> make_folder(client::Session& session, const RemoteTarget& place,
                            std::uint32_t mode) {
   try {
