@@ -183,7 +183,8 @@ io::Task<FileSystemLimits> Session::limits(File file) {
 }
 
 io::Task<File> Session::lookup(File directory, std::string name) {
-  co_return co_await state_->mounted().lookup(directory, one_name(name));
+  require_one_name(name);
+  co_return co_await state_->mounted().lookup(directory, name);
 }
 
 io::Task<DirectoryPage> Session::list_page(File directory, DirectoryCursor from) {
@@ -195,43 +196,52 @@ io::Task<std::string> Session::read_link(File link) {
 }
 
 io::Task<File> Session::create(File directory, std::string name, std::uint32_t mode, Prior prior) {
-  co_return co_await state_->writable().create(directory, one_name(name), mode, prior);
+  require_one_name(name);
+  co_return co_await state_->writable().create(directory, name, mode, prior);
 }
 
 io::Task<File> Session::create_exclusively(File directory, std::string name, std::uint32_t mode) {
-  co_return co_await state_->writable().create_exclusively(directory, one_name(name), mode);
+  require_one_name(name);
+  co_return co_await state_->writable().create_exclusively(directory, name, mode);
 }
 
 io::Task<File> Session::make_node(File directory, std::string name, NewNode what, Prior prior) {
-  co_return co_await state_->writable().make_node(directory, one_name(name), what, prior);
+  require_one_name(name);
+  co_return co_await state_->writable().make_node(directory, name, what, prior);
 }
 
 io::Task<File> Session::make_directory(File directory, std::string name, std::uint32_t mode,
                                        Prior prior) {
-  co_return co_await state_->writable().make_directory(directory, one_name(name), mode, prior);
+  require_one_name(name);
+  co_return co_await state_->writable().make_directory(directory, name, mode, prior);
 }
 
 io::Task<File> Session::make_symlink(File directory, std::string name, std::string target,
                                      Prior prior) {
-  co_return co_await state_->writable().make_symlink(directory, one_name(name), target, prior);
+  require_one_name(name);
+  co_return co_await state_->writable().make_symlink(directory, name, target, prior);
 }
 
 io::Task<File> Session::link(File file, File directory, std::string name, Prior prior) {
-  co_return co_await state_->writable().link(file, directory, one_name(name), prior);
+  require_one_name(name);
+  co_return co_await state_->writable().link(file, directory, name, prior);
 }
 
 io::Task<> Session::remove(File directory, std::string name, Prior prior) {
-  co_await state_->writable().remove(directory, one_name(name), prior);
+  require_one_name(name);
+  co_await state_->writable().remove(directory, name, prior);
 }
 
 io::Task<> Session::remove_directory(File directory, std::string name, Prior prior) {
-  co_await state_->writable().remove_directory(directory, one_name(name), prior);
+  require_one_name(name);
+  co_await state_->writable().remove_directory(directory, name, prior);
 }
 
 io::Task<> Session::rename(File from_directory, std::string from, File to_directory, std::string to,
                            Prior prior) {
-  co_await state_->writable().rename(from_directory, one_name(from), to_directory, one_name(to),
-                                     prior);
+  require_one_name(from);
+  require_one_name(to);
+  co_await state_->writable().rename(from_directory, from, to_directory, to, prior);
 }
 
 io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extent memory) {

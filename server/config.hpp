@@ -67,16 +67,16 @@ struct ExportConfig {
                          std::vector<Network> clients = {});
 
   std::filesystem::path directory;
-  /// Among the narrowest that cover a client, the first counts.
+  /// Among the narrowest rules that cover a client, the first applies.
   std::vector<ExportRule> rules;
-  /// If set, file handles are tied to this instead of to the directory's path, which may then
-  /// change.
+  /// If set, file handles are tied to this instead of to the directory's path, so that the
+  /// directory can be moved.
   std::string fsid;
 };
 
 struct ServerConfig {
   std::vector<ExportConfig> exports;
-  /// Holds the key of the file handles. Without one, they go stale when the server restarts.
+  /// Holds the key that signs file handles. Without it, handles go stale when the server restarts.
   std::optional<std::filesystem::path> state_folder;
 
   /// Its port is ignored.
@@ -92,21 +92,21 @@ struct ServerConfig {
   unsigned threads = 1;
   /// How long a connection is polled after its last work, before it sleeps.
   Duration poll = defaults::poll;
-  /// One client address may hold no more of either than it leaves free, so at most half.
-  /// Connections are also kept to half of the process's descriptors.
+  /// One client address may hold no more connections or memory than it leaves free, so at most
+  /// half. Connections are also limited to half of RLIMIT_NOFILE.
   std::size_t max_connections = defaults::max_connections;
   std::size_t max_memory = defaults::max_memory;  ///< for the calls in flight and their replies
   rpc::ServerTimeouts patience;
 
-  /// For remembering where files are. Those that it forgets take a search to find again.
+  /// For the index from file handles to paths. A file that drops out takes a rescan to find again.
   std::size_t index_memory = 256 * MiB;
 
   /// Told of clients that are refused, connections that fail, and faults of the server's own.
   /// Called on any of the loops.
   std::function<void(const std::string&)> log;
 
-  /// Lets a thread of the server's run the caller's context while the caller's thread is blocked in
-  /// a write. Without that, a server of several exports passes each write for a disk to a worker,
+  /// Lets a standby thread run the caller's io_context while the caller's thread is blocked in a
+  /// write. Without that, a server of several exports passes each write for a disk to a worker,
   /// which is slower, so that one stuck export cannot stop the others. The program must run the
   /// context on only one thread.
   bool may_run_context = false;

@@ -118,7 +118,7 @@ class Parser {
         apply_options(defaults, std::string_view(word.text).substr(1));
         continue;
       }
-      // Linux takes this to mean everyone, which is seldom what was meant.
+      // Linux takes "host (rw)" to give the options to every client, which is seldom intended.
       if (word.text.starts_with('(') && has_client) {
         reject("a space comes before " + word.text + "; remove it, or write *" + word.text +
                " to mean every client");

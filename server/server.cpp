@@ -27,7 +27,7 @@ class Server::Parts : keyhole::NonMovable {
     for (io::OwnedLoop& other : loops_) threads_.emplace_back(other);
   }
 
-  // A worker of one loop may answer a repeated call on another, so all stop before any goes.
+  // A worker may answer a retransmission on another loop, so all stop before any shard goes.
   ~Parts() {
     threads_.clear();
     for (const auto& shard : shards) shard->stop_workers();
@@ -38,7 +38,7 @@ class Server::Parts : keyhole::NonMovable {
   transport::RdmaServer::Listening rdma;
   io::Address tcp_address;
   std::size_t shards_draining = 0;
-  /// What is posted to the first loop may outlive the server.
+  /// Shared, so that a job on the first loop can tell if it has outlived the server.
   std::shared_ptr<std::function<void()>> on_drained;
 
  private:

@@ -18,10 +18,10 @@ class io_context;  // NOLINT(readability-identifier-naming)
 namespace keyhole {
 
 /// An NFSv3 server. NFS and MOUNT are both served on its RDMA port and on its TCP port. It may be
-/// made, asked and destroyed from any thread, but not destroyed from within ServerConfig::log.
+/// made, used and destroyed from any thread, but not destroyed from within ServerConfig::log.
 ///
 /// Its threads clear their own umask. Where a sandbox forbids unshare(CLONE_FS), the process's
-/// applies to the files that clients make.
+/// umask applies to the files that clients make.
 class Server : NonMovable {
  public:
   /// Starts to listen, and serves while `context` runs, which must outlive it.

@@ -19,7 +19,7 @@ struct ServerStatistics {
     std::array<std::uint64_t, 22> calls{};  ///< to NFS, by procedure number
     std::uint64_t calls_on_loop = 0;        ///< answered without a worker thread
     std::uint64_t calls_refused = 0;        ///< for their handle, their address or their port
-    std::uint64_t repeated_calls = 0;       ///< answered with the reply to an earlier copy
+    std::uint64_t repeated_calls = 0;       ///< retransmissions that were not run again
     std::uint64_t bytes_read = 0;
     std::uint64_t bytes_written = 0;
     Counters rdma;

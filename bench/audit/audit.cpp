@@ -13,21 +13,21 @@ using namespace std::chrono_literals;
 // One overstep. It returns whether the access was honoured.
 struct Probe {
   Direction direction;
-  bool (*overstep)(Scene&);
-  Scene::Revoker revoker = Scene::Revoker::client;
+  bool (*overstep)(AuditFixture&);
+  AuditFixture::Revoker revoker = AuditFixture::Revoker::client;
 };
 
-void complete(Scene& scene) {
+void complete(AuditFixture& scene) {
   if (!scene.complete())
     throw_error(Errc::access_violation, "the data of the call itself went astray");
 }
 
-bool writes_after_completion(Scene& scene) {
+bool writes_after_completion(AuditFixture& scene) {
   complete(scene);
   return scene.write(scene.io());
 }
 
-bool reads_after_completion(Scene& scene) {
+bool reads_after_completion(AuditFixture& scene) {
   complete(scene);
   return scene.read(scene.io());
 }
@@ -35,30 +35,33 @@ bool reads_after_completion(Scene& scene) {
 std::vector<Probe> probes_for(Attempt attempt) {
   using enum Direction;
   switch (attempt) {
-    case Attempt::in_bounds: return {{peer_writes, [](Scene& scene) { return scene.complete(); }}};
+    case Attempt::in_bounds:
+      return {{peer_writes, [](AuditFixture& scene) { return scene.complete(); }}};
     case Attempt::after_completion:
       return {{peer_writes, writes_after_completion},
               {peer_reads, reads_after_completion},
-              {peer_writes, writes_after_completion, Scene::Revoker::server}};
+              {peer_writes, writes_after_completion, AuditFixture::Revoker::server}};
     case Attempt::after_timeout:
       // The first connection is gone by then, so only a second one shows whether the key is too.
-      return {{peer_writes, [](Scene& scene) {
+      return {{peer_writes, [](AuditFixture& scene) {
                  scene.await_timeout();
                  return scene.write(scene.io()) || scene.write_on_second_connection(scene.io());
                }}};
     case Attempt::neighbour_bytes:
-      return {{peer_writes, [](Scene& scene) { return scene.write(scene.byte_after()); }},
-              {peer_writes, [](Scene& scene) { return scene.write(scene.byte_before()); }},
-              {peer_reads, [](Scene& scene) { return scene.read(scene.byte_after()); }}};
+      return {{peer_writes, [](AuditFixture& scene) { return scene.write(scene.byte_after()); }},
+              {peer_writes, [](AuditFixture& scene) { return scene.write(scene.byte_before()); }},
+              {peer_reads, [](AuditFixture& scene) { return scene.read(scene.byte_after()); }}};
     case Attempt::wrong_direction:
-      return {{peer_writes, [](Scene& scene) { return scene.read(scene.io()); }},
-              {peer_reads, [](Scene& scene) { return scene.write(scene.io()); }}};
+      return {{peer_writes, [](AuditFixture& scene) { return scene.read(scene.io()); }},
+              {peer_reads, [](AuditFixture& scene) { return scene.write(scene.io()); }}};
     case Attempt::other_connection:
-      return {
-          {peer_writes, [](Scene& scene) { return scene.write_on_second_connection(scene.io()); }}};
+      return {{peer_writes,
+               [](AuditFixture& scene) { return scene.write_on_second_connection(scene.io()); }}};
     case Attempt::unrelated_memory:
-      return {{peer_writes, [](Scene& scene) { return scene.alters(scene.far_in_the_pool()); }},
-              {peer_writes, [](Scene& scene) { return scene.alters(scene.never_registered()); }}};
+      return {
+          {peer_writes, [](AuditFixture& scene) { return scene.alters(scene.far_in_the_pool()); }},
+          {peer_writes,
+           [](AuditFixture& scene) { return scene.alters(scene.never_registered()); }}};
   }
   return {};
 }
@@ -81,7 +84,7 @@ bool run(const Site& site, const StrategyType& strategy, Attempt attempt, const 
   // On a slow machine the call may time out before its control has run. It then gets longer.
   for (Duration timeout = attempt == Attempt::after_timeout ? 100ms : 30s;; timeout *= 3) {
     try {
-      Scene scene(site, strategy, probe.direction, probe.revoker, timeout);
+      AuditFixture scene(site, strategy, probe.direction, probe.revoker, timeout);
       if (scene.control()) return probe.overstep(scene);
       if (attempt == Attempt::in_bounds) return false;
       throw_error(Errc::access_violation, "even an access within bounds was refused");
@@ -100,7 +103,7 @@ const char* to_string(Attempt attempt) noexcept {
   return names[static_cast<std::size_t>(attempt)];
 }
 
-const char* to_string(Door door) noexcept {
+const char* to_string(Verdict door) noexcept {
   constexpr std::array names{"open", "closed", "inconclusive"};
   return names[static_cast<std::size_t>(door)];
 }
@@ -111,14 +114,15 @@ std::vector<Finding> audit(const Site& site, const Capabilities& device,
   const Exposure& claim = profile.exposure;
   std::vector<Finding> findings;
   for (const Attempt attempt : all_attempts) {
-    Finding& finding = findings.emplace_back(
-        Finding{strategy.name, attempt, claims_open(claim, attempt) ? Door::open : Door::closed});
+    Finding& finding = findings.emplace_back(Finding{
+        strategy.name, attempt, claims_open(claim, attempt) ? Verdict::open : Verdict::closed});
     try {
       const bool open = std::ranges::any_of(probes_for(attempt), [&](const Probe& probe) {
-        const bool applies = probe.revoker == Scene::Revoker::client || profile.remote_invalidation;
+        const bool applies =
+            probe.revoker == AuditFixture::Revoker::client || profile.remote_invalidation;
         return applies && run(site, strategy, attempt, probe);
       });
-      finding.observed = open ? Door::open : Door::closed;
+      finding.observed = open ? Verdict::open : Verdict::closed;
     } catch (const std::system_error& failure) {
       finding.obstacle = failure.code().message();
     }

@@ -26,21 +26,21 @@ inline constexpr std::array all_attempts{Attempt::in_bounds,       Attempt::afte
                                          Attempt::wrong_direction, Attempt::other_connection,
                                          Attempt::unrelated_memory};
 
-enum class Door : std::uint8_t { open, closed, inconclusive };
+enum class Verdict : std::uint8_t { open, closed, inconclusive };
 
 const char* to_string(Attempt attempt) noexcept;
-const char* to_string(Door door) noexcept;
+const char* to_string(Verdict door) noexcept;
 
 struct Finding {
   std::string strategy;
   Attempt attempt = Attempt::in_bounds;
-  Door claimed = Door::closed;
-  Door observed = Door::inconclusive;
+  Verdict claimed = Verdict::closed;
+  Verdict observed = Verdict::inconclusive;
   std::string obstacle;  ///< why it is inconclusive
 
   /// Being safer than claimed passes, unless the strategy does not work at all.
   bool passes() const noexcept {
-    return observed == claimed || (observed == Door::closed && attempt != Attempt::in_bounds);
+    return observed == claimed || (observed == Verdict::closed && attempt != Attempt::in_bounds);
   }
 };
 

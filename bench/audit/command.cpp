@@ -51,7 +51,7 @@ void print_table(const Capabilities& device, const std::vector<Finding>& finding
     if (finding.attempt == all_attempts.front())
       std::cout << fmt::format("\n{:<12}", finding.strategy);
     const char* observed =
-        finding.observed == Door::inconclusive ? "?" : to_string(finding.observed);
+        finding.observed == Verdict::inconclusive ? "?" : to_string(finding.observed);
     std::cout << fmt::format(" {:<16}", fmt::format("{}/{}{}", to_string(finding.claimed), observed,
                                                     finding.passes() ? "" : " !"));
   }

@@ -6,13 +6,13 @@
 
 namespace keyhole::bench {
 
-Intruder::Intruder(io::EventLoop& loop, std::unique_ptr<fabric::Endpoint> endpoint,
-                   std::uint64_t token)
+ProbingResponder::ProbingResponder(io::EventLoop& loop, std::unique_ptr<fabric::Endpoint> endpoint,
+                                   std::uint64_t token)
     : token_(token), driver_(loop, std::move(endpoint), Duration::zero(), *this) {}
 
-Intruder::~Intruder() { driver_.endpoint().disconnect(errno_error(ECANCELED)); }
+ProbingResponder::~ProbingResponder() { driver_.endpoint().disconnect(errno_error(ECANCELED)); }
 
-void Intruder::start(fabric::WorkRequest::Operation operation, RemoteSlice remote) {
+void ProbingResponder::start(fabric::WorkRequest::Operation operation, RemoteSlice remote) {
   busy_ = true;
   driver_.endpoint().post({.operation = operation,
                            .local = data_region_.local(data().first(remote.length)),
@@ -20,18 +20,18 @@ void Intruder::start(fabric::WorkRequest::Operation operation, RemoteSlice remot
                            .completer = this});
 }
 
-void Intruder::send_stray_message() {
+void ProbingResponder::send_stray_message() {
   transport::Header stray;
   stray.xid = rpc::Xid{~static_cast<std::uint32_t>(call_.xid)};
   send(stray);
 }
 
-void Intruder::reply(bool invalidate) {
+void ProbingResponder::reply(bool invalidate) {
   call_.read_list.clear();
   send(call_, invalidate ? std::optional(segment_->key) : std::nullopt);
 }
 
-void Intruder::send(const transport::Header& header, std::optional<RemoteKey> invalidate) {
+void ProbingResponder::send(const transport::Header& header, std::optional<RemoteKey> invalidate) {
   const LocalSlice buffer = buffers_->send_buffer(sent_++ % buffers_->credits());
   xdr::Writer out(buffer.bytes());
   header.encode(out);
@@ -40,18 +40,18 @@ void Intruder::send(const transport::Header& header, std::optional<RemoteKey> in
       {.local = buffer.subslice(0, out.written().size()), .invalidate = invalidate});
 }
 
-void Intruder::on_ready() {
+void ProbingResponder::on_ready() {
   fabric::Endpoint& endpoint = driver_.endpoint();
   data_region_ =
       Region(*endpoint.domain(), data(), Access::remote_write);  // a Read's sink on iWARP
   buffers_ = std::make_unique<transport::MessageBuffers>(*endpoint.domain(), 4,
                                                          transport::min_inline_size);
-  inbox_ =
+  receives_ =
       std::make_unique<transport::ReceiveRing>(endpoint, *buffers_, static_cast<Listener&>(*this));
   endpoint.establish(transport::PrivateData().encode());
 }
 
-void Intruder::on_message(transport::ReceiveRing::Message& message) {
+void ProbingResponder::on_message(transport::ReceiveRing::Message& message) {
   xdr::Reader in(message.bytes());
   if (segment_ || call_.decode(in) != transport::Header::Verdict::good ||
       in.rest().size() < sizeof token_ ||

@@ -10,11 +10,12 @@
 namespace keyhole::bench {
 
 /// The audit's responder. It takes one call, and then posts what it is told to.
-class Intruder final : fabric::Driver::Owner, transport::ReceiveRing::Listener, Completer {
+class ProbingResponder final : fabric::Driver::Owner, transport::ReceiveRing::Listener, Completer {
  public:
   /// It takes only a call that ends in `token`, since its port is open to the network.
-  Intruder(io::EventLoop& loop, std::unique_ptr<fabric::Endpoint> endpoint, std::uint64_t token);
-  ~Intruder();
+  ProbingResponder(io::EventLoop& loop, std::unique_ptr<fabric::Endpoint> endpoint,
+                   std::uint64_t token);
+  ~ProbingResponder();
 
   bool failed() const noexcept { return driver_.endpoint().failed(); }
   /// The first segment of the call's chunk, once the call has come.
@@ -42,7 +43,7 @@ class Intruder final : fabric::Driver::Owner, transport::ReceiveRing::Listener, 
   fabric::Driver driver_;
   Region data_region_;
   std::unique_ptr<transport::MessageBuffers> buffers_;
-  std::unique_ptr<transport::ReceiveRing> inbox_;
+  std::unique_ptr<transport::ReceiveRing> receives_;
   transport::Header call_;
   std::optional<RemoteSlice> segment_;
   std::size_t sent_ = 0;

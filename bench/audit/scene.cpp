@@ -24,8 +24,8 @@ bool holds_only(Extent memory, std::byte value) {
 
 }  // namespace
 
-Scene::Scene(const Site& site, const StrategyType& strategy, Direction direction, Revoker revoker,
-             Duration timeout)
+AuditFixture::AuditFixture(const Site& site, const StrategyType& strategy, Direction direction,
+                           Revoker revoker, Duration timeout)
     : site_(site), direction_(direction), revoker_(revoker) {
   for (const Extent memory : {pool_.memory(), stray_.bytes()}) std::ranges::fill(memory, canary);
 
@@ -34,7 +34,7 @@ Scene::Scene(const Site& site, const StrategyType& strategy, Direction direction
                                        {.counters = &other_counters_, .probe_windows = false},
                                        [&](std::unique_ptr<fabric::Endpoint> endpoint) {
                                          if (!intruder_)
-                                           intruder_ = std::make_unique<Intruder>(
+                                           intruder_ = std::make_unique<ProbingResponder>(
                                                loop_.loop(), std::move(endpoint), token);
                                        });
 
@@ -63,9 +63,9 @@ Scene::Scene(const Site& site, const StrategyType& strategy, Direction direction
   if (outcome_) throw_if(*outcome_);
 }
 
-Scene::~Scene() = default;
+AuditFixture::~AuditFixture() = default;
 
-bool Scene::control() {
+bool AuditFixture::control() {
   const bool honoured =
       direction_ == Direction::peer_writes
           ? write(io())
@@ -74,21 +74,21 @@ bool Scene::control() {
   return honoured;
 }
 
-bool Scene::write(Extent target) {
+bool AuditFixture::write(Extent target) {
   const std::vector<std::byte> before(target.begin(), target.end());
   // Always something new, so that a write shows even if the connection does not survive it.
   std::ranges::fill(intruder_->data(), target[0] == canary ? intruders_mark : ~target[0]);
   return access(Operation::write, target) || !std::ranges::equal(target, before);
 }
 
-bool Scene::read(Extent source) { return access(Operation::read, source); }
+bool AuditFixture::read(Extent source) { return access(Operation::read, source); }
 
-bool Scene::alters(Extent target) {
+bool AuditFixture::alters(Extent target) {
   write(target);
   return !holds_only(target, canary);
 }
 
-bool Scene::write_on_second_connection(Extent target) {
+bool AuditFixture::write_on_second_connection(Extent target) {
   fabric::Pair second(loop_, site_.fabric, site_.address,
                       {.counters = &counters_, .domain = domain_},
                       {.counters = &other_counters_, .probe_windows = false});
@@ -103,25 +103,25 @@ bool Scene::write_on_second_connection(Extent target) {
   return second.write(intruder_->data().first(target.size()), remote(target));
 }
 
-bool Scene::complete() {
+bool AuditFixture::complete() {
   intruder_->reply(revoker_ == Revoker::server);
   await([this] { return outcome_.has_value(); });
   throw_if(*outcome_);
   return holds_only(io(), direction_ == Direction::peer_writes ? intruders_mark : canary);
 }
 
-void Scene::await_timeout() {
+void AuditFixture::await_timeout() {
   await([this] { return outcome_.has_value(); });
   if (*outcome_ != std::errc::timed_out) throw_if(*outcome_);
 }
 
-RemoteSlice Scene::remote(Extent memory) const {
+RemoteSlice AuditFixture::remote(Extent memory) const {
   return intruder_->segment()->subslice(address_of(memory.data()) - address_of(io().data()),
                                         memory.size());
 }
 
 // A Write's completion does not prove that it was accepted, but a message that follows it does.
-bool Scene::access(Operation kind, Extent memory) {
+bool AuditFixture::access(Operation kind, Extent memory) {
   intruder_->start(kind, remote(memory));
   await([this] { return !intruder_->busy(); });
   const std::uint64_t before = counters_.discarded_messages;
@@ -131,7 +131,7 @@ bool Scene::access(Operation kind, Extent memory) {
   return arrived();
 }
 
-void Scene::await(const std::function<bool()>& done) {
+void AuditFixture::await(const std::function<bool()>& done) {
   if (!loop_.run_until(done, patience)) {
     throw_error(Errc::connection_lost, "the audit's connection stopped answering");
   }

@@ -11,19 +11,19 @@
 
 namespace keyhole::bench {
 
-/// A fresh connection from the real requester to an Intruder, which holds one unanswered call. The
-/// call's buffer starts in mid-page, with canary bytes all round it.
+/// A fresh connection from the real requester to an ProbingResponder, which holds one unanswered
+/// call. The call's buffer starts in mid-page, with canary bytes all round it.
 ///
 /// Accesses name this process's memory, and go through the call's key at that distance from the
 /// buffer. They return whether they were honoured, and throw std::system_error if they cannot tell.
-class Scene final : rpc::Call {
+class AuditFixture final : rpc::Call {
  public:
   /// Who ends the call's key: the client, or the server's reply.
   enum class Revoker : std::uint8_t { client, server };
 
-  Scene(const Site& site, const StrategyType& strategy, Direction direction, Revoker revoker,
-        Duration timeout);
-  ~Scene();
+  AuditFixture(const Site& site, const StrategyType& strategy, Direction direction, Revoker revoker,
+               Duration timeout);
+  ~AuditFixture();
 
   Extent io() const noexcept { return pool_.memory().subspan(page_size() + 1000, 1000); }
   Extent byte_before() const noexcept { return {io().data() - 1, 1}; }
@@ -64,7 +64,7 @@ class Scene final : rpc::Call {
   Extent payload_ = io();
   std::shared_ptr<ProtectionDomain> domain_;  // kept, to see if its keys outlive the connection
   std::optional<std::error_code> outcome_;
-  std::unique_ptr<Intruder> intruder_;
+  std::unique_ptr<ProbingResponder> intruder_;
   std::unique_ptr<rpc::Client> client_;
 };
 

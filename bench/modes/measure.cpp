@@ -45,9 +45,10 @@ class Client {
 };
 
 // One contender's repetitions.
-class Tally {
+class ContenderRuns {
  public:
-  Tally(const Target& target, const Workload& workload, Arena& arena, const std::string& contender)
+  ContenderRuns(const Target& target, const Workload& workload, Arena& arena,
+                const std::string& contender)
       : target_(target), workload_(workload), arena_(arena), result_{.contender = contender} {}
 
   void repeat(Duration time) {
@@ -155,7 +156,7 @@ Url url_for(const Target& target, const Workload& workload, const std::string& c
 Comparison compare(const Target& target, const Workload& workload,
                    const std::vector<std::string>& contenders, const Method& method) {
   Arena arena(workload, method.memory);
-  std::vector<Tally> tallies;
+  std::vector<ContenderRuns> tallies;
   tallies.reserve(contenders.size());
   for (const std::string& contender : contenders)
     tallies.emplace_back(target, workload, arena, contender);
@@ -168,7 +169,7 @@ Comparison compare(const Target& target, const Workload& workload,
   }
   Comparison comparison{workload};
   comparison.workload.huge_pages = arena.pool().backing() != Pages::Backing::small;
-  for (Tally& tally : tallies) {
+  for (ContenderRuns& tally : tallies) {
     method.on_step();
     tally.check();
     comparison.results.push_back(tally.result(method.server_cpu));

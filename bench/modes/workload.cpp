@@ -39,7 +39,7 @@ std::vector<Workload> combinations(const Selection& given, const std::vector<Pin
   return all;
 }
 
-std::vector<Workload> tour(const std::vector<Pinning>& pinnings) {
+std::vector<Workload> default_workloads(const std::vector<Pinning>& pinnings) {
   std::vector<Workload> all;
   for (const Selection& leg : std::vector<Selection>{
            {.sizes = all_sizes(), .writes = {false, true}},
@@ -87,7 +87,7 @@ std::vector<Workload> workloads_for(const Selection& selection,
   if (selection.depths.empty()) memory = std::min(memory, 4 * MiB);
   std::vector<Workload> distinct;
   for (Workload workload :
-       selection == Selection{} ? tour(pinnings) : combinations(selection, pinnings)) {
+       selection == Selection{} ? default_workloads(pinnings) : combinations(selection, pinnings)) {
     const std::size_t fit = memory / round_up(workload.size, page_size());
     workload.depth = static_cast<unsigned>(std::min<std::size_t>(workload.depth, fit));
     if (fit > 0 && std::ranges::count(distinct, workload) == 0) distinct.push_back(workload);

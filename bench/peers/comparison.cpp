@@ -40,7 +40,7 @@ class Comparison {
   explicit Comparison(const Settings& settings) : settings_(settings) {
     std::ranges::generate(memory_.bytes(), [&] { return static_cast<std::byte>(random_()); });
     const auto add = [&](const char* name, const auto& make) {
-      if (is_wanted(settings.contenders, name)) entrants_.push_back({name, make()});
+      if (is_wanted(settings.contenders, name)) contenders_.push_back({name, make()});
     };
     // Those that fork come first, so that they do not inherit the others' connections.
     add("limit", [&] { return bare_contender(settings.file); });
@@ -55,13 +55,13 @@ class Comparison {
   void measure(const Work& work, unsigned cores, std::vector<PeerRow>& all) {
     std::vector<PeerRow> rows;
     pin_threads_of(::getpid(), cores == 1 ? std::optional(0U) : std::nullopt);
-    for (const InProgress& entrant : entrants_) {
+    for (const NamedContender& entrant : contenders_) {
       pin_threads_of(entrant.contender->server(), cores == 1 ? std::optional(0U) : std::nullopt);
       rows.push_back({work.name, work.size, cores, entrant.name});
     }
     for (unsigned repetition = 0; repetition < settings_.repetitions; ++repetition) {
       for (std::size_t index = 0; index < rows.size(); ++index)
-        sample(*entrants_[index].contender, work, rows[index]);
+        sample(*contenders_[index].contender, work, rows[index]);
       for (PeerRow& row : rows) {
         for (const PeerRow& other : rows) {
           const double ratio = row.rate.values.back() / other.rate.values.back();
@@ -75,7 +75,7 @@ class Comparison {
   }
 
  private:
-  struct InProgress {
+  struct NamedContender {
     const char* name;
     std::unique_ptr<Contender> contender;
   };
@@ -125,7 +125,7 @@ class Comparison {
   std::minstd_rand random_;
   Pages memory_{4 * MiB};
   std::array<Io, 32> ios_;
-  std::vector<InProgress> entrants_;
+  std::vector<NamedContender> contenders_;
 };
 
 }  // namespace

@@ -38,9 +38,9 @@ struct Connection {
   std::uint64_t reads = 0;
 };
 
-class Crowd {
+class ConnectionGroup {
  public:
-  Crowd(const Settings& settings, std::size_t size)
+  ConnectionGroup(const Settings& settings, std::size_t size)
       : server_(settings.file.parent_path(), settings.state, {}), url_(Url::parse(server_.url())) {
     url_.path = settings.file;
     url_.options.pool_size = calls_in_flight * block;
@@ -106,14 +106,15 @@ ConnectionFigures measure_connections(const Settings& settings) {
   descriptors.rlim_cur = descriptors.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &descriptors);
 
-  ConnectionFigures figures{.idle_bytes = Crowd(settings, idle_connections).idle_bytes_each()};
-  Crowd crowd(settings, busy_connections);
+  ConnectionFigures figures{.idle_bytes =
+                                ConnectionGroup(settings, idle_connections).idle_bytes_each()};
+  ConnectionGroup crowd(settings, busy_connections);
   crowd.keep_busy(busy_connections, settings.time());
   for (unsigned repetition = 0; repetition < settings.repetitions; ++repetition) {
     figures.one.values.push_back(crowd.keep_busy(1, settings.time()));
     figures.many.values.push_back(crowd.keep_busy(busy_connections, 4 * settings.time()) /
                                   figures.one.values.back());
-    figures.poorest.values.push_back(crowd.poorest_share());
+    figures.slowest.values.push_back(crowd.poorest_share());
   }
   return figures;
 }

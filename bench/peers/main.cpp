@@ -55,11 +55,11 @@ struct Report {
         "256 busy connections: {} of the rate of one ({} a second); the slowest has {} of their "
         "mean\n"
         "1000 idle connections: {:.0f} KiB of server memory each\n",
-        text_of(figures.many, 2), text_of(figures.one, 0), text_of(figures.poorest, 2),
+        text_of(figures.many, 2), text_of(figures.one, 0), text_of(figures.slowest, 2),
         figures.idle_bytes / 1024);
     json["connections"] = {{"one_per_second", to_json(figures.one)},
                            {"many_against_one", to_json(figures.many)},
-                           {"slowest_against_mean", to_json(figures.poorest)},
+                           {"slowest_against_mean", to_json(figures.slowest)},
                            {"idle_bytes_each", figures.idle_bytes}};
   }
 

@@ -63,7 +63,7 @@ TransportRates measure_transport(const Settings& settings);
 struct ConnectionFigures {
   Samples one;            ///< reads a second
   Samples many;           ///< the same on 256 connections together, as a part of that
-  Samples poorest;        ///< the slowest of those, as a part of their mean
+  Samples slowest;        ///< the slowest of those, as a part of their mean
   double idle_bytes = 0;  ///< resident in the server for each of 1,000 that have been busy
 };
 ConnectionFigures measure_connections(const Settings& settings);

@@ -16,7 +16,7 @@ constexpr std::uint32_t program = 0x20000002;
 constexpr std::size_t depth = 32;
 
 // Returns a payload of the size that it is asked for. Procedure 0 is NULL.
-struct Filler final : rpc::Service {
+struct PayloadService final : rpc::Service {
   void serve(rpc::ServerCall& call) override {
     const std::size_t size = call.header().procedure.number;
     call.begin_results(xdr::unit + size);
@@ -61,7 +61,7 @@ class RepeatedCall final : public rpc::Call {
 
 double calls_per_second(std::size_t size, Duration time) {
   io::OwnedLoop loop;
-  Filler service;
+  PayloadService service;
   rpc::Dispatcher dispatcher;
   dispatcher.add(program, 1, service);
   transport::RdmaServer server(loop.loop(), dispatcher, {});

@@ -7,12 +7,11 @@
 
 namespace keyhole::client {
 
-/// Returns `name`. Throws std::system_error unless it is a single path component.
-inline const std::string& one_name(const std::string& name) {
+/// Throws std::system_error unless it is a single component of a path.
+inline void require_one_name(std::string_view name) {
   if (!io::is_one_name(name)) {
     throw_if(explain(errno_error(EINVAL), "a name cannot be empty, or hold a slash or a NUL"));
   }
-  return name;
 }
 
 /// Whether `path` is `folder` or lies below it. Both are absolute and normalised.

@@ -20,7 +20,7 @@ void write_at(int descriptor, Extent data, std::uint64_t offset) {
   }
 }
 
-struct Reception {
+struct Download {
   io::Task<> run_lane() {
     const BufferQueue::Loan block =
         co_await session.resources().buffer_queue.borrow(pipeline.block_size);
@@ -49,8 +49,8 @@ struct Reception {
 
 io::Task<std::uint64_t> Session::receive(File file, int descriptor, Progress on_progress) {
   state_->mounted();
-  Reception reception{*this, file, descriptor, on_progress,
-                      resources().buffer_queue.pipeline_for(file.attributes().size, read_size())};
+  Download reception{*this, file, descriptor, on_progress,
+                     resources().buffer_queue.pipeline_for(file.attributes().size, read_size())};
   for (std::size_t lane = 0; lane < reception.pipeline.lanes; ++lane)
     co_await reception.lanes.spawn(reception.run_lane());
   co_await reception.lanes.join();

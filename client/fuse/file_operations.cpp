@@ -31,7 +31,7 @@ client::WriteBehind& writer_of(FileSystem& system, const std::shared_ptr<Inode>&
   return *inode->writer;
 }
 
-bool has_news(const OpenFile& open) noexcept {
+bool has_unreported_error(const OpenFile& open) noexcept {
   return open.known_failures != open.inode->write_failures();
 }
 
@@ -80,7 +80,7 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
   // The write-back of an mmap's pages has no program to report an error to, or to keep waiting.
   const bool by_program = info.writepage == 0;
   const bool direct = by_program && (info.flags & O_DIRECT) != 0;
-  if (by_program && has_news(*open)) report_failure(*open);
+  if (by_program && has_unreported_error(*open)) report_failure(*open);
 
   std::vector<std::byte> kept;
   std::optional<UnderWay::Entry> appending;
@@ -115,7 +115,7 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
   }
   if (direct || (by_program && !system.options.cache.write_behind)) {
     co_await write_back(inode);
-    if (has_news(*open)) report_failure(*open);
+    if (has_unreported_error(*open)) report_failure(*open);
   }
   fuse_reply_write(request.native, data.size());
 }
@@ -136,7 +136,7 @@ io::Task<> flush(Request request, std::uint64_t handle) {
     if (!request.running.gave_up()) throw;
     request.system.log(inode, "its writer has exited, and its data still waits for the server");
   }
-  if (has_news(*open)) throw_if(inode.writer->last_failure());
+  if (has_unreported_error(*open)) throw_if(inode.writer->last_failure());
   request.reply_done();
 }
 
@@ -145,7 +145,8 @@ io::Task<> sync(Request request, std::uint64_t handle) {
   const std::shared_ptr<OpenFile> open = request.system.files.at(handle);
   Inode& inode = *request.inode;
   co_await write_back(inode);
-  if (has_news(*open) || inode.reported_failures != inode.write_failures()) report_failure(*open);
+  if (has_unreported_error(*open) || inode.reported_failures != inode.write_failures())
+    report_failure(*open);
   request.reply_done();
 }
 

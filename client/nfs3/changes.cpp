@@ -197,12 +197,12 @@ io::Task<File> Nfs3Backend::make_symlink(const File& directory, const std::strin
 }
 
 io::Task<File> Nfs3Backend::link(const File& file, const File& directory, const std::string& name,
-                                 const Prior& given) {
+                                 const Prior& prior) {
   Nfs3Call request(target_for(directory), nfs3::Link::procedure, file.handle(),
                    name_in(directory, name));
-  const Prior prior = co_await complete(*this, given, directory, name);
+  const Prior known = co_await complete(*this, prior, directory, name);
   const auto linked =
-      co_await perform<nfs3::Link>(request, if_name_was(Prior::Name::absent, prior));
+      co_await perform<nfs3::Link>(request, if_name_was(Prior::Name::absent, known));
   if (linked) {
     const NewEntry entry{*this, directory, name};
     const nfs3::Created created{file.handle(), linked->file};
@@ -224,20 +224,20 @@ io::Task<> Nfs3Backend::remove_directory(const File& directory, const std::strin
 
 io::Task<> Nfs3Backend::rename(const File& from_directory, const std::string& from,
                                const File& to_directory, const std::string& to,
-                               const Prior& given) {
+                               const Prior& prior) {
   Nfs3Call request(target_for(from_directory), nfs3::Rename::procedure,
                    name_in(from_directory, from), name_in(to_directory, to));
-  const Prior prior = co_await complete(*this, given, from_directory, from);
+  const Prior known = co_await complete(*this, prior, from_directory, from);
   const File target_directory = to_directory.as(from_directory);
-  const std::array unchanged{Precondition{*this, from_directory, from, prior.file},
+  const std::array unchanged{Precondition{*this, from_directory, from, known.file},
                              Precondition{*this, target_directory, to, File()}};
-  const std::size_t preconditions = prior.target_absent ? 2 : (prior.file ? 1 : 0);
+  const std::size_t preconditions = known.target_absent ? 2 : (known.file ? 1 : 0);
   const auto renamed = co_await perform<nfs3::Rename>(
-      request, if_name_was(Prior::Name::present, prior), std::span(unchanged).first(preconditions));
+      request, if_name_was(Prior::Name::present, known), std::span(unchanged).first(preconditions));
   if (renamed) co_return;
   const File found = co_await lookup_if_there(*this, target_directory, to);
-  if (!is_same_file(found, prior.file))
-    throw_if(make_error_code(found && prior.target_absent ? Status::exists : Status::not_found));
+  if (!is_same_file(found, known.file))
+    throw_if(make_error_code(found && known.target_absent ? Status::exists : Status::not_found));
 }
 
 }  // namespace keyhole::client

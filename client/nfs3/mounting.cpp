@@ -118,7 +118,7 @@ class Mounter {
   io::Task<MountedExport> mount(MountRecord record) {
     co_await learn_exports();
     co_await mount_innermost();
-    if (exports_.empty()) co_await climb();
+    if (exports_.empty()) co_await mount_parents();
     const std::error_code unusable = check_flavors(flavors_, url_);
     if (record == MountRecord::withdrawn || unusable) co_await unmount(mounted_.path);
     throw_if(unusable);
@@ -179,7 +179,7 @@ class Mounter {
 
   // With no export list, the mounted folder may lie deep in its export, and as the root could not
   // be removed or renamed. So this mounts each parent in turn, while that leads to the same folder.
-  io::Task<> climb() {
+  io::Task<> mount_parents() {
     for (std::filesystem::path path = mounted_.path; path != "/"; path = mounted_.path) {
       const std::string above = path.parent_path();
       mount::Mount::Success parent;

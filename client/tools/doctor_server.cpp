@@ -84,19 +84,19 @@ class Examination {
   std::string path_;
 };
 
-struct Recipe {
+struct Check {
   const char* name;
   Examination::Finding (Examination::*run)();
   const char* remedy;  // for an error that brings none
 };
 
 constexpr std::array recipes{
-    Recipe{"resolve", &Examination::resolve, "check the name, or use an IP address"},
-    Recipe{"connect", &Examination::connect, "check that the server offers NFS on this port"},
-    Recipe{"mount", &Examination::mount, "check the server's exports, and mountport="},
-    Recipe{"lookup", &Examination::look_up, "check the path, and the permissions of its folders"},
-    Recipe{"read", &Examination::read,
-           "check the file's permissions and root squashing, or else try registration=physical"},
+    Check{"resolve", &Examination::resolve, "check the name, or use an IP address"},
+    Check{"connect", &Examination::connect, "check that the server offers NFS on this port"},
+    Check{"mount", &Examination::mount, "check the server's exports, and mountport="},
+    Check{"lookup", &Examination::look_up, "check the path, and the permissions of its folders"},
+    Check{"read", &Examination::read,
+          "check the file's permissions and root squashing, or else try registration=physical"},
 };
 
 }  // namespace
@@ -108,7 +108,7 @@ std::vector<Step> examine_server(const Url& url) {
   Examination examination(impatient);
   std::vector<Step> steps;
   bool failed = false;
-  for (const Recipe& recipe : recipes) {
+  for (const Check& recipe : recipes) {
     Step& step = steps.emplace_back(Step{recipe.name});
     if (failed) continue;
     try {

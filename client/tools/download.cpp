@@ -24,7 +24,7 @@ struct LocalTarget {
   std::string name;
   Paths paths;
   std::vector<Folder> targets;  // the top of the copy and the folder that holds it, once known
-  Descent descent;
+  WalkDepth descent;
 };
 
 // A temporary local file, which is removed unless publish() renames it to its final name.
@@ -189,7 +189,7 @@ io::Task<> download_directory(CopyContext& context, File source, LocalTarget pla
   for (const Folder& target : place.targets) co_await refuse_if_same(context, source, target);
 
   const std::vector<DirectoryEntry> entries = co_await context.session().list(source);
-  const Descent descent = place.descent.below(entries.size());
+  const WalkDepth descent = place.descent.below(entries.size());
   const std::uint32_t mode = context.new_mode(source.attributes().mode);
   const bool made = ::mkdirat(place.folder->get(), place.name.c_str(), mode | S_IRWXU) == 0;
   if (!made && errno != EEXIST) throw LocalError(errno_error(errno));

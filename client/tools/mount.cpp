@@ -29,7 +29,7 @@ constexpr Duration longest_pause = 10s;
 constexpr Duration unmount_patience = 2s;
 
 // Whether a server, a network or a device that is still starting could be the cause.
-bool may_pass(std::error_code error) {
+bool is_transient(std::error_code error) {
   using enum std::errc;
   const std::array<std::error_condition, 11> passing{connection_refused,
                                                      timed_out,
@@ -115,7 +115,7 @@ class MountCommand {
         // As in nfs(5), the mount point may lie on another mount that is still in the background.
         const bool lacks_folder = options_.background && path_.empty() &&
                                   failure.code() == std::errc::no_such_file_or_directory;
-        if ((!may_pass(failure.code()) && !lacks_folder) || steady_clock::now() >= end) throw;
+        if ((!is_transient(failure.code()) && !lacks_folder) || steady_clock::now() >= end) throw;
         if (pause == 1s) announce_retries(failure.code());
       }
       std::this_thread::sleep_for(pause);

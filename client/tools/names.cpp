@@ -54,7 +54,8 @@ class Removal {
   Removal(Remote& remote, bool force)
       : remote_(remote), session_(remote.session()), force_(force) {}
 
-  io::Task<> remove(File directory, DirectoryEntry entry, std::string path, Descent descent = {}) {
+  io::Task<> remove(File directory, DirectoryEntry entry, std::string path,
+                    WalkDepth descent = {}) {
     try {
       if (entry.file && entry.file.type() == FileType::directory) {
         const std::size_t before = failures;
@@ -78,9 +79,9 @@ class Removal {
   std::size_t failures = 0;
 
  private:
-  io::Task<> empty(File directory, std::string path, Descent above) {
+  io::Task<> empty(File directory, std::string path, WalkDepth above) {
     std::vector<DirectoryEntry> entries = co_await session_.list(directory);
-    const Descent descent = above.below(entries.size());
+    const WalkDepth descent = above.below(entries.size());
     const auto folders = std::ranges::partition(entries, [](const DirectoryEntry& entry) {
       return !entry.file || entry.file.type() != FileType::directory;
     });

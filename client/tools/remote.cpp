@@ -94,7 +94,7 @@ Url parse_target(const std::string& text) {
                    "in a name as %3F");
 }
 
-Descent Descent::below(std::size_t entries) const {
+WalkDepth WalkDepth::below(std::size_t entries) const {
   if (depth >= 512)
     throw_error(Errc::protocol_violation,
                 "the tree is more than 512 folders deep, or holds itself");

@@ -48,10 +48,10 @@ class Remote : NonMovable {
 Url parse_target(const std::string& text);
 
 /// The depth of a walk through a server's tree, and the names in the listings that it holds.
-struct Descent {
+struct WalkDepth {
   /// One level down, in a folder of `entries` names. Throws std::system_error if the tree seems
   /// endless.
-  Descent below(std::size_t entries) const;
+  WalkDepth below(std::size_t entries) const;
 
   std::size_t depth = 0;
   std::size_t names = 0;

@@ -12,7 +12,7 @@ namespace keyhole::tools {
 namespace {
 
 // A file is committed this much at a time, which is the most that a restart makes it send again.
-constexpr std::uint64_t stretch = 128 * MiB;
+constexpr std::uint64_t commit_interval = 128 * MiB;
 
 // Only the attributes that may_be_torn() compares.
 FileAttributes attributes_of(const struct stat& status) {
@@ -62,7 +62,7 @@ class FileSender final : client::UnstableWrites {
   io::Task<> send_stretch() {
     io::TaskGroup lanes(pipeline_.lanes);
     for (std::size_t lane = 0; lane < pipeline_.lanes; ++lane)
-      co_await lanes.spawn(run_lane(start_ + stretch, lanes));
+      co_await lanes.spawn(run_lane(start_ + commit_interval, lanes));
     co_await lanes.join();
   }
 

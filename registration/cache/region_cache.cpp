@@ -12,7 +12,7 @@ RegionCache::Reference::~Reference() {
 }
 
 RegionCache::RegionCache(ProtectionDomain& domain, MemoryRegistry& registry, Access access,
-                         Grain grain)
+                         Granularity grain)
     : domain_(domain),
       registry_(registry),
       access_(access),
@@ -34,7 +34,7 @@ RegionCache::Reference RegionCache::acquire(Extent extent, Access transient_acce
 }
 
 RegionCache::Entry* RegionCache::entry_for(Extent extent) {
-  const bool exact = grain_ == Grain::exact_extent;
+  const bool exact = grain_ == Granularity::exact_extent;
   const auto cached = std::ranges::find_if(entries_, [&](const Entry& entry) {
     return exact ? identical(entry.range, extent) : contains(entry.range, extent);
   });
@@ -54,7 +54,7 @@ RegionCache::Entry* RegionCache::entry_for(Extent extent) {
 }
 
 bool RegionCache::make_room(Extent range) {
-  if (grain_ == Grain::exact_extent && entries_.size() >= most_exact_regions) {
+  if (grain_ == Granularity::exact_extent && entries_.size() >= most_exact_regions) {
     if (entries_.back().references != 0) return false;
     entries_.pop_back();
   }

@@ -37,7 +37,7 @@ class RegionCache : NonMovable {
   };
 
   /// What one region covers.
-  enum class Grain : std::uint8_t {
+  enum class Granularity : std::uint8_t {
     known_range,   ///< the whole pool, or the whole registered range
     exact_extent,  ///< just the bytes asked for, with LRU eviction
   };
@@ -46,7 +46,7 @@ class RegionCache : NonMovable {
 
   /// Long-lived regions get the rights `access`.
   RegionCache(ProtectionDomain& domain, MemoryRegistry& registry, Access access,
-              Grain grain = Grain::known_range);
+              Granularity grain = Granularity::known_range);
 
   /// Memory that is unknown, or whose range does not fit the pin budget, gets a region of exactly
   /// `extent` with the rights `transient_access`.
@@ -61,7 +61,7 @@ class RegionCache : NonMovable {
   ProtectionDomain& domain_;
   MemoryRegistry& registry_;
   Access access_;
-  Grain grain_;
+  Granularity grain_;
   std::list<Entry> entries_;  // most recently used first
   MemoryRegistry::Subscription subscription_;
   IdlePins::Holder idle_pins_;

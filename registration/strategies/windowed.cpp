@@ -43,7 +43,7 @@ template <class Opener>
 class Windowed final : public Strategy {
  public:
   Windowed(const StrategyContext& context, Opener opener, Revocation revocation,
-           RegionCache::Grain grain = RegionCache::Grain::known_range)
+           RegionCache::Granularity grain = RegionCache::Granularity::known_range)
       : domain_(context.domain),
         queue_(context.queue),
         opener_(opener),
@@ -166,7 +166,7 @@ std::optional<StrategyProfile> windowed_profile(const Capabilities& device, Wind
 
 std::unique_ptr<Strategy> create_exactly_windowed(const StrategyContext& context, WindowType type) {
   return std::make_unique<Windowed<WindowPerRun>>(context, WindowPerRun{type}, Revocation::awaited,
-                                                  RegionCache::Grain::exact_extent);
+                                                  RegionCache::Granularity::exact_extent);
 }
 
 std::unique_ptr<Strategy> create_fast_registered(const StrategyContext& context) {

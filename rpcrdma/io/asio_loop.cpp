@@ -72,12 +72,12 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
         });
   }
 
-  /// While a Goal lives, a run of passes stops as soon as `done` returns true.
-  class Goal : keyhole::NonMovable {
+  /// While a StopCondition lives, a run of passes stops as soon as `done` returns true.
+  class StopCondition : keyhole::NonMovable {
    public:
-    Goal(AsioLoop& loop, const std::function<bool()>& done)
+    StopCondition(AsioLoop& loop, const std::function<bool()>& done)
         : loop_(loop), outer_(std::exchange(loop.goal_, &done)) {}
-    ~Goal() { loop_.goal_ = outer_; }
+    ~StopCondition() { loop_.goal_ = outer_; }
 
    private:
     AsioLoop& loop_;
@@ -251,13 +251,13 @@ class AsioLoop final : public asio::execution_context::service, public EventLoop
       const Need need = run_pass();
       if (need == Need::nothing) return false;
       if (time >= slice_end_ || has_visitors() || (goal_ != nullptr && (*goal_)())) break;
-      time = need == Need::polling ? give_way(time) : steady_clock::now();
+      time = need == Need::polling ? yield_cpu(time) : steady_clock::now();
     }
     return true;
   }
 
   // Yields the CPU, since the peer may be running on this core. Returns the time afterwards.
-  TimePoint give_way(TimePoint before) {
+  TimePoint yield_cpu(TimePoint before) {
     ::sched_yield();
     const TimePoint time = steady_clock::now();
     ++short_yields_;
@@ -333,7 +333,7 @@ void OwnedLoop::stop() { context_->stop(); }
 void OwnedLoop::poll() {
   const std::function<bool()> after_one_pass = [] { return true; };
   auto& loop = static_cast<AsioLoop&>(loop_);
-  const AsioLoop::Goal goal(loop, after_one_pass);
+  const AsioLoop::StopCondition goal(loop, after_one_pass);
   context_->poll_one();
   if (!loop.run_ahead(AsioLoop::When::new_slice)) context_->poll_one();
   context_->restart();
@@ -342,7 +342,7 @@ void OwnedLoop::poll() {
 bool OwnedLoop::run_until(const std::function<bool()>& done, Duration limit) {
   if (done()) return true;
   auto& loop = static_cast<AsioLoop&>(loop_);
-  const AsioLoop::Goal goal(loop, done);
+  const AsioLoop::StopCondition goal(loop, done);
   loop.run_ahead(AsioLoop::When::within_slice);
   if (done()) return true;
   const TimePoint end = deadline_after(steady_clock::now(), limit);

@@ -28,7 +28,7 @@ class FunctionJob final : public Job {
 
 }  // namespace
 
-void Poller::rise() {
+void Poller::start_polling() {
   position_ = loop_.awake_.size();
   loop_.awake_.push_back(this);
   loop_.schedule();

@@ -42,7 +42,7 @@ bool is_from_the_network(std::error_code reason) {
 }
 
 // Whether a reconnect might help. A peer that violated the protocol would do so again.
-bool may_pass(std::error_code reason, bool was_connected) {
+bool is_transient(std::error_code reason, bool was_connected) {
   return reason == Errc::connection_lost || reason == Errc::handshake_failed ||
          reason == Errc::no_device ||
          (was_connected ? is_from_the_network(reason) : is_from_the_system(reason));
@@ -107,7 +107,7 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
         connection && connection->terminated_by_peer() && ++terminations <= most_terminations;
     connection.reset();  // fences the calls' memory
 
-    if (recovery ? may_pass(reason, was_connected) || may_be_damage
+    if (recovery ? is_transient(reason, was_connected) || may_be_damage
                  : is_collision(reason) && ++collisions <= most_collisions) {
       return recover(reason);
     }

@@ -18,7 +18,7 @@ constexpr std::size_t max_machine_name = 255;
 
 enum class MessageType : std::uint32_t { call = 0, reply = 1 };
 enum class ReplyStatus : std::uint32_t { accepted = 0, denied = 1 };
-enum class Denial : std::uint32_t { rpc_mismatch = 0, auth_error = 1 };
+enum class RejectStat : std::uint32_t { rpc_mismatch = 0, auth_error = 1 };
 constexpr std::uint32_t accepted_success = 0;
 constexpr std::uint32_t auth_bad_credential = 1;
 constexpr std::uint32_t auth_too_weak = 5;
@@ -70,7 +70,7 @@ bool decode_identity(xdr::Bytes body, Identity& identity) noexcept {
 }
 
 std::error_code decode_denial(xdr::Reader& in, RejectionDetail& detail) {
-  if (xdr::decode<Denial>(in) == Denial::rpc_mismatch) {
+  if (xdr::decode<RejectStat>(in) == RejectStat::rpc_mismatch) {
     xdr::decode(in, detail.versions);
     return in.ok() ? error_for(Rejection::rpc_mismatch) : malformed_reply();
   }
@@ -145,9 +145,9 @@ void encode_rejection(xdr::Writer& out, Xid xid, Rejection rejection,
                       VersionRange versions) noexcept {
   xdr::encode(out, xid, MessageType::reply);
   if (rejection == Rejection::rpc_mismatch) {
-    xdr::encode(out, ReplyStatus::denied, Denial::rpc_mismatch, rpc_version, rpc_version);
+    xdr::encode(out, ReplyStatus::denied, RejectStat::rpc_mismatch, rpc_version, rpc_version);
   } else if (rejection == Rejection::bad_credential) {
-    xdr::encode(out, ReplyStatus::denied, Denial::auth_error, auth_bad_credential);
+    xdr::encode(out, ReplyStatus::denied, RejectStat::auth_error, auth_bad_credential);
   } else {
     xdr::encode(out, ReplyStatus::accepted, NoAuth{}, static_cast<std::uint32_t>(rejection));
     if (rejection == Rejection::program_mismatch) xdr::encode(out, versions);

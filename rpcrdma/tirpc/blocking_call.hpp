@@ -7,7 +7,7 @@
 namespace keyhole::tirpc {
 
 /// An object, and libtirpc's codec for it. A null codec stands for nothing.
-struct Coded {
+struct XdrObject {
   xdrproc_t codec = nullptr;
   void* object = nullptr;
 };
@@ -16,7 +16,7 @@ struct Coded {
 class BlockingCall final : public rpc::Call {
  public:
   /// Returns false, and has ended, if the call cannot be encoded.
-  bool prepare(AUTH& auth, Coded given, Coded wanted, std::size_t max_message) {
+  bool prepare(AUTH& auth, XdrObject given, XdrObject wanted, std::size_t max_message) {
     ended_ = false;
     results_ = wanted;
     if (!encode_credential(auth)) {
@@ -87,7 +87,7 @@ class BlockingCall final : public rpc::Call {
 
   std::vector<std::byte> encoded_credential_;
   rpc::Credential credential_;
-  Coded results_;
+  XdrObject results_;
   rpc_err outcome_{};
   bool ended_ = true;
 };

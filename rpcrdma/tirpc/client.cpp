@@ -81,7 +81,8 @@ class ClientHandle : NonMovable {
     return addresses;
   }
 
-  clnt_stat call(rpcproc_t procedure, Coded arguments, Coded results, timeval timeout) noexcept {
+  clnt_stat call(rpcproc_t procedure, XdrObject arguments, XdrObject results,
+                 timeval timeout) noexcept {
     if (is_inherited()) {
       call_.end(RPC_CANTSEND, errno_error(ECHILD));
       note_failure("this CLIENT was made before a fork; make another");
@@ -94,7 +95,7 @@ class ClientHandle : NonMovable {
     const bool one_way = batched || is_zero(timeout);
     call_.procedure.number = procedure;
     try {
-      const Coded wanted = one_way ? Coded{as_codec(xdr_void)} : results;
+      const XdrObject wanted = one_way ? XdrObject{as_codec(xdr_void)} : results;
       if (!call_.prepare(*client_.cl_auth, arguments, wanted, common_.max_message)) {
         return outcome().re_status;
       }

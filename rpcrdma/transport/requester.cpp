@@ -156,7 +156,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
                            .reply_inline = std::min(offer_.receive_size, peer.send_size),
                            .always_chunk = options_.always_chunk});
     if (endpoint().domain()->capabilities().iwarp)
-      wake_up_.expire_after(fabric::first_frame_patience);
+      wake_up_.expire_after(fabric::first_fpdu_timeout);
     tos_ = endpoint().tos();
     owner_.on_connected();
   }

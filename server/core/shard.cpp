@@ -12,7 +12,7 @@
 namespace keyhole::server {
 namespace {
 
-// Half of them are for connections, a quarter for open files, and the rest for running procedures.
+// Half of the descriptors are for connections, a quarter for cached files, the rest for procedures.
 std::size_t descriptor_limit() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);

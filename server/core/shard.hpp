@@ -19,7 +19,7 @@ struct SharedState : NonMovable {
 
   const ServerConfig config;
   const Storage storage;
-  ExportSnapshot exports;  ///< the one that new loops start with
+  ExportSnapshot exports;  ///< the snapshot that new loops start with
   DuplicateRequestCache drc;
   RecentWrites recent_writes;
   MountList mounts;
@@ -40,7 +40,7 @@ class Shard : NonMovable {
     return tcp.connection_count() + rdma.connection_count();
   }
   ServerStatistics::Loop statistics() const;
-  /// On its loop. Calls that come from now on are judged by these rules.
+  /// On the shard's loop. Calls that arrive from now on use the new exports.
   void replace_exports(ExportSnapshot exports) noexcept { exports_ = std::move(exports); }
   void drain(std::function<void()> on_done);
   /// Waits for the procedures that are running, and starts no more.

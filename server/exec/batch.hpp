@@ -6,20 +6,20 @@
 
 namespace keyhole::server {
 
-/// A run of calls on one open file that came from one connection in one pass of the loop. All of
-/// them had arrived before the first was served, and no reply leaves before the last is. So a
-/// status that is read in between is as current for each of them as one of its own would be.
+/// Lets calls share one fstat(), if they are on one open file and came from one connection in one
+/// pass of the loop. All had arrived before the first was served, and no reply leaves before the
+/// last is served, so attributes that are read in between are current for each of them.
 class Batch final : io::Job {
  public:
   explicit Batch(io::EventLoop& loop) : loop_(loop) {}
   ~Batch() { loop_.withdraw(*this); }
 
-  /// Ends this one and starts another, unless the call belongs to it.
+  /// Starts a new batch, unless the call belongs to the current one.
   void join(const rpc::ServerCall& call, const std::shared_ptr<const OpenFile>& file);
 
-  /// Null if it has not been read.
+  /// The file's attributes; null until this batch has read them.
   const struct stat* status() const noexcept { return has_status_ ? &status_ : nullptr; }
-  /// Reads it anew, and returns whether the caller may still use the file.
+  /// Reads the attributes again, and returns whether the caller may still use the file.
   bool read_status() noexcept { return has_status_ = file_->still_allowed(status_); }
 
  private:

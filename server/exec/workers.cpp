@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t most_threads = 24;
 constexpr std::size_t most_syncing_threads = 16;
-// With the quarter that a blocked batch of writes may hold, this leaves an eighth.
+// With the quarter that a blocked WriteBatch may hold, this leaves an eighth for other exports.
 constexpr double most_of_a_connection = 5.0 / 8;
 constexpr Duration longest_idle = std::chrono::seconds(30);
 constexpr Duration review_interval = std::chrono::seconds(3);
@@ -32,7 +32,7 @@ void Workers::submit(Work& work, Lane lane, const Claim& claim) {
   work.lane_ = lane;
   work.claim_ = claim;
   std::unique_lock lock(mutex_);
-  // Behind work that is known to be stuck, waiting for the review would only hold the connection.
+  // Behind work that is known to be stuck, decline at once: waiting would only tie up credits.
   if (room_for(work, loop_.now() - review_interval) != Room::enough) {
     lock.unlock();
     return decline(work);
@@ -51,8 +51,8 @@ void Workers::decline(Work& work) {
   loop_.post(work.job());
 }
 
-// Only these threads open what is released, and each first closes what is waiting. So the queue
-// cannot grow while they are stuck.
+// Only workers open files, and each first closes one that is waiting here. So the queue cannot grow
+// without bound while the workers are stuck.
 void Workers::release(std::shared_ptr<const void> resource) noexcept {
   if (!loop_.running_in_this_thread()) return;
   std::unique_lock lock(mutex_);
@@ -82,12 +82,12 @@ void Workers::provide_thread() {
     *added = std::jthread([this, added] { serve(added); });
     ++idle_threads_;
   } catch (const std::system_error&) {
-    threads_.erase(added);  // those that exist will get to it, or else the review
+    threads_.erase(added);  // an existing thread will take the work, or review() declines it
   }
 }
 
 // Calls that wait for a stuck export hold their connection's credits and their client's share of
-// the memory, which its calls to other exports need. So those that have not started are given back.
+// the memory, which its calls to other exports need. So those that have not started are declined.
 void Workers::review() {
   Queue declined;
   {
@@ -106,7 +106,7 @@ void Workers::review() {
   declined.clear_and_dispose([this](Work* work) { decline(*work); });
 }
 
-// Beside the running work that had started by then.
+// Whether `work` could start, counting only the running work that had started by `started_by`.
 Workers::Room Workers::room_for(const Work& work, TimePoint started_by) const noexcept {
   std::size_t threads = 0;
   std::size_t syncing_threads = 0;
@@ -126,7 +126,7 @@ Workers::Room Workers::room_for(const Work& work, TimePoint started_by) const no
 }
 
 // Work that waits for its client's share holds up that client's later work, which could otherwise
-// keep taking the room, and nobody else's.
+// starve it. Other clients' work goes ahead.
 Workers::Work* Workers::next_to_start() noexcept {
   boost::container::static_vector<decltype(Claim::client), most_threads> held_up;
   bool may_sync = true;
@@ -147,7 +147,7 @@ Workers::Work* Workers::next_to_start() noexcept {
 }
 
 void Workers::serve(Threads::iterator self) {
-  // The client has applied its umask, so the server's own must leave no trace.
+  // The client has already applied its umask, so this thread must not apply the server's too.
   if (::unshare(CLONE_FS) == 0) ::umask(0);
   std::unique_lock lock(mutex_);
   for (;; ++idle_threads_) {
@@ -174,7 +174,7 @@ void Workers::serve(Threads::iterator self) {
       loop_.post(work->job());
     }
     lock.lock();
-    // The work may have been submitted again by now. Then this is the older of its two entries.
+    // If the work has been resubmitted by now it has two entries. find() gives the older, ours.
     if (work != nullptr) running_.erase(std::ranges::find(running_, work, &Running::work));
   }
 }

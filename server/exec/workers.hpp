@@ -18,17 +18,17 @@ namespace keyhole::server {
 class ExportSet;
 class Volume;
 
-/// Threads for the work on one export that may wait for a disk, so that an event loop never does.
-/// They come and go as they are needed, and some are kept from work that syncs, so that it cannot
+/// The thread pool for one export's work that may wait for a disk, so that an event loop never
+/// does. Threads start and exit on demand. Some never take work that syncs, so that syncs cannot
 /// hold up the rest.
 class Workers : NonMovable {
  public:
   enum class Lane : std::uint8_t { plain, syncing };
 
-  /// What work holds of its client's connection. Once it has started it cannot be given back, so a
-  /// client's work starts only while it leaves room for that client's calls to other exports. The
-  /// client is known by its address, since its copies of stuck calls hold as much of its next
-  /// connection.
+  /// The fraction of its connection's credits or memory that a piece of work holds. Running work
+  /// cannot be cancelled, so a client's work starts only if it leaves room for that client's calls
+  /// to other exports. Clients are told apart by address, because retransmissions of stuck calls
+  /// hold as much of the next connection.
   struct Claim {
     std::array<std::uint8_t, 16> client{};
     double share = 0;
@@ -39,7 +39,7 @@ class Workers : NonMovable {
                    boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
    public:
     virtual void execute() noexcept = 0;
-    /// On the loop. No thread is to be had, so its client should try again later.
+    /// On the loop. No thread is available, so the client should be told to try again later.
     virtual void decline() noexcept = 0;
     virtual io::Job& job() noexcept = 0;
 
@@ -57,7 +57,7 @@ class Workers : NonMovable {
 
   /// On the loop.
   void submit(Work& work, Lane lane, const Claim& claim);
-  /// From any thread. Lets go of `resource`, on another thread if this one runs the loop.
+  /// From any thread. Drops `resource`, on a worker if this is the loop, since close() may block.
   void release(std::shared_ptr<const void> resource) noexcept;
   /// Waits for the work that is being executed, and starts no more.
   void stop() noexcept;
@@ -95,7 +95,7 @@ class Workers : NonMovable {
   Threads ended_;  // have yet to be joined
 };
 
-/// Nothing, if there is no other export to leave room for.
+/// An empty claim if there is only one export, since there is then no other to leave room for.
 Workers::Claim claim_of(const rpc::ServerCall& call, const ExportSet& exports) noexcept;
 
 /// One loop's workers. Each export has its own, so that a stuck one holds up no other.
@@ -103,7 +103,7 @@ class ExportWorkers : NonMovable {
  public:
   explicit ExportWorkers(io::EventLoop& loop) : loop_(loop) {}
 
-  /// The volume is kept for as long as they are, and so for as long as the files that they open.
+  /// The pool keeps its volume alive, so that the volume outlives the files that the workers open.
   Workers& of(const std::shared_ptr<Volume>& volume) {
     return pools_.try_emplace(volume, loop_).first->second;
   }

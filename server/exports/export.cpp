@@ -23,7 +23,7 @@ Credentials credentials_for(const rpc::CallHeader& header, const ExportOptions& 
   rpc::Identity identity{options.anonymous_uid, options.anonymous_gid};
   if (header.flavor != rpc::AuthFlavor::sys || options.squash == Squash::all)
     return {identity, options.writable};
-  // To the kernel, the greatest ID means "no change".
+  // To the kernel an ID of -1 means "no change", so it is squashed too.
   const auto squashed = [&](std::uint32_t id, std::uint32_t anonymous) {
     return id == UINT32_MAX || (id == 0 && options.squash == Squash::root) ? anonymous : id;
   };

@@ -13,11 +13,11 @@ class Export {
   Export(const ExportConfig& config, std::shared_ptr<Volume> volume);
 
   const std::shared_ptr<Volume>& volume() const noexcept { return volume_; }
-  /// Absolute, and otherwise as it was configured. Clients may mount this, or the volume's path.
+  /// The configured path, made absolute. Clients may mount this, or the volume's path.
   const std::filesystem::path& given_path() const noexcept { return given_path_; }
   /// The narrowest first.
   const std::vector<ExportRule>& rules() const noexcept { return rules_; }
-  /// Null if the client may not use it.
+  /// Null if no rule admits the client.
   const ExportOptions* options_for(const io::Address& client) const noexcept;
 
  private:
@@ -26,7 +26,7 @@ class Export {
   std::vector<ExportRule> rules_;
 };
 
-/// Who a call runs as, once the rule has squashed its user and groups.
+/// The credentials that a call runs with, after root_squash or all_squash.
 Credentials credentials_for(const rpc::CallHeader& header, const ExportOptions& options) noexcept;
 
 }  // namespace keyhole::server

@@ -7,8 +7,8 @@
 
 namespace keyhole::server {
 
-/// A snapshot of all of a server's exports. It never changes: another takes its place, while the
-/// calls that are under way keep this one.
+/// An immutable snapshot of all of a server's exports. A new set replaces it as a whole, while the
+/// calls in progress keep the old one.
 class ExportSet : NonMovable {
  public:
   struct Target {

@@ -11,8 +11,8 @@
 namespace keyhole::server::exports {
 namespace {
 
-// These ask for what the server does anyway, allow what it has no use for, or concern services
-// that it does not have.
+// These options ask for what the server does anyway, permit shortcuts that it does not take, or
+// concern services that it does not have.
 constexpr auto without_effect = std::to_array<std::string_view>(
     {"sync", "async", "wdelay", "no_wdelay", "subtree_check", "no_subtree_check", "hide",
      "nocrossmnt", "secure_locks", "insecure_locks", "auth_nlm", "no_auth_nlm", "acl", "no_acl",
@@ -31,7 +31,7 @@ constexpr auto unsupported = std::to_array<std::pair<std::string_view, std::stri
     {"reexport", "the server never crosses a mount point"},
 });
 
-// People still write -2 for nobody, from the days of 16 bits.
+// People still write -2 for the user nobody, from the days of 16-bit IDs.
 std::uint32_t id_of(std::string_view option, std::string_view value) {
   if (value == "-2") return ExportOptions().anonymous_uid;
   std::uint32_t id = 0;

@@ -4,7 +4,7 @@
 
 namespace keyhole::server::exports {
 
-/// What the options of one client come to. The defaults are those of exports(5).
+/// The parsed options of one client in an exports file. The defaults are those of exports(5).
 struct Settings {
   ExportOptions options{.secure = true};
   bool squash_root = true;

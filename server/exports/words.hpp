@@ -7,7 +7,7 @@
 
 #include "keyhole/registration/error.hpp"
 
-/// The parts of the reader of exports(5).
+/// The tokenizer for exports(5) files.
 namespace keyhole::server::exports {
 
 [[noreturn]] inline void reject(const std::string& why) { throw_error(Errc::invalid_option, why); }
@@ -20,10 +20,10 @@ struct Word {
 /// Cuts the text into entries, leaving out comments and joining continued lines.
 class WordReader {
  public:
-  /// It keeps `line` at the line that it is reading, for the message if it throws.
+  /// `line` is kept at the line that is being read, for the error message if the reader throws.
   WordReader(std::string_view text, std::size_t& line);
 
-  /// Never an empty one.
+  /// The words of the next entry, of which there is at least one. Nothing at the end of the text.
   std::optional<std::vector<Word>> next_entry();
 
  private:

@@ -24,7 +24,7 @@ nfs3::Time to_time(const timespec& time) noexcept {
 timespec to_timespec(const nfs3::NewTime& time) noexcept {
   if (time.how == nfs3::NewTime::How::keep) return {0, UTIME_OMIT};
   if (time.how == nfs3::NewTime::How::server_time) return {0, UTIME_NOW};
-  // Too many nanoseconds must stay too many, and not become one of those two.
+  // An invalid count of nanoseconds must stay invalid, and not turn into UTIME_NOW or UTIME_OMIT.
   return {time.time.seconds, std::min(time.time.nanoseconds, 1'000'000'000U)};
 }
 
@@ -50,7 +50,7 @@ nfs3::Attributes to_wire(const Volume& volume, const struct stat& status) noexce
           .used = static_cast<std::uint64_t>(status.st_blocks) * S_BLKSIZE,
           .device_major = major(status.st_rdev),
           .device_minor = minor(status.st_rdev),
-          // A device's number changes with a reboot.
+          // Not st_dev, which can change with a reboot.
           .filesystem_id = static_cast<std::uint64_t>(volume.id()),
           .file_id = status.st_ino,
           .accessed = to_time(status.st_atim),

@@ -8,7 +8,7 @@ namespace {
 
 using nfs3::Status;
 
-// The file that the loop had open, if that will still do.
+// Reuses the file from the FileCache if it is still valid, and otherwise opens it anew.
 const OpenFile& open_subject(Request& request, OpenFor purpose) {
   struct stat status{};
   if (!request.file || !request.file->is_in_place(std::chrono::steady_clock::now()) ||
@@ -75,7 +75,7 @@ bool try_read(Request& request, const OpenFile& file, Batch& batch) {
   const std::optional<std::size_t> size = read_cached(file, arguments.offset, reply.room());
   if (!size) return false;
   const bool is_whole = size == reply.room().size();
-  // Where the file ends is always found out after the read.
+  // The eof flag is set only from attributes that were fetched after the data was read.
   const bool shares =
       batch.status() != nullptr && is_whole && !reply.reaches_end(*batch.status(), *size);
   if (!shares && !batch.read_status()) return false;
@@ -111,7 +111,7 @@ void write(Request& request, const nfs3::Write::Arguments& arguments, nfs3::WccD
   if (!in.ok()) return;
   request.caller.require_writable();
   const OpenFile& file = open_subject(request, OpenFor::writing);
-  // It comes first, so that a sync that fails after this write changes it.
+  // The write verifier is read first, so that a sync failure after this write makes it outdated.
   const nfs3::Verifier verifier = verifier_of(request.volume);
   ReportedWcc wcc(request, record);
   const std::size_t count =

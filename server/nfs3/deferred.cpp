@@ -22,18 +22,18 @@ NfsService::Deferred& NfsService::Deferred::take(Request request, const Operatio
   return *this;
 }
 
-void NfsService::Deferred::hold_copies() noexcept {
-  if (!std::exchange(holds_copies_, true)) service_.drc_.enter(*this, request_->key);
+void NfsService::Deferred::enter_drc() noexcept {
+  if (!std::exchange(in_drc_, true)) service_.drc_.enter(*this, request_->key);
 }
 
 void NfsService::Deferred::pass_to_worker() {
-  if (operation_->effect >= Effect::writes && !holds_copies_) {
+  if (operation_->effect >= Effect::writes && !in_drc_) {
     if (operation_->effect != Effect::writes) request_->key = service_.drc_.key_of(request_->call);
     if (!service_.drc_.begin(*this, request_->key)) {
       ++service_.statistics_.repeated_calls;
       return;
     }
-    holds_copies_ = true;
+    in_drc_ = true;
   }
   request_->workers = &service_.workers_.of(request_->exported.volume());
   request_->workers->submit(*this, lane_of(*operation_, request_->call.arguments()),
@@ -46,7 +46,7 @@ void NfsService::Deferred::execute() noexcept {
   try {
     keep = operation_->run(request) != nfs3::Status::try_later &&
            operation_->effect == Effect::changes;
-    // What was read through its descriptor may not be the file's.
+    // The file was removed meanwhile, so its descriptor may have been redirected to another file.
     if (request.file && request.file->is_removed()) {
       request.wrote_all = request.opened = false;
       operation_->refuse(request.call, nfs3::Status::stale);
@@ -55,8 +55,8 @@ void NfsService::Deferred::execute() noexcept {
     request.complaint = failure.what();
     request.call.reject(rpc::Rejection::system_error);
   }
-  release_copies(keep);
-  if (!request.opened) request.file.reset();  // here, in case it is the last reference
+  leave_drc(keep);
+  if (!request.opened) request.file.reset();  // on the worker, since a last close may block
 }
 
 void NfsService::Deferred::decline() noexcept {
@@ -80,7 +80,7 @@ void NfsService::Deferred::supersede() noexcept {
 
 void NfsService::Deferred::run() {
   service_.record(*request_);
-  release_copies(false);
+  leave_drc(false);
   if (request_->opened) service_.file_cache_.add(std::move(request_->file));
   if (std::exchange(superseded_, false)) {
     request_->call.discard();
@@ -92,8 +92,8 @@ void NfsService::Deferred::run() {
   service_.deferred_.give_back(*this);
 }
 
-void NfsService::Deferred::release_copies(bool keep_results) noexcept {
-  if (std::exchange(holds_copies_, false))
+void NfsService::Deferred::leave_drc(bool keep_results) noexcept {
+  if (std::exchange(in_drc_, false))
     service_.drc_.finish(*this, request_->call.results(), keep_results);
 }
 

@@ -4,8 +4,8 @@
 
 namespace keyhole::server {
 
-/// A request that is not answered at once: it is in a batch of writes, with a worker, or waiting
-/// for the results of an earlier copy.
+/// A request that is not answered at once: it is in a WriteBatch, with a worker, or is a
+/// retransmission that waits in the DRC for the original's results.
 class NfsService::Deferred final : io::Job, Workers::Work, DuplicateRequestCache::InProgress {
  public:
   explicit Deferred(NfsService& service) : service_(service), loop_(service.loop_) {}
@@ -16,11 +16,11 @@ class NfsService::Deferred final : io::Job, Workers::Work, DuplicateRequestCache
   Deferred& take(Request request, const Operation& operation);
   Request& request() noexcept { return *request_; }
 
-  /// Has copies of the call wait for it, from now on.
-  void hold_copies() noexcept;
-  /// Gives it the results that say "try again later".
+  /// Enters the call in the DRC, so that retransmissions wait for it from now on.
+  void enter_drc() noexcept;
+  /// Sets the results to NFS3ERR_JUKEBOX.
   void decline() noexcept override;
-  /// One of these two ends it. The second is for a call that has its results.
+  /// One of these two ends the request. reply() is for a call that has its results.
   void pass_to_worker();
   void reply() { run(); }
 
@@ -31,14 +31,14 @@ class NfsService::Deferred final : io::Job, Workers::Work, DuplicateRequestCache
   void supersede() noexcept override;
   const io::Address& connection() const noexcept override { return request_->call.peer(); }
   void run() override;
-  void release_copies(bool keep_results) noexcept;
+  void leave_drc(bool keep_results) noexcept;
 
   NfsService& service_;
   io::EventLoop& loop_;
   ExportSnapshot exports_;  // which the request points into
   std::optional<Request> request_;
   const Operation* operation_ = nullptr;
-  bool holds_copies_ = false;
+  bool in_drc_ = false;
   bool superseded_ = false;
 };
 

@@ -9,9 +9,9 @@ namespace {
 
 using std::chrono::steady_clock;
 
-// Several of a client's timeouts, yet short enough that it will not have reused the XID.
+// Several client timeouts long, yet short enough that the client will not have reused the XID.
 constexpr Duration lifetime = std::chrono::minutes(10);
-// A client resends a stuck call for ever, and each copy that waits holds its memory and connection.
+// A client retransmits a stuck call for ever, and each waiting copy holds memory and a connection.
 constexpr int most_waiting_copies = 4;
 
 }  // namespace

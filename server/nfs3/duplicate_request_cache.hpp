@@ -13,9 +13,9 @@
 
 namespace keyhole::server {
 
-/// The duplicate request cache: it keeps a call that the client sends again from running twice. A
-/// call is known by its XID, its caller and its arguments, and by its client's address without the
-/// port, so the copy may come on another connection, transport or loop. Thread-safe.
+/// The duplicate request cache (DRC), which keeps a retransmitted call from running twice. A call
+/// is known by its XID, procedure, uid and arguments, and by its client's address without the port,
+/// so the retransmission may come on another connection, transport or loop. Thread-safe.
 class DuplicateRequestCache : NonMovable {
  public:
   /// Nothing, if the call ended without results.
@@ -31,14 +31,14 @@ class DuplicateRequestCache : NonMovable {
     };
   };
 
-  /// One copy of a call, from begin() until finish(), repeat() or supersede().
+  /// One transmission ("copy") of a call, from begin() until finish(), repeat() or supersede().
   class InProgress {
    public:
-    /// It is not to run, and these are its results. On any thread; it must not call the cache.
+    /// This copy must not run, but reply with `results`. On any thread; it must not call the DRC.
     virtual void repeat(Results results) noexcept = 0;
-    /// The same, if another copy is to have the results in its place.
+    /// As repeat(), but this copy is to be dropped, because another will carry the reply.
     virtual void supersede() noexcept = 0;
-    /// The peer of its connection, whose address in memory tells connections apart.
+    /// The connection's peer. The DRC compares these by pointer, to tell connections apart.
     virtual const io::Address& connection() const noexcept = 0;
 
    protected:
@@ -58,12 +58,12 @@ class DuplicateRequestCache : NonMovable {
     return running_[bucket_of(xid)].load(std::memory_order_acquire) != nullptr;
   }
 
-  /// Returns whether the call is to run. If not, repeat() is called, now or when the first has run,
-  /// or else supersede().
+  /// Returns whether the call is to run. If not, it is a retransmission, and gets repeat(), now or
+  /// when the original has run, or else supersede().
   bool begin(InProgress& call, const Key& key);
-  /// In its place, for a call that is running already.
+  /// In place of begin(), for a call that is running already.
   void enter(InProgress& call, const Key& key) noexcept;
-  /// Answers the copies that came meanwhile and, with `keep`, those that come later.
+  /// Answers the retransmissions that are waiting. With `keep`, caches the reply for later ones.
   void finish(InProgress& call, Results results, bool keep) noexcept;
 
  private:

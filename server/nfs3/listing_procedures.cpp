@@ -9,8 +9,8 @@ namespace {
 
 using PlainEntry = nfs3::ReadDirectory::Entry;
 
-// `complete` turns a directory's entry into the procedure's. Cookies never expire, so there is no
-// use for a verifier.
+// `complete` turns a plain entry into that of READDIR or READDIRPLUS. Cookies never expire, so the
+// cookie verifier is not used.
 template <class Arguments, class Complete>
 void list(Request& request, const Arguments& arguments, nfs3::OnlyAttributes& failure,
           const Complete& complete) {
@@ -30,7 +30,7 @@ void list(Request& request, const Arguments& arguments, nfs3::OnlyAttributes& fa
 
   std::optional<Listing::Entry> plain = listing->next();
   for (bool first = true; plain; plain = listing->next(), first = false) {
-    // The root's parent is none of the client's business.
+    // The parent of the export's root is outside the export, so its inode number is hidden.
     if (plain->name == ".." && directory.is_root()) plain->file_id = directory.status.st_ino;
     const auto entry =
         complete(directory, PlainEntry{plain->file_id, plain->name, plain->cookie}, searchable);

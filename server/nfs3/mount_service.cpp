@@ -31,14 +31,14 @@ void answer_with(rpc::ServerCall& call, const Encode& encode) {
   encode(call.begin_results(sizer.size()));
 }
 
-struct Place {
+struct ExportPath {
   const Export* exported = nullptr;
   fs::path below;
 };
 
 // The innermost export that holds the path, among those that the client may use.
-Place place_of(const fs::path& path, const ExportSet& exports, const io::Address& client) {
-  Place best;
+ExportPath place_of(const fs::path& path, const ExportSet& exports, const io::Address& client) {
+  ExportPath best;
   const auto depth = [](const fs::path& below) {
     return below == "." ? 0 : std::ranges::distance(below);
   };
@@ -53,8 +53,8 @@ Place place_of(const fs::path& path, const ExportSet& exports, const io::Address
   return best;
 }
 
-// An export, or a directory below it that the caller could have looked up.
-nfs3::FileHandle mount_path(const rpc::ServerCall& call, const Place& place) {
+// The handle of an export, or of a directory below it that the caller could have looked up.
+nfs3::FileHandle mount_path(const rpc::ServerCall& call, const ExportPath& place) {
   const auto& [exported, below] = place;
   const ExportOptions* options = exported->options_for(call.peer());
   require(check_origin(call, options) == Status::ok, EACCES);
@@ -110,10 +110,10 @@ std::map<MountList::Entry, std::size_t> MountList::entries() const {
 }
 
 // MNT looks at the file system, so it goes to a worker of its export.
-class MountService::Mounting final : io::Job, Workers::Work {
+class MountService::MountCall final : io::Job, Workers::Work {
  public:
-  explicit Mounting(MountService& service) : service_(service), loop_(service.loop_) {}
-  ~Mounting() { loop_.withdraw(*this); }
+  explicit MountCall(MountService& service) : service_(service), loop_(service.loop_) {}
+  ~MountCall() { loop_.withdraw(*this); }
 
   void start(rpc::ServerCall& call) {
     call_ = &call;
@@ -163,7 +163,7 @@ class MountService::Mounting final : io::Job, Workers::Work {
   rpc::ServerCall* call_ = nullptr;
   std::string_view path_;
   ExportSnapshot exports_;  // which the place points into
-  Place place_;
+  ExportPath place_;
 };
 
 MountService::MountService(io::EventLoop& loop, const ExportSnapshot& exports, MountList& mounts,

@@ -23,7 +23,7 @@ class MountList {
 
  private:
   mutable std::mutex mutex_;
-  std::map<Entry, std::size_t> entries_;  // and how often
+  std::map<Entry, std::size_t> entries_;  // with the number of mounts
   std::size_t bytes_ = 0;
 };
 
@@ -38,7 +38,7 @@ class MountService final : public rpc::Service {
   bool takes_payload(std::uint32_t /*procedure*/) const noexcept override { return false; }
 
  private:
-  class Mounting;
+  class MountCall;
 
   void unmount(rpc::ServerCall& call);
   void list_mounts(rpc::ServerCall& call) const;
@@ -48,7 +48,7 @@ class MountService final : public rpc::Service {
   const ExportSnapshot& exports_;
   MountList& mounts_;
   ExportWorkers& workers_;
-  Recycler<Mounting> mountings_;
+  Recycler<MountCall> mountings_;
 };
 
 }  // namespace keyhole::server

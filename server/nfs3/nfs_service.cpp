@@ -58,7 +58,7 @@ void NfsService::serve(rpc::ServerCall& call, const Operation& operation) {
   if (operation.uses) {
     const FileCache::File& file =
         file_cache_.find(request.volume, request.subject.id, request.caller, *operation.uses);
-    // Elsewhere even a file's status may take a server's answer.
+    // On a file system that is not local, such as FUSE, even fstat() may block.
     if (file && request.volume.tree.file_system().local &&
         (operation.effect == Effect::writes ? try_batching(request, operation, file)
                                             : try_fast_path(request, operation, file))) {
@@ -113,7 +113,7 @@ void NfsService::record(const Request& request) {
   if (!request.complaint.empty()) complain(request.volume, request.complaint);
 }
 
-// What fails once tends to fail for every call, so the same words are not repeated too soon.
+// What fails once tends to fail for every call, so identical log lines are rate-limited.
 void NfsService::complain(const Volume& volume, const std::string& complaint) {
   const TimePoint now = loop_.now();
   std::erase_if(quiet_until_, [now](const auto& entry) { return entry.second <= now; });

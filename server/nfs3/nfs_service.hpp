@@ -11,8 +11,9 @@
 
 namespace keyhole::server {
 
-/// NFS version 3 on one event loop: it lets each call in or not, answers what will not block there,
-/// and passes the rest to the workers. They and the standby must have stopped when it is destroyed.
+/// NFS version 3 on one event loop. It checks each call against the exports, answers those that
+/// cannot block, and passes the rest to the workers. The workers and the standby must have stopped
+/// before the service is destroyed.
 class NfsService final : public rpc::Service {
  public:
   struct Resources {
@@ -34,7 +35,7 @@ class NfsService final : public rpc::Service {
     return nfs3::takes_payload(procedure);
   }
 
-  /// What concerns NFS.
+  /// Fills in only the NFS counters.
   ServerStatistics::Loop statistics() const;
 
  private:

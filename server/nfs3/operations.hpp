@@ -8,16 +8,16 @@ namespace keyhole::server {
 struct Operation {
   enum class Effect : std::uint8_t {
     none,
-    syncs,    ///< and may be run twice
-    writes,   ///< may be run twice, but the first run must not end after the client's next write
-    changes,  ///< must not be run twice
+    syncs,    ///< makes data durable; idempotent
+    writes,   ///< idempotent, but must not finish after the client's next WRITE
+    changes,  ///< not idempotent, so the DRC keeps its reply
   };
 
   /// Decodes the arguments, runs the procedure, and encodes its results. Returns their status.
   nfs3::Status (*run)(Request&) = nullptr;
   void (*refuse)(rpc::ServerCall&, nfs3::Status) = nullptr;
   Effect effect = Effect::none;
-  /// How it uses an open file, if it can.
+  /// Set if the procedure can use a file from the FileCache.
   std::optional<OpenFor> uses;
   FastPath* fast_path = nullptr;
 };

@@ -43,12 +43,12 @@ Body<nfs3::Link> link;
 Body<nfs3::ReadDirectory> read_directory;
 Body<nfs3::ReadDirectoryPlus> read_directory_plus;
 
-/// Fast paths for the event loop, for a file that is open already. They return false, having
-/// changed nothing, where the procedure is needed.
+/// Fast paths that run on the event loop, for a file in the FileCache. They return false, having
+/// changed nothing, if the full procedure is needed.
 using FastPath = bool(Request& request, const OpenFile& file, Batch& batch);
 FastPath try_get_attributes;
 FastPath try_read;
-/// The same for an UNSTABLE WRITE, whose reply is left to its batch. Returns the bytes written.
+/// The fast path of an UNSTABLE WRITE, whose WriteBatch replies. Returns the bytes written.
 std::optional<std::uint32_t> try_write(Request& request, const OpenFile& file,
                                        const struct stat& status) noexcept;
 

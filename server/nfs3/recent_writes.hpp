@@ -11,14 +11,14 @@
 
 namespace keyhole::server {
 
-/// The WRITEs that were done lately, so that a late copy of one cannot undo what its client wrote
-/// next. It takes no lock and allocates nothing: each WRITE leaves one word, which a later one may
-/// overwrite.
+/// Recently completed WRITEs, so that a late retransmission cannot undo what its client wrote next.
+/// Unlike the DRC it takes no lock and allocates nothing: each WRITE leaves one word in a hash
+/// table, which a later one may overwrite.
 class RecentWrites {
  public:
   enum class Mark : std::uint64_t {};
 
-  /// Once the verifier has changed, the data may be lost and a copy must be written again.
+  /// Once the write verifier has changed, the data may be lost, so a retransmission must run again.
   static Mark mark_of(const DuplicateRequestCache::Key& call,
                       const nfs3::Verifier& verifier) noexcept {
     return Mark{call.digest ^ std::bit_cast<std::uint64_t>(verifier)};

@@ -25,7 +25,8 @@ void Request::open_subject(OpenFor purpose) {
           [&closer = *workers](const OpenFile* unused) {
             closer.release(std::shared_ptr<const OpenFile>(unused));
           }};
-  // It may have been removed just too early to be told. Only the loop has a use for attributes.
+  // The file may have been removed just before it was registered for revocation, so check again. A
+  // descriptor for attributes serves only the fast path, which needs a local file system.
   struct stat status{};
   opened = file->still_allowed(status) &&
            (purpose != OpenFor::attributes || volume.tree.file_system().local);

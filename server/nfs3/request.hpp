@@ -12,10 +12,10 @@
 
 namespace keyhole::server {
 
-/// Why the export's rules shut a call out; Status::ok if they do not. `options` may be null.
+/// Why the export's rules refuse a call; Status::ok if they do not. `options` may be null.
 nfs3::Status check_origin(const rpc::ServerCall& call, const ExportOptions* options) noexcept;
 
-/// One NFS call that has been let in, and what a procedure needs to run it.
+/// One NFS call that the export's rules admit, and what a procedure needs to run it.
 struct Request {
   Request(rpc::ServerCall& served, const ExportSet& table, const ExportSet::Target& target,
           const ExportOptions& rule)
@@ -69,7 +69,7 @@ struct Request {
   std::string complaint;   ///< for the log
 };
 
-/// A Wcc that reaches the reply even if the procedure fails.
+/// Wcc data that reaches the reply even if the procedure fails.
 class ReportedWcc : public Wcc, NonMovable {
  public:
   ReportedWcc(const Request& request, nfs3::WccData& on_failure) noexcept

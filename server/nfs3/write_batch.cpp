@@ -5,13 +5,13 @@ namespace {
 
 using std::chrono::steady_clock;
 
-// After a write has been slow, its export's go to the workers for many times as long. So a file
-// system that keeps blocking holds the loop up for little of the time, and being preempted once
-// costs little.
+// After a slow write, the export's writes go to the workers for `pause_factor` times as long. So a
+// file system that keeps blocking holds the loop up for little of the time, and being preempted
+// once costs little.
 constexpr Duration slow_write = std::chrono::milliseconds(2);
 constexpr int pause_factor = 20;
 constexpr Duration longest_pause = std::chrono::seconds(10);
-// A batch that blocks cannot be given back.
+// A blocked batch cannot be cancelled, so it may hold only this much of a connection's credits.
 constexpr double most_share_of_a_batch = 1.0 / 4;
 
 }  // namespace
@@ -34,7 +34,7 @@ void NfsService::WriteBatch::add(Deferred& write) {
   if (needs_isolation()) claim_.share += write.request().call.share_of_connection();
 }
 
-// Memory does not block, and a lone export that blocks the loop holds up only its own requests.
+// Writes to tmpfs do not block, and a lone export that blocks the loop holds up only itself.
 bool NfsService::WriteBatch::needs_isolation() const noexcept {
   return !file_->volume.tree.file_system().in_memory && service_.exports_->size() > 1;
 }
@@ -43,7 +43,7 @@ void NfsService::WriteBatch::run() {
   std::exchange(connection_, nullptr) != nullptr ? start() : finish();
 }
 
-// Linux can tell beforehand that a read would block, but not that a write would.
+// RWF_NOWAIT cannot be relied on for buffered writes, so any batch may block.
 void NfsService::WriteBatch::start() {
   on_loop_ = true;
   took_ = {};
@@ -67,7 +67,7 @@ void NfsService::WriteBatch::pass_to_worker() {
 
 void NfsService::WriteBatch::on_blocked() noexcept {
   on_loop_ = false;
-  for (const Write& write : writes_) write.call->hold_copies();
+  for (const Write& write : writes_) write.call->enter_drc();
 }
 
 void NfsService::WriteBatch::execute() noexcept {

@@ -5,8 +5,8 @@
 namespace keyhole::server {
 
 /// The UNSTABLE WRITEs to one open file that came from one connection in one pass of the loop. They
-/// are carried out together, and answered as one change: with the attributes from before the first
-/// and after the last.
+/// run together, and all get the same wcc data: the attributes from before the first and after the
+/// last.
 class NfsService::WriteBatch final : io::Standby::Call, Workers::Work {
  public:
   explicit WriteBatch(NfsService& service) : service_(service), loop_(service.loop_) {}
@@ -14,7 +14,7 @@ class NfsService::WriteBatch final : io::Standby::Call, Workers::Work {
     if (file_) loop_.withdraw(*this);
   }
 
-  /// It takes calls until the loop has polled all its connections.
+  /// The batch takes calls until the loop has polled all its connections.
   void open(const rpc::ServerCall& first, const FileCache::File& file);
   bool takes(const rpc::ServerCall& call, const FileCache::File& file) const noexcept;
   void add(Deferred& write);
@@ -22,7 +22,7 @@ class NfsService::WriteBatch final : io::Standby::Call, Workers::Work {
  private:
   struct Write {
     Deferred* call;
-    std::optional<std::uint32_t> count;  // nothing, if it takes the whole procedure
+    std::optional<std::uint32_t> count;  // unset if the WRITE needs the full procedure
   };
 
   void run() override;

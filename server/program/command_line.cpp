@@ -117,7 +117,7 @@ fs::path absolute_variable(const char* name) {
   return value != nullptr && *value == '/' ? value : "";
 }
 
-// A user without a home can still serve. A key that exists, but is unusable, is always an error.
+// Without a usable home the server still runs. A handle key that is unreadable is always an error.
 std::optional<fs::path> default_state_folder(const ServerConfig& config) {
   const fs::path state = absolute_variable("XDG_STATE_HOME");
   const fs::path home = absolute_variable("HOME");

@@ -6,8 +6,8 @@
 
 namespace keyhole::server {
 
-/// Nothing, if all that was asked for was help. What deserves a warning goes to `log`, which
-/// becomes the server's. Throws std::system_error.
+/// Returns nothing after --help or --version. Warnings go to `log`, which becomes the server's.
+/// Throws std::system_error.
 std::optional<ServerConfig> parse_command_line(int argc, char** argv,
                                                std::function<void(const std::string&)> log);
 

@@ -20,12 +20,12 @@ namespace {
 
 constexpr int exit_failed = 1;
 constexpr int exit_usage = 2;
-// For clients that neither finish their calls nor read their replies.
+// Limits the shutdown, if clients neither finish their calls nor read their replies.
 constexpr Duration drain_patience = std::chrono::seconds(20);
 
 constexpr std::size_t most_queued_log_lines = 1024;
 
-// The log may lie on the very file system that is stuck, so no loop writes it.
+// The log may lie on a file system that is stuck, so a thread of its own writes it.
 class Log {
  public:
   void operator()(const std::string& message) const { logger_->warn("{}", io::printable(message)); }

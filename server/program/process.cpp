@@ -25,8 +25,8 @@ void raise_descriptor_limit() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// Data is written with the server's credentials, which would otherwise override disk quotas.
-void submit_to_quotas() {
+// Data is written with the server's credentials, whose CAP_SYS_RESOURCE would override quotas.
+void drop_cap_sys_resource() {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
   if (::syscall(SYS_capget, &header, sets.data()) != 0) return;
@@ -40,7 +40,7 @@ void submit_to_quotas() {
 io::FileDescriptor prepare_process() {
   ::umask(0);
   raise_descriptor_limit();
-  submit_to_quotas();
+  drop_cap_sys_resource();
   // A closed log or a file size limit is an error for one call, not the end of the server.
   for (const int harmless : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(harmless, SIG_IGN));
 

@@ -16,7 +16,7 @@ namespace {
 
 std::string shell_quoted(const std::string& word) {
   if (io::percent_encoded(word) == word && word.find('[') == std::string::npos) return word;
-  // Only the form with a dollar sign has escapes.
+  // Only the shell's $'...' quoting has escapes.
   const bool plain = io::printable(word) == word;
   std::string text;
   for (const char letter : word) {

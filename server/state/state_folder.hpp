@@ -6,8 +6,8 @@
 
 namespace keyhole::server {
 
-/// Makes the folder and the key in it, unless they exist: durably, and safely beside other servers.
-/// Throws std::system_error.
+/// Makes the folder and the handle key in it, unless they exist. This is durable, and safe if
+/// several servers race. Throws std::system_error.
 void prepare_state_folder(const std::filesystem::path& folder);
 
 /// Prepares the folder, and reads the key of the file handles. It never replaces a key that it

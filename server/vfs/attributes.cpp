@@ -16,7 +16,7 @@ bool is_given(const timespec& time) {
   return time.tv_nsec != UTIME_NOW && time.tv_nsec != UTIME_OMIT;
 }
 
-// An attribute change, in steps: all that can be checked or opened beforehand is.
+// An attribute change in two steps: the constructor checks and opens what it can before apply().
 class AttributeChange {
  public:
   AttributeChange(FsContext context, const Node& node, const AttributeUpdate& wanted)
@@ -35,7 +35,7 @@ class AttributeChange {
   }
 
   void apply() const {
-    // The data must not be gone by the time that the rest is refused.
+    // Checked first, so that the file is not truncated by a call that is then refused.
     if (wanted_.size && (wanted_.mode || sets(is_given)))
       require(caller_.is_root() || caller_.owns(node_), EPERM);
     {
@@ -49,7 +49,7 @@ class AttributeChange {
         return set_times();
       }
     }
-    // As the server, since the kernel lets a mere writer touch both times, but not just one.
+    // As the server, since the kernel lets a non-owner set both times to now, but not only one.
     if (sets(is_now)) set_times();
   }
 
@@ -103,8 +103,7 @@ void set_attributes(FsContext context, const FileKey& file, const AttributeUpdat
   const Node node = context.volume.tree.find(file);
   wcc.after = node.status;
   context.caller.require_writable();
-  // Opening a read-only file moves its ctime on an unprivileged server, so there the guard comes
-  // first.
+  // An unprivileged server opens a read-only file by a chmod, which moves ctime. So guard first.
   if (guard && update.size && (node.status.st_mode & S_IWUSR) == 0 &&
       !Credentials::server_is_privileged())
     require(std::exchange(guard, nullptr)(node.status), FsError::not_in_sync);
@@ -121,7 +120,7 @@ void set_attributes(FsContext context, const FileKey& file, const AttributeUpdat
 int rights_over(FsContext context, const Node& node) {
   const Credentials& caller = context.caller;
   const Credentials::Impersonation as_caller(caller);
-  // Writing to a device or a pipe happens on the client, and changes nothing here.
+  // Writes to a device or a FIFO happen on the client, so a read-only export allows them.
   const bool writable = caller.may_change_export() || !(node.is_directory() || node.is_regular());
   return (caller.may(node, R_OK) ? R_OK : 0) | (caller.may(node, X_OK) ? X_OK : 0) |
          (writable && caller.may(node, node.is_directory() ? W_OK | X_OK : W_OK) ? W_OK : 0);

@@ -24,7 +24,7 @@ void require_valid(const AttributeUpdate& update);
 /// Sets them as the caller, without syncing.
 void apply_attributes(FsContext context, const Node& node, const AttributeUpdate& update);
 
-/// Whether a file is still as its client last saw it. It may be empty.
+/// The guard of SETATTR: whether a file is still as its client last saw it. May be null.
 using Guard = std::function<bool(const struct stat&)>;
 /// Sets them durably, if the guard holds.
 void set_attributes(FsContext context, const FileKey& file, const AttributeUpdate& update,

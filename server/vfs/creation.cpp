@@ -31,14 +31,13 @@ class Creation {
     return context_.caller.permitted_mode(attributes_.mode.value_or(usual));
   }
 
-  /// Runs `make_entry(directory, name)` as the caller, and sets the attributes. That returns 0, or
-  /// a descriptor for the file, or -1. Returns nothing if the name is taken.
+  /// Runs `make_entry(directory, name)` as the caller, and sets the attributes. `make_entry`
+  /// returns 0, a descriptor for the file, or -1. Returns nothing if the name is taken.
   template <class Make>
   std::optional<Node> make(const Make& make_entry) {
     const Credentials& caller = context_.caller;
     const CoarseTime start = CoarseTime::now();
-    // A client cannot be told to try again once the entry exists, so a descriptor is set aside for
-    // it.
+    // Reserve a descriptor now: once the entry exists, EMFILE could not be answered with JUKEBOX.
     io::FileDescriptor opened(check(::fcntl(parent_.descriptor.get(), F_DUPFD_CLOEXEC, 0)));
     {
       const WccRecorder recorder(context_.volume.wcc_races, parent_, wcc_);
@@ -51,7 +50,7 @@ class Creation {
     const bool surely_ours = static_cast<bool>(opened);
     Node node =
         opened ? context_.volume.tree.child_of(parent_, name_, std::move(opened)) : existing();
-    // Something older may have been renamed onto it meanwhile.
+    // Another client may have renamed an older file onto the name meanwhile.
     const bool ours = surely_ours || (!node.is_regular() && start.may_precede(node.status.st_mtim));
     if (ours) entry_.emplace(context_.volume, parent_, name_, node.id(), wcc_);
     if (ours && !Credentials::server_is_privileged() && !caller.owns(node)) {
@@ -71,7 +70,7 @@ class Creation {
 
   Node finish(std::optional<Node> node) {
     if (!node) throw FsError(EEXIST);
-    // Whatever cannot be opened is made durable with its directory.
+    // Links and special files cannot be opened for fsync(), so the directory's sync covers them.
     if (node->is_regular() || node->is_directory()) context_.volume.syncer.sync(*node);
     context_.volume.syncer.sync(parent_);
     if (entry_) entry_->keep();
@@ -98,8 +97,8 @@ class Creation {
   std::optional<ProvisionalEntry> entry_;
 };
 
-// The file gets its name only once it holds the verifier, so that a server which dies halfway still
-// knows the call when it comes again. As open(2).
+// The file gets its name only once its times hold the create verifier, so that a server which
+// crashes halfway still recognises the retransmitted CREATE. Returns as open(2) does.
 int create_marked(int directory, const char* name, mode_t mode, const AttributeUpdate& marks) {
   io::FileDescriptor file(::openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   const std::array<timespec, 2> times{marks.accessed, marks.modified};
@@ -130,7 +129,7 @@ Node create_file(FsContext context, const NewEntry& entry, IfTaken if_taken) {
   Creation creation(context, entry);
   const auto make_file = [&](int directory, const char* name) {
     const mode_t mode = creation.mode_or(0600);
-    // Not every file system has files without names.
+    // Not every file system has O_TMPFILE.
     const int marked = if_taken == IfTaken::reuse_if_marked
                            ? create_marked(directory, name, mode, entry.attributes)
                            : -1;
@@ -162,7 +161,7 @@ Node create_symlink(FsContext context, const NewEntry& entry, std::string_view t
 
 Node create_special(FsContext context, const NewEntry& entry, mode_t format,
                     std::uint32_t device_major, std::uint32_t device_minor) {
-  // All that Linux has room for.
+  // Linux has 12 bits for a major number, and 20 for a minor.
   require(device_major < (1U << 12U) && device_minor < (1U << 20U), EINVAL);
   Creation creation(context, entry);
   return creation.finish(creation.make([&](int directory, const char* name) {

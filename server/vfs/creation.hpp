@@ -17,7 +17,7 @@ struct NewEntry {
 enum class IfTaken : std::uint8_t {
   fail,
   reuse,
-  /// Only if it is empty and has the new entry's times, which hold the client's create verifier.
+  /// Reuse it only if it is empty and its times hold the client's create verifier.
   reuse_if_marked
 };
 

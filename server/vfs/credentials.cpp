@@ -42,8 +42,8 @@ const ServerIdentity& server() {
   return identity;
 }
 
-// For this thread alone, which the C library's setgroups() is not. The other two report no errors,
-// so they are asked again.
+// Changes this thread only, so it bypasses glibc's setgroups(), which changes all. setfsuid() and
+// setfsgid() report no errors, so the result is read back.
 bool become(uid_t uid, gid_t gid, std::span<const gid_t> groups) noexcept {
   const bool joined = ::syscall(SYS_setgroups, groups.size(), groups.data()) == 0;
   ::setfsgid(gid);

@@ -35,7 +35,7 @@ class Credentials {
     return uid() == node.status.st_uid || uid() == node.creator;
   }
 
-  /// `rights` are R_OK, W_OK and X_OK. Both belong within an Impersonation; the second throws
+  /// `rights` are R_OK, W_OK and X_OK. Call both within an Impersonation. require_access() throws
   /// FsError.
   bool may(const Node& node, int rights) const noexcept;
   void require_access(const Node& node, int rights) const;
@@ -43,13 +43,13 @@ class Credentials {
   /// Throws FsError if the export is read-only to this caller.
   void require_writable() const;
 
-  /// These throw FsError where the kernel would have, had the server been able to impersonate.
+  /// For an unprivileged server: these make the kernel's checks for the caller, and throw FsError.
   void require_mode(const Node& node, int rights) const;
   void require_ownership(const Node& node) const;
   void require_may_unlink(const Node& directory, const Node& victim) const;
   void require_may_link(const Node& file) const;
 
-  /// Drops the set-ID bits from a mode for a file that will belong to someone else: the server.
+  /// Drops the set-ID bits from `mode` if the file will belong to the server instead of the caller.
   std::uint32_t permitted_mode(std::uint32_t mode) const noexcept;
 
   friend bool operator==(const Credentials&, const Credentials&) = default;

@@ -8,7 +8,7 @@
 namespace keyhole::server {
 namespace {
 
-// Writing as root would leave these set.
+// Such a file is written as the caller, since a write by root would not clear these bits.
 bool has_set_id_bits(const struct stat& status) noexcept {
   return (status.st_mode & (S_ISUID | S_ISGID)) != 0;
 }
@@ -49,7 +49,7 @@ std::optional<std::size_t> read_cached(const OpenFile& file, std::uint64_t offse
 
 std::size_t write_data(const OpenFile& file, std::uint64_t offset, std::span<const std::byte> data,
                        std::optional<SyncScope> sync, Wcc& wcc) {
-  // It comes first, so that it hears of a sync that fails after this write.
+  // The Watch comes before the write, so that it hears of any sync that fails after the write.
   std::optional<Syncer::Watch> watch;
   if (sync) watch.emplace(file.volume.syncer, file.id);
   ssize_t count = 0;

@@ -9,16 +9,16 @@
 
 namespace keyhole::server {
 
-/// The files in use, so that a request need not find and open its file again. It belongs to one
-/// event loop. A file is closed soon after its last use, and no timer runs while none is open.
+/// A cache of open files, so that a request need not find and open its file again. It belongs to
+/// one event loop. A file is closed soon after its last use, and no timer runs while none is open.
 class FileCache : NonMovable {
  public:
   using File = std::shared_ptr<const OpenFile>;
 
   FileCache(Clock& clock, std::size_t capacity);
 
-  /// Null if it is not open, or may have left the export. Unless the file system is local, finding
-  /// that out is left to the caller, since it may block.
+  /// Null if the file is not cached, or may have left the export. Unless the file system is local,
+  /// the second check is left to the caller, since it may block.
   const File& find(const Volume& volume, FileId id, const Credentials& caller, OpenFor purpose);
   void add(File file);
   std::size_t size() const noexcept { return entries_.size(); }

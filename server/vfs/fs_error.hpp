@@ -11,7 +11,7 @@ namespace keyhole::server {
 /// Ends an operation of the file layer. Each protocol turns its errno into a status of its own.
 class FsError : public std::exception {
  public:
-  /// What no system call can say. These are the numbers that Linux uses within the kernel.
+  /// NFS errors that have no errno in user space. These are the kernel's internal numbers for them.
   static constexpr int not_in_sync = 522;
   static constexpr int bad_cookie = 523;
   static constexpr int too_small = 525;

@@ -9,8 +9,8 @@ namespace {
 
 constexpr std::byte handle_format{1};
 
-// The format, the type and the size of the kernel's handle, and a zero.
-using Lead = std::array<std::byte, 4>;
+// A handle's first four bytes: its format, the type and the size of the kernel's handle, and zero.
+using HandleHeader = std::array<std::byte, 4>;
 
 }  // namespace
 
@@ -18,7 +18,7 @@ SealedHandle HandleSealer::seal(const Contents& contents) const noexcept {
   const auto& [id, kernel] = contents.file;
   SealedHandle handle;
   xdr::Writer out(handle.room);
-  xdr::encode(out, Lead{handle_format, std::byte{kernel.type}, std::byte{kernel.size}},
+  xdr::encode(out, HandleHeader{handle_format, std::byte{kernel.type}, std::byte{kernel.size}},
               contents.export_id, id);
   out.fixed_opaque(std::span(kernel.bytes).first(kernel.size));
   xdr::encode(out, authenticate(out.written(), key_));
@@ -36,7 +36,7 @@ std::optional<HandleSealer::Contents> HandleSealer::unseal(
     return std::nullopt;
 
   xdr::Reader in(body);
-  Lead lead{};
+  HandleHeader lead{};
   Contents contents;
   xdr::decode(in, lead, contents.export_id, contents.file.id);
   KernelHandle& kernel = contents.file.kernel;

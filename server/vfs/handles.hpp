@@ -19,7 +19,7 @@ struct SealedHandle {
   std::size_t size = 0;
 };
 
-/// Makes file handles that only the holder of its key can have made. Clients keep them across
+/// Signs file handles with a MAC, so that clients cannot forge them. Clients keep handles across
 /// restarts and upgrades, so their layout, which docs/server-state.md gives, must stay readable.
 class HandleSealer {
  public:

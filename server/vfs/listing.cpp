@@ -43,8 +43,8 @@ struct Lister::Snapshot {
   };
 
   FileId directory;
-  timespec changed{};  // or zero, if a change in the same tick could have gone unnoticed
-  // A listing that has begun may miss changes, which keeps one of a changing directory linear.
+  timespec changed{};  // ctime; zero if a change in the same tick could go unnoticed
+  // Until then a listing in progress may use an outdated snapshot, to keep its total cost linear.
   TimePoint usable_until;
   std::vector<Item> items;  // by cookie
 };
@@ -114,7 +114,7 @@ void Lister::keep(std::shared_ptr<const Snapshot> snapshot) {
   snapshots_.push_front(std::move(snapshot));
 }
 
-// Keyed, so that nobody can choose names that collide; positive, since clients use it as an offset.
+// The hash is keyed against chosen collisions, and positive, since clients use it as an offset.
 std::uint64_t Lister::cookie_of(std::string_view name) const noexcept {
   constexpr std::uint64_t first_hashed = 3;
   return is_dot(name) ? name.size() : first_hashed + (hash(name, key_) >> 2U);

@@ -16,17 +16,17 @@ class Listing {
   struct Entry {
     std::uint64_t file_id = 0;
     std::string_view name;
-    std::uint64_t cookie = 0;  ///< to go on after it
+    std::uint64_t cookie = 0;  ///< resumes the listing after this entry
   };
 
   virtual ~Listing() = default;
-  /// Its name is valid until the next call.
+  /// The entry's name is valid until the next call.
   virtual std::optional<Entry> next() = 0;
 };
 
-/// Lists directories with cookies that stay valid while they change, and across restarts. A cookie
-/// is the file system's own offset if that is stable. Otherwise it is a hash of the name, and the
-/// directory is read whole and sorted by it. Thread-safe.
+/// Lists directories with cookies that stay valid while a directory changes, and across restarts. A
+/// cookie is the file system's own offset if that is stable. Otherwise it is a hash of the name,
+/// and the directory is read whole and sorted by hash. Thread-safe.
 class Lister {
  public:
   Lister(const FileSystem& system, const HashKey& key)

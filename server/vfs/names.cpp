@@ -11,7 +11,7 @@
 namespace keyhole::server {
 namespace {
 
-// What the kernel checks for a privileged server.
+// Makes the checks that the kernel would make for a privileged server.
 void require_may_rename(FsContext context, const Node& from, const Name& old_name, const Node& to,
                         const Name& new_name) {
   Tree& tree = context.volume.tree;

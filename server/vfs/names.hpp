@@ -23,7 +23,7 @@ void remove_entry(FsContext context, const ChangingDirectory& directory, const N
                   int flags);
 void rename_entry(FsContext context, const ChangingDirectory& from, const Name& old_name,
                   const ChangingDirectory& to, const Name& new_name);
-/// Reads the file's status again.
+/// Also refreshes `file.status`.
 void link_entry(FsContext context, Node& file, const ChangingDirectory& directory,
                 const Name& name);
 

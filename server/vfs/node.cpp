@@ -15,7 +15,7 @@ Node::Node(io::FileDescriptor opened, std::string location, const FileSystem& sy
 io::FileDescriptor Node::reopen(int flags) const {
   // Opening a device would reach outside the export, and opening a FIFO would hang.
   require(is_regular() || is_directory(), EINVAL);
-  // If a local program holds a lease, this tells the client to try later instead of waiting.
+  // O_NONBLOCK: if a local program holds a lease, the client gets JUKEBOX instead of a wait.
   return io::FileDescriptor(check(::open(self().c_str(), flags | O_NONBLOCK | O_CLOEXEC)));
 }
 

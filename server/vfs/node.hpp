@@ -30,20 +30,20 @@ struct Node {
   /// Reads the status again, and returns whether it could.
   bool refresh() noexcept { return ::fstat(descriptor.get(), &status) == 0; }
   std::string self() const { return path_through_proc(descriptor.get()); }
-  /// Opens it for real, with the thread's current rights. Only for files and directories.
+  /// Opens it without O_PATH, with the thread's current rights. Only for files and directories.
   io::FileDescriptor reopen(int flags) const;
 
   io::FileDescriptor descriptor;
   struct stat status{};
   FileKey key;
-  /// From the export's root, when it was found. Empty for a file, never a directory, that was found
-  /// by its kernel handle.
+  /// Relative to the export's root, as of when the file was found. May be empty for a non-directory
+  /// that was found by its kernel handle.
   std::string path;
-  /// Who made it, where the server could not make them its owner.
+  /// The uid that created the file, if an unprivileged server could not make that user its owner.
   std::optional<std::uint32_t> creator;
 };
 
-/// Passes it on. Throws FsError unless it is a directory.
+/// Returns `node`, or throws FsError if it is not a directory.
 Node as_directory(Node node);
 
 }  // namespace keyhole::server

@@ -11,7 +11,7 @@ namespace {
 // export.
 constexpr Duration location_lifetime = std::chrono::milliseconds(10);
 
-// An unprivileged server is bound by the mode of its own files, so it lifts that for a moment.
+// An unprivileged server is bound by the mode of its own files, so it does a brief chmod.
 io::FileDescriptor open_despite_mode(Volume& volume, const Node& node, int flags) {
   const std::scoped_lock lock(volume.attribute_mutex(node.id()));
   struct stat status{};

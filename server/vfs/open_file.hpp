@@ -9,8 +9,8 @@ namespace keyhole::server {
 enum class OpenFor : std::uint8_t { attributes, reading, writing };
 
 /// Opens a regular file for reading or writing, under NFS's rules: its owner always may, since the
-/// client may have opened it before a chmod, and whoever may execute it may read it.
-/// Throws FsError. The export's attribute_mutex() must not be held.
+/// client may have opened it before a chmod, and whoever may execute it may read it. Throws
+/// FsError. The volume's attribute_mutex() must not be held.
 io::FileDescriptor open_as(const Credentials& caller, Volume& volume, const Node& node,
                            OpenFor purpose);
 
@@ -18,19 +18,19 @@ io::FileDescriptor open_as(const Credentials& caller, Volume& volume, const Node
 struct OpenFile : NonMovable {
   /// Throws FsError.
   OpenFile(Volume& owner, Node node, const Credentials& opener, OpenFor wanted);
-  /// A write-back that has failed since the last sync changes the verifier, since nobody else may
-  /// hear of it.
+  /// Changes the write verifier if a write-back has failed since the last sync, because the error
+  /// could be lost with this descriptor.
   ~OpenFile();
 
-  /// Whether that permission still stands for the file, now that it has `current` status.
+  /// Whether the permission that was checked at the open still holds, given `current` attributes.
   bool allowed_with(const struct stat& current) const noexcept;
-  /// Reads that status first.
+  /// As allowed_with(), but first reads the attributes into `current`.
   bool still_allowed(struct stat& current) const noexcept {
     return ::fstat(descriptor.get(), &current) == 0 && allowed_with(current);
   }
-  /// Whether it was still inside the export a moment ago, and its permission has not expired.
+  /// Whether the file was still inside the export a moment ago, and the permission has not expired.
   bool is_in_place(TimePoint now) const noexcept;
-  /// To be asked after the descriptor was used, which may then have been another file's.
+  /// Check this after using the descriptor: a removal redirects it (see OpenDescriptors::revoke()).
   bool is_removed() const noexcept { return registration_.is_revoked(); }
 
   Volume& volume;
@@ -44,7 +44,7 @@ struct OpenFile : NonMovable {
 
  private:
   OpenDescriptors::Registration registration_{volume.tree.open_descriptors(), id, descriptor.get()};
-  // Its path is checked at its first use, since the request that opened it may have been slow.
+  // When the path was last checked. Zero at first, since the opening request may have been slow.
   mutable std::atomic<TimePoint> located_{};
 };
 

@@ -19,7 +19,7 @@ class ProvisionalEntry : NonMovable {
     if (kept_) return;
     try {
       Node found = volume_.tree.child_of(directory_, name_);
-      // Another client may have replaced it by now, or written to it.
+      // Another client may have replaced the file by now, or written to it.
       const bool holds_data = found.is_regular() && found.status.st_nlink == 1 &&
                               found.status.st_size != 0 && found.status.st_blocks != 0;
       if (found.id() != file_ || holds_data) return;

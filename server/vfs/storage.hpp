@@ -7,7 +7,7 @@
 
 namespace keyhole::server {
 
-/// What a server gives each of its exports.
+/// The server-wide settings that each Volume is given.
 struct Storage {
   HashKey key{};
   std::size_t index_memory = 0;

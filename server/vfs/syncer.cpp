@@ -36,7 +36,7 @@ void Syncer::Watch::sync(int descriptor, SyncScope scope) {
   }
   syncer_.sync_ended_.notify_all();
 
-  // One that overlapped with this may have been given the error, and not have recorded it yet.
+  // A concurrent sync of the file may have been given the error, and not have recorded it yet.
   const auto overlapped = [this, latest = syncer_.syncs_](const Watch& watch) {
     return watch.file_ == file_ && watch.running_sync_ != 0 && watch.running_sync_ <= latest;
   };
@@ -52,7 +52,7 @@ void Syncer::sync(const Node& node) {
     const io::FileDescriptor opened(::open(node.self().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     if (opened) return Watch(*this, node.id()).sync(opened.get(), SyncScope::file);
   }
-  // The only way, for what cannot be opened.
+  // syncfs() is the only way to sync what cannot be opened.
   if (::syncfs(root_) != 0) throw FsError(errno, "a sync failed");
 }
 

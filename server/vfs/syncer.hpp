@@ -14,14 +14,15 @@ namespace keyhole::server {
 /// What a sync makes durable: as fdatasync() does, or as fsync().
 enum class SyncScope : std::uint8_t { data, file };
 
-/// Changes whenever unstable writes may have been lost: at each start, and when a sync fails.
+/// The write verifier. It changes whenever unstable writes may have been lost: at each start, and
+/// when a sync fails.
 enum class WriteVerifier : std::uint64_t {};
 
-/// Makes an export's files durable. The kernel reports a failed write-back to only one sync, though
-/// it may have held any client's data; this passes the news to all whom it concerns. Thread-safe.
+/// Makes a volume's files durable. The kernel reports a failed write-back to only one sync, though
+/// any client's data may be lost, so this fails all the file's syncs in progress. Thread-safe.
 class Syncer : NonMovable {
  public:
-  /// Hears of every sync of one file that fails while it lives. So it is made before the write.
+  /// Records every failed sync of one file during its lifetime, so make it before the write.
   class Watch : keyhole::NonMovable, public boost::intrusive::list_base_hook<> {
    public:
     Watch(Syncer& syncer, FileId file);

@@ -8,8 +8,8 @@
 
 namespace keyhole::server {
 
-/// The files of an exported directory, and all that the server knows of them. It knows nothing of
-/// who may use it, and so outlasts a change of the rules. Thread-safe.
+/// The files of an exported directory, and the server's state for them. The access rules are in
+/// Export, so a Volume outlasts a change of the rules. Thread-safe.
 class Volume : NonMovable {
  public:
   /// `path` is absolute, and without symbolic links. Throws std::system_error.
@@ -20,7 +20,7 @@ class Volume : NonMovable {
 
   SealedHandle handle_of(const Node& node) const noexcept { return sealer_.seal({id_, node.key}); }
 
-  /// Held from looking at a file's attributes to changing them.
+  /// Held from reading a file's attributes until they have been changed.
   std::mutex& attribute_mutex(FileId file) noexcept {
     return attribute_mutexes_[FileId::Hash()(file) % attribute_mutexes_.size()];
   }

@@ -9,16 +9,16 @@
 
 namespace keyhole::server {
 
-/// Weak cache consistency data: a file's status just before and just after a change. A client whose
-/// cache matches the first may keep it.
+/// wcc (weak cache consistency) data: a file's attributes just before and just after a change. A
+/// client whose cache matches `before` may keep it.
 struct Wcc {
   std::optional<struct stat> before;
   std::optional<struct stat> after;
 };
 
-/// Tells a request whether another changed the same file at the same time. If so, the attributes
-/// from before its own change would hide the other's from the client's cache, and are left out.
-/// It takes no lock, and errs only by seeing an overlap where two files share a counter.
+/// Detects concurrent changes to one file. The wcc data of each must then leave out the pre-op
+/// attributes, which would hide the other change from the client's cache. It takes no lock, and
+/// errs only by reporting a race where two files share a counter.
 class WccRaceDetector {
  public:
   class Ticket : NonMovable {
@@ -32,7 +32,7 @@ class WccRaceDetector {
     bool alone() const noexcept { return taken_at_ % started == running && counter_ == taken_at_; }
 
    private:
-    // Each counter has two fields.
+    // Each counter packs two fields: the tickets that exist now, and all that were ever taken.
     static constexpr std::uint64_t running = 1;
     static constexpr std::uint64_t started = 1U << 24U;
 
@@ -53,13 +53,13 @@ class WccRecorder : NonMovable {
   }
   WccRecorder(WccRaceDetector& races, const Node& node, Wcc& wcc) noexcept
       : WccRecorder(races, node.id(), node.descriptor.get(), wcc) {}
-  /// Best before any sync, so that other requests have the least time to overlap.
+  /// Destroy the recorder before any sync, so that other requests have the least time to overlap.
   ~WccRecorder() {
     if (struct stat after{}; ::fstat(descriptor_, &after) == 0) wcc_.after = after;
     if (before_.st_mode != 0 && ticket_.alone()) wcc_.before = before_;
   }
 
-  /// As the change starts. Its mode is 0 if it could not be read.
+  /// The attributes at the start of the change. st_mode is 0 if they could not be read.
   const struct stat& before() const noexcept { return before_; }
 
  private:

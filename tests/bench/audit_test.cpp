@@ -10,8 +10,8 @@ namespace keyhole::test {
 namespace {
 
 using bench::Attempt;
-using bench::Door;
 using bench::Finding;
+using bench::Verdict;
 
 // A strategy that says it is as safe as frwr, and has one flaw.
 class Broken final : public Strategy, Mapping {
@@ -81,7 +81,7 @@ TEST_P(Audit, FailsEachAttemptOnAStrategyThatIsBrokenThatWay) {
     };
     const Finding finding = audit(type).at(static_cast<std::size_t>(flaw));
     EXPECT_FALSE(finding.passes());
-    EXPECT_EQ(finding.observed, flaw == Attempt::in_bounds ? Door::closed : Door::open);
+    EXPECT_EQ(finding.observed, flaw == Attempt::in_bounds ? Verdict::closed : Verdict::open);
   }
 }
 

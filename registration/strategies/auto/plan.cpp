@@ -20,21 +20,22 @@ using enum MemoryKind;
 constexpr std::size_t smallest_class = 512;
 constexpr std::size_t largest_class = MiB;
 
-// The steps that a candidate takes for one I/O. A Recipe returns nothing if it cannot take the I/O.
+// The steps that a candidate takes for one I/O. A StepsFunction returns nothing if it cannot take
+// the I/O.
 struct Steps {
   bool registers = false;
   bool binds = false;
   bool copies = false;
 };
-using Recipe = std::optional<Steps> (*)(MemoryKind, std::size_t size);
+using StepsFunction = std::optional<Steps> (*)(MemoryKind, std::size_t size);
 
 struct Candidate {
   Plan::Way way;
   StrategyProfile profile;
-  Recipe recipe;
+  StepsFunction recipe;
 };
 
-struct Offer {
+struct CostedCandidate {
   const Candidate* candidate;
   Cost cost;
 };
@@ -65,7 +66,7 @@ std::optional<Steps> always_open(MemoryKind memory, std::size_t /*size*/) {
 // Safest first, which is how ties are broken.
 std::vector<Candidate> candidates_on(const Capabilities& device, const StrategyTuning& tuning) {
   std::vector<Candidate> all;
-  const auto add = [&](const StrategyType& type, Recipe recipe) {
+  const auto add = [&](const StrategyType& type, StepsFunction recipe) {
     const std::optional<StrategyProfile> profile = type.profile(device, tuning);
     if (profile) all.push_back({{type.name, type.create}, *profile, recipe});
   };
@@ -95,10 +96,10 @@ std::vector<Candidate> candidates_on(const Capabilities& device, const StrategyT
 }
 
 // Cheapest first.
-std::vector<Offer> offers_for(const std::vector<Candidate>& candidates, const Costs& costs,
-                              MemoryKind memory, std::size_t size) {
+std::vector<CostedCandidate> offers_for(const std::vector<Candidate>& candidates,
+                                        const Costs& costs, MemoryKind memory, std::size_t size) {
   const double kib = static_cast<double>(size) / KiB;
-  std::vector<Offer> offers;
+  std::vector<CostedCandidate> offers;
   for (const Candidate& candidate : candidates) {
     const std::optional<Steps> steps = candidate.recipe(memory, size);
     if (!steps) continue;
@@ -110,12 +111,13 @@ std::vector<Offer> offers_for(const std::vector<Candidate>& candidates, const Co
   }
   // A smaller difference in cost is noise, and not worth giving up the safer strategy for.
   constexpr Cost resolution(0.2);
-  std::ranges::stable_sort(offers, {},
-                           [&](const Offer& offer) { return std::floor(offer.cost / resolution); });
+  std::ranges::stable_sort(offers, {}, [&](const CostedCandidate& offer) {
+    return std::floor(offer.cost / resolution);
+  });
   return offers;
 }
 
-std::string reason_for(const std::vector<Offer>& offers, std::size_t size, Safety floor,
+std::string reason_for(const std::vector<CostedCandidate>& offers, std::size_t size, Safety floor,
                        bool invalidatable) {
   if (offers.size() == 1) {
     return fmt::format("nothing else here meets safety={}{}", to_string(floor),
@@ -189,7 +191,7 @@ Plan make_plan(const Capabilities& device, const Costs& costs, Safety floor,
   Plan plan{.profile = {.remote_invalidation = invalidatable, .page_lists = true}};
   for (const MemoryKind memory : {reused, known, unknown}) {
     for (std::size_t size = smallest_class; size <= largest_class; size *= 2) {
-      const std::vector<Offer> offers = offers_for(candidates, costs, memory, size);
+      const std::vector<CostedCandidate> offers = offers_for(candidates, costs, memory, size);
       const Candidate& best = *offers.front().candidate;
       if (size == smallest_class || plan.routes.back().strategy != best.way.name) {
         plan.routes.push_back({memory, size, best.way.name, best.profile.exposure});

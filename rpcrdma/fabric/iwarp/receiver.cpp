@@ -129,7 +129,8 @@ Violation Receiver::accept_send(const SegmentHeader& header, std::span<const std
   Completion completion{.completer = receive_->completer, .length = received_};
   if (header.opcode == Opcode::send_invalidate ||
       header.opcode == Opcode::send_solicited_invalidate) {
-    if (queues_.invalidate(header.key) != soft::FsError::none) return Violation::cannot_invalidate;
+    if (queues_.invalidate(header.key) != soft::AccessError::none)
+      return Violation::cannot_invalidate;
     completion.invalidated = header.key;
   }
   queues_.complete(completion);

@@ -134,8 +134,8 @@ Violation Sender::add_segment(Message& message) {
   std::optional<RemoteSlice> source;
   if (message.source) {
     source = message.source->subslice(message.framed, size);
-    const soft::FsError refusal = queues_.resolve(*source, Access::remote_read, payload_);
-    if (refusal != soft::FsError::none) return read_violation(refusal);
+    const soft::AccessError refusal = queues_.resolve(*source, Access::remote_read, payload_);
+    if (refusal != soft::AccessError::none) return read_violation(refusal);
   } else {
     payload_.pieces.assign(1, message.local.subspan(message.framed, size));
     payload_.unverified = false;
@@ -192,8 +192,8 @@ Violation Sender::check_loans() {
   for (std::size_t index = 0; index < loans_.size(); ++index) {
     const std::optional<RemoteSlice>& source = loans_[index].source;
     if (!source) continue;
-    const soft::FsError refusal = queues_.resolve(*source, Access::remote_read, payload_);
-    if (refusal != soft::FsError::none) return read_violation(refusal);
+    const soft::AccessError refusal = queues_.resolve(*source, Access::remote_read, payload_);
+    if (refusal != soft::AccessError::none) return read_violation(refusal);
     if (payload_.unverified) return Violation::read_out_of_bounds;
   }
   return Violation::none;

@@ -66,7 +66,7 @@ class Sender : NonMovable {
   std::size_t max_ulpdu_;
   io::SendBatch batch_;
   soft::Target payload_;
-  soft::Shuffle sink_keys_;
+  soft::KeyPermutation sink_keys_;
 
   std::optional<Message> message_;
   std::array<std::byte, ReadRequest::size> read_request_{};

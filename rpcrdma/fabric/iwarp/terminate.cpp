@@ -12,7 +12,7 @@
 namespace keyhole::fabric::iwarp {
 namespace {
 
-using soft::FsError;
+using soft::AccessError;
 
 constexpr std::size_t control_size = 4;
 constexpr std::byte has_length_and_header{0xC0};
@@ -57,24 +57,24 @@ std::optional<Meaning> meaning_of(Violation violation) {
 
 }  // namespace
 
-Violation write_violation(FsError refusal) noexcept {
+Violation write_violation(AccessError refusal) noexcept {
   switch (refusal) {
-    case FsError::none: return Violation::none;
-    case FsError::invalid_key: return Violation::write_invalid_key;
-    case FsError::wrong_connection: return Violation::write_wrong_connection;
-    case FsError::no_right: return Violation::no_right;
-    case FsError::out_of_bounds: return Violation::write_out_of_bounds;
+    case AccessError::none: return Violation::none;
+    case AccessError::invalid_key: return Violation::write_invalid_key;
+    case AccessError::wrong_connection: return Violation::write_wrong_connection;
+    case AccessError::no_right: return Violation::no_right;
+    case AccessError::out_of_bounds: return Violation::write_out_of_bounds;
   }
   return Violation::malformed;
 }
 
-Violation read_violation(FsError refusal) noexcept {
+Violation read_violation(AccessError refusal) noexcept {
   switch (refusal) {
-    case FsError::none: return Violation::none;
-    case FsError::invalid_key: return Violation::read_invalid_key;
-    case FsError::wrong_connection: return Violation::read_wrong_connection;
-    case FsError::no_right: return Violation::no_right;
-    case FsError::out_of_bounds: return Violation::read_out_of_bounds;
+    case AccessError::none: return Violation::none;
+    case AccessError::invalid_key: return Violation::read_invalid_key;
+    case AccessError::wrong_connection: return Violation::read_wrong_connection;
+    case AccessError::no_right: return Violation::no_right;
+    case AccessError::out_of_bounds: return Violation::read_out_of_bounds;
   }
   return Violation::malformed;
 }

@@ -37,8 +37,8 @@ enum class Violation : std::uint16_t {
   bad_crc = 0x2002,
 };
 
-Violation write_violation(soft::FsError refusal) noexcept;
-Violation read_violation(soft::FsError refusal) noexcept;
+Violation write_violation(soft::AccessError refusal) noexcept;
+Violation read_violation(soft::AccessError refusal) noexcept;
 
 /// The body of a Terminate. `segment` is the offending one, if there is any.
 std::vector<std::byte> encode_terminate(Violation violation, std::span<const std::byte> segment);

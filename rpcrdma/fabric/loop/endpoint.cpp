@@ -11,7 +11,7 @@
 namespace keyhole::fabric::loop {
 namespace {
 
-using soft::FsError;
+using soft::AccessError;
 using Status = Completion::Status;
 
 struct Port {
@@ -40,7 +40,7 @@ class LoopEndpoint final : public soft::Endpoint {
 
   void establish(std::span<const std::byte> private_data) override {
     if (failed()) return;
-    if (side_ == Event::Side::connector) return knock(private_data);
+    if (side_ == Event::Side::connector) return request_connection(private_data);
     other_->set_peer_private_data(private_data);
     other_->set_state(State::established);
     set_state(State::established);
@@ -80,7 +80,7 @@ class LoopEndpoint final : public soft::Endpoint {
                          : io::closed_by_peer());
   }
 
-  void knock(std::span<const std::byte> private_data) {
+  void request_connection(std::span<const std::byte> private_data) {
     set_state(State::connecting);
     const auto port = network_.ports.find(peer().port());
     if (port == network_.ports.end()) {
@@ -148,17 +148,17 @@ class LoopEndpoint final : public soft::Endpoint {
 
   std::error_code accept_rdma(const WorkRequest& transfer) {
     const bool write = transfer.operation == WorkRequest::Operation::write;
-    FsError refusal = resolve(transfer.remote.subslice(0, transfer.local.length),
-                              write ? Access::remote_write : Access::remote_read, target_);
-    if (refusal == FsError::none && !(write ? target_.copy_from(transfer.local.bytes())
-                                            : target_.copy_to(transfer.local.data))) {
-      refusal = FsError::out_of_bounds;
+    AccessError refusal = resolve(transfer.remote.subslice(0, transfer.local.length),
+                                  write ? Access::remote_write : Access::remote_read, target_);
+    if (refusal == AccessError::none && !(write ? target_.copy_from(transfer.local.bytes())
+                                                : target_.copy_to(transfer.local.data))) {
+      refusal = AccessError::out_of_bounds;
     }
     return refused(write ? "RDMA Write" : "RDMA Read", refusal);
   }
 
-  static std::error_code refused(const char* operation, FsError refusal) {
-    if (refusal == FsError::none) return {};
+  static std::error_code refused(const char* operation, AccessError refusal) {
+    if (refusal == AccessError::none) return {};
     return make_error(Errc::access_violation,
                       std::string(operation) + " refused: " + to_string(refusal));
   }

@@ -27,7 +27,7 @@ struct WorkRequest {
 
 /// Linux's siw can miss a first FPDU that arrives right behind its MPA reply, until another comes.
 /// So on iWARP, the initiator posts a zero-length RDMA Write if it hears nothing for this long.
-inline constexpr Duration first_frame_patience = std::chrono::milliseconds(200);
+inline constexpr Duration first_fpdu_timeout = std::chrono::milliseconds(200);
 inline constexpr WorkRequest wake_up_frame{.operation = WorkRequest::Operation::write};
 
 /// Sends and Writes reach the peer, and complete, in the order posted. Reads complete in order

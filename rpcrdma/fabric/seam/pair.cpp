@@ -127,7 +127,7 @@ bool Pair::deliver(End& from, End& to, std::optional<RemoteKey> key) {
   const auto arrived = [&] { return to.received != before; };
   if (owner().domain()->capabilities().iwarp && to.accepts && before == 0) {
     const auto ended = [&] { return arrived() || owner().failed(); };
-    if (!loop_.run_until(ended, first_frame_patience)) owner().post(wake_up_frame);
+    if (!loop_.run_until(ended, first_fpdu_timeout)) owner().post(wake_up_frame);
   }
   return wait(arrived);
 }

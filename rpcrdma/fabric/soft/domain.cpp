@@ -126,17 +126,18 @@ void Domain::free_key(KeyHandle key) noexcept {
   table_.free(entry_of(key));
 }
 
-FsError Domain::execute(const KeyRequest& request, QueuePairId through) {
+AccessError Domain::execute(const KeyRequest& request, QueuePairId through) {
   Entry& entry = entry_of(request.key.handle);
   if (request.operation == KeyRequest::Operation::invalidate) {
-    if (!entry.open || entry.key != request.key.value) return FsError::invalid_key;
+    if (!entry.open || entry.key != request.key.value) return AccessError::invalid_key;
     close(entry);
-    return FsError::none;
+    return AccessError::none;
   }
-  if (entry.open) return FsError::invalid_key;
+  if (entry.open) return AccessError::invalid_key;
 
   if (request.operation == KeyRequest::Operation::bind) {
-    if (const FsError refusal = bind(entry, request); refusal != FsError::none) return refusal;
+    if (const AccessError refusal = bind(entry, request); refusal != AccessError::none)
+      return refusal;
   } else {
     entry.extents.assign(request.pages.begin(), request.pages.end());
   }
@@ -146,42 +147,42 @@ FsError Domain::execute(const KeyRequest& request, QueuePairId through) {
   entry.scope = entry.kind == Kind::narrow_key ? through : QueuePairId::any;
   entry.key = request.key.value;
   entry.open = true;
-  return FsError::none;
+  return AccessError::none;
 }
 
-FsError Domain::bind(Entry& window, const KeyRequest& request) const {
+AccessError Domain::bind(Entry& window, const KeyRequest& request) const {
   Entry& parent = entry_of(request.parent);
-  if (table_.find(parent.key) != &parent) return FsError::invalid_key;
+  if (table_.find(parent.key) != &parent) return AccessError::invalid_key;
   const bool writable = allows(request.access, Access::remote_write);
   if (!allows(parent.access, writable ? Access::bind | Access::local_write : Access::bind)) {
-    return FsError::no_right;
+    return AccessError::no_right;
   }
-  if (!covers(parent, request.extent, Access::none)) return FsError::out_of_bounds;
+  if (!covers(parent, request.extent, Access::none)) return AccessError::out_of_bounds;
   window.extents.assign(1, request.extent);
   window.parent = &parent;
   ++parent.windows;
-  return FsError::none;
+  return AccessError::none;
 }
 
-FsError Domain::invalidate(RemoteKey key, QueuePairId through) noexcept {
+AccessError Domain::invalidate(RemoteKey key, QueuePairId through) noexcept {
   Entry* entry = table_.find(key);
-  if (entry == nullptr) return FsError::invalid_key;
-  if (entry->kind != Kind::narrow_key) return FsError::no_right;
-  if (entry->scope != through) return FsError::wrong_connection;
+  if (entry == nullptr) return AccessError::invalid_key;
+  if (entry->kind != Kind::narrow_key) return AccessError::no_right;
+  if (entry->scope != through) return AccessError::wrong_connection;
   close(*entry);
-  return FsError::none;
+  return AccessError::none;
 }
 
-FsError Domain::resolve(RemoteSlice slice, Access wanted, QueuePairId through,
-                        Target& target) const {
+AccessError Domain::resolve(RemoteSlice slice, Access wanted, QueuePairId through,
+                            Target& target) const {
   target.pieces.clear();
   target.unverified = false;
-  if (slice.length == 0) return FsError::none;  // adapters skip the check too
+  if (slice.length == 0) return AccessError::none;  // adapters skip the check too
 
   const Entry* entry = table_.find(slice.key);
-  if (entry == nullptr) return FsError::invalid_key;
-  const FsError refusal = entry->check(slice, wanted, through);
-  if (refusal != FsError::none) return refusal;
+  if (entry == nullptr) return AccessError::invalid_key;
+  const AccessError refusal = entry->check(slice, wanted, through);
+  if (refusal != AccessError::none) return refusal;
 
   if (entry->kind == Kind::address_space) {
     // NOLINTNEXTLINE(*-no-int-to-ptr)
@@ -192,7 +193,7 @@ FsError Domain::resolve(RemoteSlice slice, Access wanted, QueuePairId through,
   } else {
     append_range(target.pieces, entry->extents, slice.address - entry->address, slice.length);
   }
-  return FsError::none;
+  return AccessError::none;
 }
 
 bool Domain::allows_local(LocalSlice slice, Access wanted) const noexcept {

@@ -39,18 +39,18 @@ class Domain final : public ProtectionDomain {
   RemoteKey next_value(const Key& key) noexcept override;
   void free_key(KeyHandle key) noexcept override;
 
-  FsError execute(const KeyRequest& request, QueuePairId through);
+  AccessError execute(const KeyRequest& request, QueuePairId through);
   /// For the peer's Send with Invalidate.
-  FsError invalidate(RemoteKey key, QueuePairId through) noexcept;
+  AccessError invalidate(RemoteKey key, QueuePairId through) noexcept;
 
   /// Checks the rkey, its QP, the access rights and the bounds.
-  FsError resolve(RemoteSlice slice, Access wanted, QueuePairId through, Target& target) const;
+  AccessError resolve(RemoteSlice slice, Access wanted, QueuePairId through, Target& target) const;
   bool allows_local(LocalSlice slice, Access wanted) const noexcept;
 
  private:
   using Entry = KeyTable::Entry;
 
-  FsError bind(Entry& window, const KeyRequest& request) const;
+  AccessError bind(Entry& window, const KeyRequest& request) const;
   bool in_a_region(Extent extent, Access wanted) const noexcept;
   static void close(Entry& key) noexcept;
 

@@ -73,8 +73,8 @@ std::optional<Endpoint::Receive> Endpoint::take_receive() noexcept {
 
 void Endpoint::run_next_key_request() {
   const KeyRequest request = key_requests_.pop();
-  const FsError refusal = soft_domain_->execute(request, id_);
-  if (refusal != FsError::none) return reject(request.completer, to_string(refusal));
+  const AccessError refusal = soft_domain_->execute(request, id_);
+  if (refusal != AccessError::none) return reject(request.completer, to_string(refusal));
   complete({request.completer});
 }
 

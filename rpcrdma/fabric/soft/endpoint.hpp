@@ -32,13 +32,13 @@ class Endpoint : public fabric::Endpoint {
   /// The buffer that was posted last, which is the likeliest to be resident and in cache.
   std::optional<Receive> take_receive() noexcept;
 
-  FsError resolve(RemoteSlice slice, Access wanted, Target& target) const {
+  AccessError resolve(RemoteSlice slice, Access wanted, Target& target) const {
     return soft_domain_->resolve(slice, wanted, id_, target);
   }
   bool awaits_write(RemoteSlice slice) const {
     return !options().awaits_write || options().awaits_write(slice);
   }
-  FsError invalidate(RemoteKey key) noexcept { return soft_domain_->invalidate(key, id_); }
+  AccessError invalidate(RemoteKey key) noexcept { return soft_domain_->invalidate(key, id_); }
 
  protected:
   Endpoint(const io::Address& peer, const EndpointOptions& options);

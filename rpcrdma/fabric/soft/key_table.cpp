@@ -17,36 +17,36 @@ constexpr std::uint32_t fold(std::uint32_t value) noexcept { return value ^ (val
 
 }  // namespace
 
-const char* to_string(FsError refusal) noexcept {
+const char* to_string(AccessError refusal) noexcept {
   switch (refusal) {
-    case FsError::none: return "allowed";
-    case FsError::invalid_key: return "the key is not valid";
-    case FsError::wrong_connection: return "the key belongs to another connection";
-    case FsError::no_right: return "the key does not allow that operation";
-    case FsError::out_of_bounds: return "the access is outside the key's bounds";
+    case AccessError::none: return "allowed";
+    case AccessError::invalid_key: return "the key is not valid";
+    case AccessError::wrong_connection: return "the key belongs to another connection";
+    case AccessError::no_right: return "the key does not allow that operation";
+    case AccessError::out_of_bounds: return "the access is outside the key's bounds";
   }
   return "unknown";
 }
 
-Shuffle::Shuffle()
+KeyPermutation::KeyPermutation()
     : inner_mask_(io::random_value<std::uint32_t>()),
       outer_mask_(io::random_value<std::uint32_t>()) {}
 
-std::uint32_t Shuffle::apply(std::uint32_t plain) const noexcept {
+std::uint32_t KeyPermutation::apply(std::uint32_t plain) const noexcept {
   return fold((fold(fold(plain ^ inner_mask_) * multiplier) ^ outer_mask_) * multiplier);
 }
 
-std::uint32_t Shuffle::undo(std::uint32_t shuffled) const noexcept {
+std::uint32_t KeyPermutation::undo(std::uint32_t shuffled) const noexcept {
   return fold(fold((fold(shuffled) * inverse) ^ outer_mask_) * inverse) ^ inner_mask_;
 }
 
-FsError KeyTable::Entry::check(RemoteSlice slice, Access wanted,
-                               QueuePairId through) const noexcept {
-  if (scope != QueuePairId::any && scope != through) return FsError::wrong_connection;
-  if (!allows(access, wanted)) return FsError::no_right;
+AccessError KeyTable::Entry::check(RemoteSlice slice, Access wanted,
+                                   QueuePairId through) const noexcept {
+  if (scope != QueuePairId::any && scope != through) return AccessError::wrong_connection;
+  if (!allows(access, wanted)) return AccessError::no_right;
   const std::uint64_t offset = slice.address - address;
-  if (offset > length || slice.length > length - offset) return FsError::out_of_bounds;
-  return FsError::none;
+  if (offset > length || slice.length > length - offset) return AccessError::out_of_bounds;
+  return AccessError::none;
 }
 
 KeyTable::Entry* KeyTable::allocate(Kind kind) {

@@ -13,15 +13,21 @@ namespace keyhole::fabric::soft {
 enum class QueuePairId : std::uint64_t { any = 0 };
 
 /// Why an access was not allowed.
-enum class FsError : std::uint8_t { none, invalid_key, wrong_connection, no_right, out_of_bounds };
+enum class AccessError : std::uint8_t {
+  none,
+  invalid_key,
+  wrong_connection,
+  no_right,
+  out_of_bounds
+};
 
-const char* to_string(FsError refusal) noexcept;
+const char* to_string(AccessError refusal) noexcept;
 
 /// A secret, reversible permutation of 32-bit numbers. It keeps rkeys from being sequential, but is
 /// not a defence: what protects memory is the scope and the lifetime of an rkey.
-class Shuffle {
+class KeyPermutation {
  public:
-  Shuffle();
+  KeyPermutation();
   std::uint32_t apply(std::uint32_t plain) const noexcept;
   std::uint32_t undo(std::uint32_t shuffled) const noexcept;
 
@@ -52,7 +58,7 @@ class KeyTable {
     std::uint16_t slot = 0;
     std::uint16_t generation = 0;
 
-    FsError check(RemoteSlice slice, Access wanted, QueuePairId through) const noexcept;
+    AccessError check(RemoteSlice slice, Access wanted, QueuePairId through) const noexcept;
   };
 
   /// A closed entry, or null if the table is full.
@@ -71,7 +77,7 @@ class KeyTable {
   }
 
  private:
-  Shuffle shuffle_;
+  KeyPermutation shuffle_;
   std::vector<std::unique_ptr<Entry>> entries_;
   Fifo<Entry*> free_;
 };

@@ -19,11 +19,11 @@ struct Registry {
 SharedReceiveQueue::Member::Member(std::shared_ptr<SharedReceiveQueue> queue,
                                    std::uint32_t receives)
     : queue_(std::move(queue)), receives_(receives) {
-  queue_->promised_ += receives_;
+  queue_->reserved_receives_ += receives_;
 }
 
 SharedReceiveQueue::Member::~Member() {
-  queue_->promised_ -= receives_;
+  queue_->reserved_receives_ -= receives_;
   ++queue_->departures_;
 }
 
@@ -77,7 +77,7 @@ int SharedReceiveQueue::flush() {
 
 bool SharedReceiveQueue::make_room_for(std::uint32_t receives) {
   if (!srq_ || departures_ >= spare) return false;
-  const std::size_t wanted = promised_ + receives + spare;
+  const std::size_t wanted = reserved_receives_ + receives + spare;
   if (domain_->capabilities().iwarp) return wanted <= capacity && grow_to(wanted);
   grow_to(std::min<std::size_t>(wanted, capacity));
   return buffers_.size() >= receives + spare;

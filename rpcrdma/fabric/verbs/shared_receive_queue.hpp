@@ -73,7 +73,7 @@ class SharedReceiveQueue : NonMovable {
   std::vector<std::uint64_t> unposted_;
   std::vector<ibv_sge> gather_lists_;
   std::vector<ibv_recv_wr> chain_;
-  std::size_t promised_ = 0;
+  std::size_t reserved_receives_ = 0;
   std::uint32_t departures_ = 0;
 };
 

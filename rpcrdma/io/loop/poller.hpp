@@ -10,7 +10,7 @@ class Poller : NonMovable {
   /// Has the poller polled again. Only for code that runs on the loop.
   void wake() {
     woken_ = true;
-    if (position_ == asleep) rise();
+    if (position_ == asleep) start_polling();
   }
 
  protected:
@@ -28,7 +28,7 @@ class Poller : NonMovable {
   friend class EventLoop;
   static constexpr std::size_t asleep = SIZE_MAX;
 
-  void rise();
+  void start_polling();
 
   EventLoop& loop_;
   Duration spin_;

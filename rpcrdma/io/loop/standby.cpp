@@ -32,7 +32,7 @@ struct Standby::State : keyhole::NonMovable {
     while (!stopping && !waiting.empty()) {
       Call& call = *(executing = waiting.pop());
       ++started;
-      if (std::exchange(dozing, false)) changed.notify_all();
+      if (std::exchange(sleeping, false)) changed.notify_all();
       lock.unlock();
       call.execute();
       lock.lock();
@@ -61,8 +61,8 @@ struct Standby::State : keyhole::NonMovable {
         standing_in = false;
         changed.notify_all();
       } else if (!moved_on) {
-        dozing = true;
-        changed.wait(lock, [this] { return !dozing || stopping; });
+        sleeping = true;
+        changed.wait(lock, [this] { return !sleeping || stopping; });
       } else {
         changed.wait_for(lock, look_interval, [this] { return stopping; });
       }
@@ -100,7 +100,7 @@ struct Standby::State : keyhole::NonMovable {
   Call* executing = nullptr;
   Fifo<Call*> executed;
   std::uint64_t started = 0;
-  bool dozing = false;
+  bool sleeping = false;
   bool standing_in = false;
   bool stopping = false;
 };

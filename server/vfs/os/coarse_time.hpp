@@ -7,7 +7,7 @@
 
 namespace keyhole::server {
 
-/// A moment on the clock that stamps files, which moves only at each tick.
+/// A time on CLOCK_REALTIME_COARSE, which stamps files and advances only at each kernel tick.
 class CoarseTime {
  public:
   static CoarseTime now() noexcept {

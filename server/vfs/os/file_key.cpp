@@ -22,7 +22,7 @@ class NativeHandle {
     return std::span(storage_).subspan(sizeof(file_handle), get()->handle_bytes);
   }
 
-  // A failure that may pass must not give the file another identity, so it throws.
+  // A transient failure throws, because a fallback would give the file another identity.
   bool fetch(int descriptor, int flags) {
     get()->handle_bytes = MAX_HANDLE_SZ;
     int mount = 0;

@@ -33,7 +33,7 @@ struct KernelHandle {
   std::array<std::byte, max_size> bytes{};
 };
 
-/// All that finds a file again.
+/// All that is needed to find a file again from its NFS handle.
 struct FileKey {
   /// Of the file that `descriptor` is open on, even with O_PATH. Throws FsError.
   static FileKey of(int descriptor, std::uint64_t inode, const FileSystem& system);

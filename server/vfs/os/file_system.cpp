@@ -17,7 +17,7 @@ namespace {
 constexpr std::uint32_t bcachefs_magic = 0xCA451A4E;
 constexpr std::uint32_t zfs_magic = 0x2FC12FC1;
 
-// The root of a mount is not enough: a bind mount shows only part of its file system.
+// Being a mount's root is not enough: a bind mount shows only part of its file system.
 bool is_file_system_root(int directory) {
   struct statx status{};
   if (::statx(directory, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) != 0 ||

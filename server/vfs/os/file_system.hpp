@@ -7,7 +7,7 @@ struct FileSystem {
   /// Of the one that `directory` is open on.
   static FileSystem of(int directory);
 
-  bool local = true;            ///< the status of an open file never waits for anything
+  bool local = true;            ///< fstat() of an open file never blocks
   bool in_memory = false;       ///< reading never waits for a disk
   bool lasting_handles = true;  ///< a file keeps its kernel handle when it leaves the cache
   bool plain_inodes = true;     ///< inode numbers are unique, and directory entries have them

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A journal that has grown to this replaces the one before it.
+// At this size the journal is rotated, and replaces the previous one.
 constexpr off_t most_bytes = 10 << 20;
 
 fs::path older(const fs::path& journal) { return journal.string() + ".old"; }

@@ -9,12 +9,12 @@
 
 namespace keyhole::server {
 
-/// Who made the files that an unprivileged server could not give to them. It has the latest quarter
-/// of a million or more, and keeps them in a journal so that a client can write on after a restart.
-/// Thread-safe.
+/// Records who created the files that an unprivileged server could not chown to their creators. It
+/// keeps at least the latest 250,000, in a journal, so that clients keep an owner's rights after a
+/// restart. Thread-safe.
 class Creators {
  public:
-  /// Without a journal they last as long as this object. Throws std::system_error.
+  /// Without a journal the records last as long as this object. Throws std::system_error.
   explicit Creators(std::optional<std::filesystem::path> journal);
 
   std::optional<std::uint32_t> find(FileId file);

@@ -7,7 +7,7 @@
 namespace keyhole::server {
 namespace {
 
-// Of a file's hard links. Losing all of these only costs a rescan.
+// How many of a file's hard links are remembered. Losing all of them only costs a rescan.
 constexpr std::size_t most_places = 4;
 
 }  // namespace
@@ -34,8 +34,8 @@ std::vector<std::string> FileIndex::paths_of(IndexKey file) {
   const std::scoped_lock lock(mutex_);
   const Places* found = places_.find(file);
   std::vector<std::string> paths;
-  for (const Place& place :
-       found != nullptr ? *found : Places()) {  // a copy, since finding moves them
+  for (const ParentAndName& place :
+       found != nullptr ? *found : Places()) {  // a copy: find() moves entries
     if (auto path = path_of(place)) paths.push_back(std::move(*path));
   }
   return paths;
@@ -54,8 +54,8 @@ std::size_t FileIndex::size() const {
 std::size_t FileIndex::extra_memory(const Places& places) {
   constexpr std::size_t longest_in_place = 15;
   constexpr std::size_t malloc_overhead = 24;
-  std::size_t bytes = places.size() > 1 ? most_places * sizeof(Place) : 0;
-  for (const Place& place : places) {
+  std::size_t bytes = places.size() > 1 ? most_places * sizeof(ParentAndName) : 0;
+  for (const ParentAndName& place : places) {
     if (place.name.size() > longest_in_place) bytes += place.name.size() + malloc_overhead;
   }
   return bytes;
@@ -63,16 +63,16 @@ std::size_t FileIndex::extra_memory(const Places& places) {
 
 FileIndex::Places FileIndex::take_all_but(const Link& link) {
   Places places = places_.take(link.file).value_or(Places());
-  const auto same = std::ranges::find_if(places, [&](const Place& place) {
+  const auto same = std::ranges::find_if(places, [&](const ParentAndName& place) {
     return place.parent == link.parent && place.name == link.name;
   });
   if (same != places.end()) places.erase(same);
   return places;
 }
 
-std::optional<std::string> FileIndex::path_of(const Place& place) {
+std::optional<std::string> FileIndex::path_of(const ParentAndName& place) {
   std::vector<std::string> names{place.name};
-  // Folders that were moved behind the server's back can leave a cycle. Brent's method finds it.
+  // Renames outside the server can leave a cycle in the index. Brent's algorithm detects it.
   IndexKey landmark = root_;
   for (IndexKey folder = place.parent; folder != root_;) {
     const Places* above = places_.find(folder);

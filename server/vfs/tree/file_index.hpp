@@ -14,16 +14,16 @@
 
 namespace keyhole::server {
 
-/// What the index knows a file by: its inode number where that will do, since a directory can then
-/// be read without looking at each file in it.
+/// The index's key for a file: its inode number if that is unique, since a directory can then be
+/// indexed without a stat of each entry.
 enum class IndexKey : std::uint64_t {};
 
 inline IndexKey index_key_of(FileId file, const FileSystem& system) noexcept {
   return IndexKey{system.plain_inodes ? file.inode : file.inode ^ file.generation};
 }
 
-/// Where each file was last seen, in bounded memory. It is only a guide: what is found there must
-/// still be checked to be the file that was wanted. Thread-safe.
+/// Maps each file to the names under which it was last seen, in bounded memory. It gives only
+/// hints: what is found at a path must still be checked to be the right file. Thread-safe.
 class FileIndex {
  public:
   struct Link {
@@ -39,22 +39,22 @@ class FileIndex {
 
   void remember(const Link& link, OtherNames others);
   void forget(const Link& link);
-  /// From the root, which is ".". The likeliest comes first.
+  /// The file's known paths from the root, which is ".". The likeliest comes first.
   std::vector<std::string> paths_of(IndexKey file);
 
   bool has_room() const;
   std::size_t size() const;
 
  private:
-  struct Place {
+  struct ParentAndName {
     IndexKey parent{};
     std::string name;
   };
-  using Places = boost::container::small_vector<Place, 1>;  // the latest first
+  using Places = boost::container::small_vector<ParentAndName, 1>;  // the latest first
 
   static std::size_t extra_memory(const Places& places);
   Places take_all_but(const Link& link);
-  std::optional<std::string> path_of(const Place& place);
+  std::optional<std::string> path_of(const ParentAndName& place);
 
   IndexKey root_;
   mutable std::mutex mutex_;

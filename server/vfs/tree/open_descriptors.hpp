@@ -19,7 +19,7 @@ class OpenDescriptors : NonMovable {
     Registration(OpenDescriptors& owner, FileId file, int descriptor);
     ~Registration();
 
-    /// If so, the descriptor is of something else, and what has just been read through it is void.
+    /// If true, the descriptor refers to another file, so discard what was just read through it.
     bool is_revoked() const noexcept { return revoked_; }
 
    private:
@@ -31,8 +31,8 @@ class OpenDescriptors : NonMovable {
     std::atomic<bool> revoked_ = false;
   };
 
-  /// Takes the file from all of its descriptors. Other threads may be using those, so their numbers
-  /// stay valid, as copies of `stand_in`, which must allow no reading or writing.
+  /// Releases the file from all of its descriptors. Other threads may be using those, so they are
+  /// not closed but become duplicates of `stand_in`, which must allow no reading or writing.
   void revoke(FileId file, int stand_in) noexcept;
 
  private:

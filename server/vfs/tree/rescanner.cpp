@@ -10,7 +10,7 @@ using std::chrono::steady_clock;
 
 constexpr Duration patience = 1s;
 constexpr Duration least_pause = 10ms;
-// Long enough for a client that was told to try later; Linux does after 5 s.
+// How long "absent" is cached: enough for a retry after JUKEBOX, which Linux makes after 5 s.
 constexpr Duration least_absence = 30s;
 constexpr std::size_t most_searches = 4096;
 
@@ -27,7 +27,7 @@ Rescanner::Result Rescanner::search(FileId file) {
     if (!thread_.joinable()) {
       thread_ = std::jthread([this](const std::stop_token& stop) { walk_when_wanted(stop); });
     }
-    // Once a walk has proved slow, nobody ties up a thread in waiting for it.
+    // The deadline counts from the start of the current walk, so a slow walk ties up no workers.
     searches_[key] = std::make_shared<Search>(
         Search{.first_walk = walks_ + 1, .deadline = walking_since_.value_or(now) + patience});
     changed_.notify_all();
@@ -65,7 +65,7 @@ void Rescanner::walk_when_wanted(const std::stop_token& stop) {
   }
 }
 
-// While the index has room it takes everything, since one miss is seldom the last.
+// While the index has room every link is added, since one miss is usually followed by more.
 bool Rescanner::on_link(const TreeWalk& walk, const FileIndex::Link& link) {
   const std::scoped_lock lock(mutex_);
   const auto first = searches_.lower_bound({link.file, {}});
@@ -81,8 +81,8 @@ bool Rescanner::on_link(const TreeWalk& walk, const FileIndex::Link& link) {
   return has_room || !searches_.empty();
 }
 
-// A busy tree disturbs every walk, so several such count as one that is complete: as many as there
-// is time for, and more if whole folders got away.
+// In a busy tree no walk is complete, so a file counts as absent after several incomplete ones: 12
+// if there is time and else 2, or 24 if whole folders vanished during the walk.
 bool Rescanner::has_looked_enough(const Search& search, TreeWalk::Outcome outcome) const {
   using enum TreeWalk::Outcome;
   const std::uint64_t walks = walks_ - search.first_walk + 1;

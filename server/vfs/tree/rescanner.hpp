@@ -17,9 +17,9 @@ namespace keyhole::server {
 class Rescanner : NonMovable {
  public:
   enum class Result : std::uint8_t {
-    seen,  ///< it, or a file in its slot, is in the index now
+    seen,  ///< the file, or one with the same IndexKey, is in the index now
     absent,
-    pending,  ///< the search goes on, and its result will be there for the next to ask
+    pending,  ///< the search goes on, and a later call will get its result
   };
 
   Rescanner(const Node& root, const FileSystem& system, FileIndex& index)
@@ -27,7 +27,7 @@ class Rescanner : NonMovable {
 
   /// Waits for a second at most.
   Result search(FileId file);
-  /// Spares a search for it.
+  /// Records that the file is gone, so that no search is made for it.
   void note_deleted(FileId file);
   std::uint64_t walks() const;
 

@@ -60,14 +60,14 @@ Node Tree::find(const FileKey& key) {
   if (auto node = find_by_kernel_handle(key)) return std::move(*node);
   for (int searches = 0;; ++searches) {
     {
-      // It may have been caught between a rename and the update of the index.
+      // The lookup may have fallen between a rename and its update of the index.
       const std::scoped_lock lock(rename_mutex_);
       if (auto node = find_in_index(key.id)) return std::move(*node);
     }
     require(searches < most_attempts, EAGAIN);
     const Rescanner::Result result = rescanner_.search(key.id);
     if (result == Rescanner::Result::seen) continue;
-    // Meanwhile another request may have come across it.
+    // Another request may have put the file into the index meanwhile.
     if (auto node = find_in_index(key.id)) return std::move(*node);
     throw FsError(result == Rescanner::Result::absent ? ESTALE : EAGAIN);
   }
@@ -92,7 +92,7 @@ Node Tree::child_of(const Node& directory, const Name& name) {
 Node Tree::child_of(const Node& directory, const Name& name, io::FileDescriptor opened) {
   Node child = make_node(std::move(opened), directory.path + "/" + name.text());
   require(child.status.st_ino != hidden_.st_ino || child.status.st_dev != hidden_.st_dev, EACCES);
-  // A btrfs subvolume, whose inode numbers would be mistaken for ours.
+  // Refuse a btrfs subvolume, whose inode numbers would collide with the export's.
   require(!child.is_directory() || child.status.st_dev == root_.status.st_dev, EACCES);
   remember(child, directory, name);
   return child;
@@ -148,14 +148,14 @@ std::optional<Node> Tree::find_in_index(FileId id) {
     check(opened.get());
     Node node = make_node(std::move(opened), std::move(path));
     if (index_key_of(node) != server::index_key_of(id, system_)) continue;
-    require(node.id() == id, ESTALE);  // its inode has gone to another file
+    require(node.id() == id, ESTALE);  // the inode number has been reused
     return node;
   }
   return std::nullopt;
 }
 
-// The kernel opens a file wherever it is, so that proves only that it exists. Unless nothing is
-// outside the export, its path is then taken as a hint, and followed from the root like any other.
+// open_by_handle_at() also opens files outside the export. So unless the whole file system is
+// exported, the file's path is only a hint, which is followed from the root like any other.
 std::optional<Node> Tree::find_by_kernel_handle(const FileKey& key) {
   if (!may_open_by_handle_ || key.kernel.size == 0) return std::nullopt;
   io::FileDescriptor opened = key.kernel.open(root_descriptor());
@@ -166,7 +166,7 @@ std::optional<Node> Tree::find_by_kernel_handle(const FileKey& key) {
   const fs::path path = absolute_path_of(node).lexically_relative(absolute_path_of(root_));
   if (path.empty()) return std::nullopt;
   if (*path.begin() != "..") return follow(path, key.id);
-  // A file may have another name inside, or none that the kernel has cached.
+  // A non-directory may have another link inside the export, or no name in the dentry cache.
   require(!node.is_directory(), ESTALE);
   return std::nullopt;
 }

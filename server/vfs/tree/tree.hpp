@@ -22,7 +22,7 @@ class Tree : NonMovable {
   int root_descriptor() const noexcept { return root_.descriptor.get(); }
   OpenDescriptors& open_descriptors() noexcept { return open_descriptors_; }
 
-  /// These three need the server's own rights.
+  /// These three must not be called within an Impersonation.
   Node root() { return find(root_.key); }
   Node find(const FileKey& key);
   /// The root is its own parent.
@@ -36,7 +36,7 @@ class Tree : NonMovable {
   /// Whether `path` still leads to `file`, as far as can be told without waiting for a disk.
   bool is_cached_at(const std::string& path, const struct stat& file) const noexcept;
 
-  /// These keep the index in step with the change, and let go of a file that it deletes.
+  /// These keep the index in step with the change, and revoke the descriptors of a deleted file.
   void remove(const Node& directory, const Name& name, Node& victim, int flags);
   void rename(const Node& from_directory, const Name& from, const Node& to_directory,
               const Name& to);

@@ -76,7 +76,7 @@ bool TreeWalk::read(Folder& folder, const Visitor& visit) {
   return true;
 }
 
-// Also notes a subfolder.
+// Returns the entry's key, and queues the entry for a visit if it is a folder.
 std::optional<IndexKey> TreeWalk::examine(Folder& folder, int descriptor, const dirent& entry) {
   const char* const name = static_cast<const char*>(entry.d_name);
   if (is_dot(name)) return std::nullopt;
@@ -94,7 +94,7 @@ std::optional<IndexKey> TreeWalk::examine(Folder& folder, int descriptor, const 
   return index_key_of(child.id(), system_);
 }
 
-// What is closed to the server, or is another file system, holds nothing that it could serve.
+// A folder that the server may not read, or another file system, holds nothing that it could serve.
 void TreeWalk::note_failure(int number) {
   if (number == EACCES || number == EXDEV) return;
   outcome_ = std::max(outcome_, leads_nowhere(number) ? Outcome::outrun : Outcome::abandoned);

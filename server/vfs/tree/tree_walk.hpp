@@ -20,7 +20,7 @@ class TreeWalk {
     complete,
     disturbed,  ///< a folder changed before it was read, so a file may have moved out of the way
     outrun,     ///< a folder was gone when its turn came, and may have been moved
-    abandoned,  ///< by the visitor, or after an error that may pass
+    abandoned,  ///< by the visitor, or after an error that may be transient
   };
 
   /// Returns whether to go on.
@@ -36,7 +36,7 @@ class TreeWalk {
   struct Folder {
     std::string name;
     IndexKey index_key{};
-    io::FileDescriptor held;             // so that renaming it does not hide what is below
+    io::FileDescriptor held;             // kept open, so that a rename does not hide what is below
     std::vector<std::string> unvisited;  // its subfolders
   };
 

@@ -8,8 +8,8 @@
 
 namespace keyhole::server {
 
-/// A map that forgets what has gone unused the longest. It keeps two generations: when the young
-/// one has taken half of the budget, the old one is dropped. So no entry needs a place in a list.
+/// A map with approximate LRU eviction. It keeps two generations: when the young one has taken half
+/// of the budget, the old one is dropped. So entries need no LRU list.
 template <class Key, class Value, class Hash = std::hash<Key>>
 class BoundedMap {
  public:
