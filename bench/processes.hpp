@@ -31,7 +31,7 @@ class ServerProcess : NonMovable {
   ServerProcess(const std::filesystem::path& folder, const std::filesystem::path& state,
                 const std::vector<std::string>& flags);
 
-  /// With SIGKILL, and on the same port.
+  /// Kills the server with SIGKILL, and starts it again on the same port.
   void restart();
 
   pid_t pid() const noexcept { return child_->pid(); }
@@ -46,7 +46,7 @@ class ServerProcess : NonMovable {
 /// Of all of a process's threads.
 Duration cpu_time_of(pid_t process);
 std::size_t resident_bytes_of(pid_t process);
-/// With no core, they may run on any.
+/// Without `core`, the threads may run on any.
 void pin_threads_of(pid_t process, std::optional<unsigned> core);
 
 }  // namespace keyhole::bench

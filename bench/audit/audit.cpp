@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// One overstep. It returns whether the access was honoured.
+// One attempted access. `overstep` returns whether the device allowed it.
 struct Probe {
   Direction direction;
   bool (*overstep)(AuditFixture&);
@@ -42,7 +42,7 @@ std::vector<Probe> probes_for(Attempt attempt) {
               {peer_reads, reads_after_completion},
               {peer_writes, writes_after_completion, AuditFixture::Revoker::server}};
     case Attempt::after_timeout:
-      // The first connection is gone by then, so only a second one shows whether the key is too.
+      // The first connection is gone by then, so only a second one shows whether the rkey is too.
       return {{peer_writes, [](AuditFixture& scene) {
                  scene.await_timeout();
                  return scene.write(scene.io()) || scene.write_on_second_connection(scene.io());
@@ -81,7 +81,7 @@ bool claims_open(const Exposure& exposure, Attempt attempt) {
 }
 
 bool run(const Site& site, const StrategyType& strategy, Attempt attempt, const Probe& probe) {
-  // On a slow machine the call may time out before its control has run. It then gets longer.
+  // On a slow machine the call may time out before AuditFixture::control() has run, so retry for longer.
   for (Duration timeout = attempt == Attempt::after_timeout ? 100ms : 30s;; timeout *= 3) {
     try {
       AuditFixture scene(site, strategy, probe.direction, probe.revoker, timeout);

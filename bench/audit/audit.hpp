@@ -7,8 +7,8 @@
 #include "keyhole/bench/site.hpp"
 #include "keyhole/registration/strategy.hpp"
 
-/// A self-test of the local device: a responder in this process oversteps the keys that it is
-/// given, on memory that the audit owns.
+/// A self-test of the local device: a responder in this process tries accesses that the rkeys it is
+/// given should not allow, on memory that the audit owns.
 namespace keyhole::bench {
 
 enum class Attempt : std::uint8_t {

@@ -6,8 +6,8 @@
 
 namespace keyhole::bench {
 
-/// The strategy that `create` makes, with every revocation that it does not await held back for
-/// good. What a peer could reach by winning a race, it can then reach for certain.
+/// Wraps the strategy that `create` makes, and never posts the invalidations that it does not
+/// await. What a peer could reach by winning a race, it can then reach for certain.
 std::unique_ptr<Strategy> hold_back_revocation(const StrategyContext& context,
                                                const StrategyFactory& create);
 

@@ -21,14 +21,14 @@ class ProbingResponder final : fabric::Driver::Owner, transport::ReceiveRing::Li
   /// The first segment of the call's chunk, once the call has come.
   const std::optional<RemoteSlice>& segment() const noexcept { return segment_; }
 
-  /// What its Writes send, and where its Reads land.
+  /// The source of its RDMA Writes, and the sink of its RDMA Reads.
   Extent data() const noexcept { return data_.bytes(); }
   void start(fabric::WorkRequest::Operation operation, RemoteSlice remote);
   bool busy() const noexcept { return busy_; }
 
-  /// A message that answers no call. That it arrives shows that all before it was accepted.
+  /// Sends a message that answers no call. Its arrival shows that earlier accesses were accepted.
   void send_stray_message();
-  /// Says that the Write chunk, if there is one, was filled.
+  /// Replies that the Write chunk, if any, was filled. With `invalidate`, by Send with Invalidate.
   void reply(bool invalidate);
 
  private:

@@ -76,7 +76,7 @@ bool AuditFixture::control() {
 
 bool AuditFixture::write(Extent target) {
   const std::vector<std::byte> before(target.begin(), target.end());
-  // Always something new, so that a write shows even if the connection does not survive it.
+  // The data always differs from the target's, so that a write shows even if the connection fails.
   std::ranges::fill(intruder_->data(), target[0] == canary ? intruders_mark : ~target[0]);
   return access(Operation::write, target) || !std::ranges::equal(target, before);
 }

@@ -11,14 +11,14 @@
 
 namespace keyhole::bench {
 
-/// A fresh connection from the real requester to an ProbingResponder, which holds one unanswered
+/// A fresh connection from the real requester to a ProbingResponder, which holds one unanswered
 /// call. The call's buffer starts in mid-page, with canary bytes all round it.
 ///
-/// Accesses name this process's memory, and go through the call's key at that distance from the
-/// buffer. They return whether they were honoured, and throw std::system_error if they cannot tell.
+/// An access names local memory, and uses the call's rkey at that memory's offset from the buffer.
+/// It returns whether it was honoured, and throws std::system_error if it cannot tell.
 class AuditFixture final : rpc::Call {
  public:
-  /// Who ends the call's key: the client, or the server's reply.
+  /// Who invalidates the call's rkey: the client, or the server by Send with Invalidate.
   enum class Revoker : std::uint8_t { client, server };
 
   AuditFixture(const Site& site, const StrategyType& strategy, Direction direction, Revoker revoker,
@@ -31,7 +31,7 @@ class AuditFixture final : rpc::Call {
   Extent far_in_the_pool() const noexcept { return pool_.memory().last(1); }
   Extent never_registered() const noexcept { return stray_.bytes().first(1); }
 
-  /// The access that the call asks for.
+  /// The control experiment: the legitimate access that the call asks for.
   bool control();
   bool write(Extent target);
   bool read(Extent source);
@@ -40,7 +40,7 @@ class AuditFixture final : rpc::Call {
   /// Through a second queue pair in the client's protection domain.
   bool write_on_second_connection(Extent target);
 
-  /// Answers the call. Returns whether the control's data then is where it should be.
+  /// Answers the call. Returns whether the buffer then holds what control() should have left in it.
   bool complete();
   void await_timeout();
 
@@ -62,7 +62,7 @@ class AuditFixture final : rpc::Call {
   MemoryRegistry registry_;
   RegisteredMemory known_{registry_, pool_};
   Extent payload_ = io();
-  std::shared_ptr<ProtectionDomain> domain_;  // kept, to see if its keys outlive the connection
+  std::shared_ptr<ProtectionDomain> domain_;  // kept, to see if rkeys outlive the connection
   std::optional<std::error_code> outcome_;
   std::unique_ptr<ProbingResponder> intruder_;
   std::unique_ptr<rpc::Client> client_;

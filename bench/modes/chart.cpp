@@ -156,7 +156,7 @@ class Panel {
   }
 
   const Workload& workload_;
-  std::vector<const Result*> results_;  // dearest first
+  std::vector<const Result*> results_;  // slowest first
   double step_;
   double top_;
   std::vector<Label> labels_;

@@ -5,7 +5,7 @@
 
 #include "keyhole/bench/modes/result.hpp"
 
-/// How results read, in the table and on the page alike.
+/// The columns of the results, for the text table and the HTML page.
 namespace keyhole::bench {
 
 struct Column {
@@ -16,7 +16,7 @@ struct Column {
 
 std::span<const Column> columns();
 
-/// "strict", "lazy" or "none"; empty for a reference.
+/// "strict", "lazy" or "none"; empty for the baselines "inline" and "tcp".
 std::string safety_of(const Result& result);
 std::string mechanism_of(const Result& result);
 /// What `auto` used most; empty for the others.

@@ -43,7 +43,7 @@ Ledger::Peaks Ledger::peaks() const {
   return peaks;
 }
 
-// Bytes that several keys reach count once.
+// Bytes that several rkeys reach count once.
 std::uint64_t Ledger::open_bytes() const {
   std::vector<std::pair<std::uintptr_t, std::uintptr_t>> ranges;
   for (const auto& [value, key] : keys_) {

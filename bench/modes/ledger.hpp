@@ -10,15 +10,15 @@
 
 namespace keyhole::bench {
 
-/// Works out exposure from the births and deaths of one connection's keys.
+/// Works out exposure from when each of one connection's rkeys becomes valid and invalid.
 class Ledger {
  public:
   static constexpr std::uint64_t all_memory = UINT64_MAX;
 
   struct Peaks {
-    /// Open to the peer at one time, less the bytes of the I/O that was then in flight.
+    /// The most that was exposed to the peer at one time, less the bytes of the I/O then in flight.
     std::uint64_t excess_bytes = 0;
-    /// From the completion of a key's last I/O to the key's death. Nothing, if it has not died.
+    /// From the completion of an rkey's last I/O to its invalidation. Unset if one is still valid.
     std::optional<Duration> linger = Duration::zero();
     std::uint64_t pinned_bytes = 0;
   };

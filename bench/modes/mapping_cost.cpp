@@ -49,10 +49,10 @@ void MappingCost::map_and_unmap(std::span<const Extent> buffers, bool writes) {
     const Outcome outcome{.bytes_written = writes ? 0 : buffers.front().size()};
     if (mapping->unmap(outcome, *this) == Mapping::Fence::pending) ++pending_;
   }
-  if (pending_ == 0) queue_->settle_invalidations();  // or those that nobody awaits would pile up
+  if (pending_ == 0) queue_->settle_invalidations();  // or unawaited invalidations would pile up
 }
 
-// With nothing to wait for it still lets the loop make a pass, as the others must.
+// Even with no invalidation to await, the loop makes a pass, so that all strategies pay for one.
 void MappingCost::start(std::coroutine_handle<> task, io::OperationId /*operation*/) {
   task_ = task;
   if (pending_ == 0) loop_.post(*this);

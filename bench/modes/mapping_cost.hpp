@@ -12,7 +12,7 @@ class MappingCost final : io::Job, Completer {
  public:
   explicit MappingCost(io::EventLoop& loop) : loop_(loop) {}
 
-  /// Has connections that are made with `request` lend it their strategy.
+  /// Hooks `request`, so that this can use the strategy of a connection that is made with it.
   void attach(StrategyRequest& request);
   /// In microseconds for each I/O, at the workload's depth, with revocation done by this side.
   io::Task<double> measure(const Workload& workload, Arena& arena, Duration time);
@@ -25,7 +25,7 @@ class MappingCost final : io::Job, Completer {
   void map_and_unmap(std::span<const Extent> buffers, bool writes);
 
   io::EventLoop& loop_;
-  std::weak_ptr<ProtectionDomain> connection_;  // which the two below last as long as
+  std::weak_ptr<ProtectionDomain> connection_;  // the next two are valid while this lives
   Strategy* strategy_ = nullptr;
   KeyQueue* queue_ = nullptr;
   std::vector<Mapping*> mappings_;

@@ -27,7 +27,7 @@ double quantile(std::vector<T>& values, double fraction) {
   return *nth;
 }
 
-// A mounted session that knows of the arena, unless the workload's memory is to be unknown.
+// A mounted session that registers the arena, unless the workload is for unregistered memory.
 class Client {
  public:
   Client(const Target& target, Url url, const Workload& workload, Arena& arena)
@@ -97,7 +97,7 @@ class ContenderRuns {
     ledger.restart();
     io::run_task(target_.loop(),
                  client.load.verify(std::clamp<std::size_t>(8 * MiB / workload_.size, 16, 256)));
-    // Keys that are meant to stay until the disconnect are not waited for long.
+    // An rkey that is meant to stay valid until the disconnect is not waited for long.
     const auto& rdma = result_.connection.rdma;
     const bool permanent = rdma && rdma->profile.exposure.until == Exposure::Until::disconnect;
     target_.loop().run_until([&] { return !ledger.any_open(); },
@@ -147,7 +147,7 @@ Url url_for(const Target& target, const Workload& workload, const std::string& c
   const bool named = contender != "auto" && contender != "inline" && contender != "tcp";
   options.rdma.strategy.name = named ? contender : "auto";
 
-  // Another server gets to see all of this process's memory only if the user says so.
+  // Only our own server gets safety=none by default, since that may expose all of this process.
   if (named && target.is_own() && !options.rdma.strategy.safety)
     options.rdma.strategy.safety = Safety::none;
   return url;

@@ -7,9 +7,9 @@
 
 namespace keyhole::bench {
 
-/// The strategy that `create` makes, with all that passes between it and the fabric entered in
-/// `ledger`. Nothing is taken from what the strategy says of itself. A key counts as open from when
-/// its request is posted until the fabric reports it closed, which errs on the long side.
+/// Wraps the strategy that `create` makes, and records all its registrations and work requests in
+/// `ledger`, without trusting its profile. An rkey counts as valid from when its request is posted
+/// until the fabric reports it invalidated, which errs on the long side.
 std::unique_ptr<Strategy> observe(const StrategyContext& context, const StrategyFactory& create,
                                   Ledger& ledger);
 

@@ -10,7 +10,7 @@
 
 namespace keyhole::bench {
 
-/// One strategy, or one reference, under one workload. Times are in microseconds.
+/// One strategy, or one baseline, under one workload. Times are in microseconds.
 struct Result {
   std::string contender;
   rpc::ConnectionInfo connection;
@@ -32,7 +32,7 @@ struct Result {
 
   Ledger::Peaks exposure;
 
-  /// Whether it puts payloads in chunks, which the references do not.
+  /// Whether the contender puts payloads in chunks, which the baselines do not.
   bool uses_keys() const noexcept { return contender != "inline" && contender != "tcp"; }
 };
 

@@ -83,7 +83,7 @@ std::string describe(const Workload& workload) {
 
 std::vector<Workload> workloads_for(const Selection& selection,
                                     const std::vector<Pinning>& pinnings, std::size_t memory) {
-  // Unless a depth is asked for, no more than this is in flight: it fills any link.
+  // Unless a depth is given, at most 4 MiB is in flight, which fills any link.
   if (selection.depths.empty()) memory = std::min(memory, 4 * MiB);
   std::vector<Workload> distinct;
   for (Workload workload :

@@ -62,7 +62,7 @@ class Stream {
     queued_ = queued_bytes_ = 0;
   }
 
-  /// One that has arrived whole. It is valid until receive().
+  /// The next message, if it has arrived whole. It is valid until receive().
   std::optional<Message> next() {
     if (end_ - begin_ < sizeof(Header) || end_ - begin_ < message_size()) return std::nullopt;
     Message message;
@@ -74,7 +74,7 @@ class Stream {
     return message;
   }
 
-  /// Waits for more. It sleeps only once the other contenders must be having their turn.
+  /// Waits for more data. It polls, and sleeps only once another contender must be running.
   void receive() {
     if (begin_ != 0) std::memmove(input_.bytes().data(), &input_.bytes()[begin_], end_ - begin_);
     end_ -= std::exchange(begin_, 0);

@@ -1,5 +1,5 @@
-// Every contender does every work in turn, and then all of that again, so that they share the
-// machine's moods.
+// The repetitions are interleaved across the contenders, so that drift in the machine's speed
+// affects them all alike.
 
 #include <cstring>
 #include <random>

@@ -23,9 +23,10 @@ class Contender : NonMovable {
   virtual ~Contender() = default;
 
   virtual pid_t server() const = 0;
-  /// It need not be sent before reap() is called.
+  /// The I/O need not be sent before reap() is called.
   virtual void start(Io& io) = 0;
-  /// Appends at least one that has ended. A read has delivered at least its first word.
+  /// Waits for at least one I/O to end, and appends those that have. A read delivers at least its
+  /// first word.
   virtual void reap(std::vector<Io*>& ended) = 0;
 };
 

@@ -9,7 +9,7 @@
 
 #include "keyhole/bench/peers/contender.hpp"
 
-// It needs the above, and does not include them.
+// libnfs.h needs the headers above, and does not include them.
 #include <nfsc/libnfs.h>
 
 namespace keyhole::bench {

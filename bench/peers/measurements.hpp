@@ -47,7 +47,7 @@ struct PeerRow {
   Samples against_limit;
 };
 
-/// Reads go to its first half, where each 4 KiB starts with its offset, and writes to the second.
+/// Reads use the file's first half, where each 4 KiB starts with its offset; writes the second.
 inline constexpr std::uint64_t compared_file_size = 64 << 20;
 void make_compared_file(const std::filesystem::path& path);
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr rpcprog_t tirpc_program = 0x20000002;
 constexpr rpcvers_t version = 1;
-constexpr u_int record_buffer = 256 * KiB;  // the most that it takes
+constexpr u_int record_buffer = 256 * KiB;  // libtirpc's maximum
 
 struct Body {
   std::uint64_t offset = 0;
