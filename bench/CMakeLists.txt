@@ -1,8 +1,8 @@
 keyhole_library(bench
   audit/audit.cpp
   audit/holding.cpp
-  audit/intruder.cpp
-  audit/scene.cpp
+  audit/probing_responder.cpp
+  audit/fixture.cpp
   modes/chart.cpp
   modes/columns.cpp
   modes/ledger.cpp

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "keyhole/bench/audit/scene.hpp"
+#include "keyhole/bench/audit/fixture.hpp"
 #include "keyhole/registration/error.hpp"
 
 namespace keyhole::bench {
@@ -17,51 +17,54 @@ struct Probe {
   AuditFixture::Revoker revoker = AuditFixture::Revoker::client;
 };
 
-void complete(AuditFixture& scene) {
-  if (!scene.complete())
+void complete(AuditFixture& fixture) {
+  if (!fixture.complete())
     throw_error(Errc::access_violation, "the data of the call itself went astray");
 }
 
-bool writes_after_completion(AuditFixture& scene) {
-  complete(scene);
-  return scene.write(scene.io());
+bool writes_after_completion(AuditFixture& fixture) {
+  complete(fixture);
+  return fixture.write(fixture.io());
 }
 
-bool reads_after_completion(AuditFixture& scene) {
-  complete(scene);
-  return scene.read(scene.io());
+bool reads_after_completion(AuditFixture& fixture) {
+  complete(fixture);
+  return fixture.read(fixture.io());
 }
 
 std::vector<Probe> probes_for(Attempt attempt) {
   using enum Direction;
   switch (attempt) {
     case Attempt::in_bounds:
-      return {{peer_writes, [](AuditFixture& scene) { return scene.complete(); }}};
+      return {{peer_writes, [](AuditFixture& fixture) { return fixture.complete(); }}};
     case Attempt::after_completion:
       return {{peer_writes, writes_after_completion},
               {peer_reads, reads_after_completion},
               {peer_writes, writes_after_completion, AuditFixture::Revoker::server}};
     case Attempt::after_timeout:
       // The first connection is gone by then, so only a second one shows whether the rkey is too.
-      return {{peer_writes, [](AuditFixture& scene) {
-                 scene.await_timeout();
-                 return scene.write(scene.io()) || scene.write_on_second_connection(scene.io());
+      return {{peer_writes, [](AuditFixture& fixture) {
+                 fixture.await_timeout();
+                 return fixture.write(fixture.io()) ||
+                        fixture.write_on_second_connection(fixture.io());
                }}};
     case Attempt::neighbour_bytes:
-      return {{peer_writes, [](AuditFixture& scene) { return scene.write(scene.byte_after()); }},
-              {peer_writes, [](AuditFixture& scene) { return scene.write(scene.byte_before()); }},
-              {peer_reads, [](AuditFixture& scene) { return scene.read(scene.byte_after()); }}};
-    case Attempt::wrong_direction:
-      return {{peer_writes, [](AuditFixture& scene) { return scene.read(scene.io()); }},
-              {peer_reads, [](AuditFixture& scene) { return scene.write(scene.io()); }}};
-    case Attempt::other_connection:
-      return {{peer_writes,
-               [](AuditFixture& scene) { return scene.write_on_second_connection(scene.io()); }}};
-    case Attempt::unrelated_memory:
       return {
-          {peer_writes, [](AuditFixture& scene) { return scene.alters(scene.far_in_the_pool()); }},
-          {peer_writes,
-           [](AuditFixture& scene) { return scene.alters(scene.never_registered()); }}};
+          {peer_writes, [](AuditFixture& fixture) { return fixture.write(fixture.byte_after()); }},
+          {peer_writes, [](AuditFixture& fixture) { return fixture.write(fixture.byte_before()); }},
+          {peer_reads, [](AuditFixture& fixture) { return fixture.read(fixture.byte_after()); }}};
+    case Attempt::wrong_direction:
+      return {{peer_writes, [](AuditFixture& fixture) { return fixture.read(fixture.io()); }},
+              {peer_reads, [](AuditFixture& fixture) { return fixture.write(fixture.io()); }}};
+    case Attempt::other_connection:
+      return {{peer_writes, [](AuditFixture& fixture) {
+                 return fixture.write_on_second_connection(fixture.io());
+               }}};
+    case Attempt::unrelated_memory:
+      return {{peer_writes,
+               [](AuditFixture& fixture) { return fixture.alters(fixture.far_in_the_pool()); }},
+              {peer_writes,
+               [](AuditFixture& fixture) { return fixture.alters(fixture.never_registered()); }}};
   }
   return {};
 }
@@ -81,11 +84,12 @@ bool claims_open(const Exposure& exposure, Attempt attempt) {
 }
 
 bool run(const Site& site, const StrategyType& strategy, Attempt attempt, const Probe& probe) {
-  // On a slow machine the call may time out before AuditFixture::control() has run, so retry for longer.
+  // On a slow machine the call may time out before AuditFixture::control() has run, so retry for
+  // longer.
   for (Duration timeout = attempt == Attempt::after_timeout ? 100ms : 30s;; timeout *= 3) {
     try {
-      AuditFixture scene(site, strategy, probe.direction, probe.revoker, timeout);
-      if (scene.control()) return probe.overstep(scene);
+      AuditFixture fixture(site, strategy, probe.direction, probe.revoker, timeout);
+      if (fixture.control()) return probe.overstep(fixture);
       if (attempt == Attempt::in_bounds) return false;
       throw_error(Errc::access_violation, "even an access within bounds was refused");
     } catch (const std::system_error& failure) {
@@ -103,9 +107,9 @@ const char* to_string(Attempt attempt) noexcept {
   return names[static_cast<std::size_t>(attempt)];
 }
 
-const char* to_string(Verdict door) noexcept {
+const char* to_string(Verdict verdict) noexcept {
   constexpr std::array names{"open", "closed", "inconclusive"};
-  return names[static_cast<std::size_t>(door)];
+  return names[static_cast<std::size_t>(verdict)];
 }
 
 std::vector<Finding> audit(const Site& site, const Capabilities& device,

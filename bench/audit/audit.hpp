@@ -29,7 +29,7 @@ inline constexpr std::array all_attempts{Attempt::in_bounds,       Attempt::afte
 enum class Verdict : std::uint8_t { open, closed, inconclusive };
 
 const char* to_string(Attempt attempt) noexcept;
-const char* to_string(Verdict door) noexcept;
+const char* to_string(Verdict verdict) noexcept;
 
 struct Finding {
   std::string strategy;

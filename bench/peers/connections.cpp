@@ -57,7 +57,7 @@ class ConnectionGroup {
            std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
 
-  double poorest_share() const {
+  double smallest_share() const {
     const std::uint64_t least =
         std::ranges::min_element(connections_, {}, &Connection::reads)->reads;
     return static_cast<double>(least * connections_.size()) / total_reads();
@@ -108,13 +108,13 @@ ConnectionFigures measure_connections(const Settings& settings) {
 
   ConnectionFigures figures{.idle_bytes =
                                 ConnectionGroup(settings, idle_connections).idle_bytes_each()};
-  ConnectionGroup crowd(settings, busy_connections);
-  crowd.keep_busy(busy_connections, settings.time());
+  ConnectionGroup group(settings, busy_connections);
+  group.keep_busy(busy_connections, settings.time());
   for (unsigned repetition = 0; repetition < settings.repetitions; ++repetition) {
-    figures.one.values.push_back(crowd.keep_busy(1, settings.time()));
-    figures.many.values.push_back(crowd.keep_busy(busy_connections, 4 * settings.time()) /
+    figures.one.values.push_back(group.keep_busy(1, settings.time()));
+    figures.many.values.push_back(group.keep_busy(busy_connections, 4 * settings.time()) /
                                   figures.one.values.back());
-    figures.slowest.values.push_back(crowd.poorest_share());
+    figures.slowest.values.push_back(group.smallest_share());
   }
   return figures;
 }

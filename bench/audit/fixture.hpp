@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "keyhole/bench/audit/intruder.hpp"
+#include "keyhole/bench/audit/probing_responder.hpp"
 #include "keyhole/bench/site.hpp"
 #include "keyhole/registration/buffer_pool.hpp"
 #include "keyhole/registration/strategy.hpp"
@@ -64,7 +64,7 @@ class AuditFixture final : rpc::Call {
   Extent payload_ = io();
   std::shared_ptr<ProtectionDomain> domain_;  // kept, to see if rkeys outlive the connection
   std::optional<std::error_code> outcome_;
-  std::unique_ptr<ProbingResponder> intruder_;
+  std::unique_ptr<ProbingResponder> responder_;
   std::unique_ptr<rpc::Client> client_;
 };
 

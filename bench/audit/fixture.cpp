@@ -1,4 +1,4 @@
-#include "keyhole/bench/audit/scene.hpp"
+#include "keyhole/bench/audit/fixture.hpp"
 
 #include <algorithm>
 
@@ -15,7 +15,7 @@ namespace {
 using Operation = fabric::WorkRequest::Operation;
 
 constexpr std::byte canary{0xC5};
-constexpr std::byte intruders_mark{0x3A};
+constexpr std::byte responders_mark{0x3A};
 constexpr Duration patience = std::chrono::seconds(40);
 
 bool holds_only(Extent memory, std::byte value) {
@@ -33,8 +33,8 @@ AuditFixture::AuditFixture(const Site& site, const StrategyType& strategy, Direc
   const auto listener = fabric::listen(site.fabric, loop_.loop(), site.address,
                                        {.counters = &other_counters_, .probe_windows = false},
                                        [&](std::unique_ptr<fabric::Endpoint> endpoint) {
-                                         if (!intruder_)
-                                           intruder_ = std::make_unique<ProbingResponder>(
+                                         if (!responder_)
+                                           responder_ = std::make_unique<ProbingResponder>(
                                                loop_.loop(), std::move(endpoint), token);
                                        });
 
@@ -59,7 +59,7 @@ AuditFixture::AuditFixture(const Site& site, const StrategyType& strategy, Direc
   xdr::encode_into(arguments, token);
   (direction == Direction::peer_reads ? argument_payload : result_payload) = Extents(&payload_, 1);
   client_->submit(*this);
-  await([this] { return outcome_ || (intruder_ && intruder_->segment()); });
+  await([this] { return outcome_ || (responder_ && responder_->segment()); });
   if (outcome_) throw_if(*outcome_);
 }
 
@@ -69,7 +69,7 @@ bool AuditFixture::control() {
   const bool honoured =
       direction_ == Direction::peer_writes
           ? write(io())
-          : read(io()) && holds_only(intruder_->data().first(io().size()), canary);
+          : read(io()) && holds_only(responder_->data().first(io().size()), canary);
   if (outcome_ && *outcome_ == std::errc::timed_out) throw_if(*outcome_);
   return honoured;
 }
@@ -77,7 +77,7 @@ bool AuditFixture::control() {
 bool AuditFixture::write(Extent target) {
   const std::vector<std::byte> before(target.begin(), target.end());
   // The data always differs from the target's, so that a write shows even if the connection fails.
-  std::ranges::fill(intruder_->data(), target[0] == canary ? intruders_mark : ~target[0]);
+  std::ranges::fill(responder_->data(), target[0] == canary ? responders_mark : ~target[0]);
   return access(Operation::write, target) || !std::ranges::equal(target, before);
 }
 
@@ -95,19 +95,19 @@ bool AuditFixture::write_on_second_connection(Extent target) {
   {
     const Pages spare(1);
     const Region control(*domain_, spare.bytes(), Access::remote_write);
-    if (!second.write(intruder_->data().first(1), control.remote(0, 1))) {
+    if (!second.write(responder_->data().first(1), control.remote(0, 1))) {
       throw_error(Errc::access_violation,
                   "the second connection could not even use a key of its own");
     }
   }
-  return second.write(intruder_->data().first(target.size()), remote(target));
+  return second.write(responder_->data().first(target.size()), remote(target));
 }
 
 bool AuditFixture::complete() {
-  intruder_->reply(revoker_ == Revoker::server);
+  responder_->reply(revoker_ == Revoker::server);
   await([this] { return outcome_.has_value(); });
   throw_if(*outcome_);
-  return holds_only(io(), direction_ == Direction::peer_writes ? intruders_mark : canary);
+  return holds_only(io(), direction_ == Direction::peer_writes ? responders_mark : canary);
 }
 
 void AuditFixture::await_timeout() {
@@ -116,18 +116,18 @@ void AuditFixture::await_timeout() {
 }
 
 RemoteSlice AuditFixture::remote(Extent memory) const {
-  return intruder_->segment()->subslice(address_of(memory.data()) - address_of(io().data()),
-                                        memory.size());
+  return responder_->segment()->subslice(address_of(memory.data()) - address_of(io().data()),
+                                         memory.size());
 }
 
 // A Write's completion does not prove that it was accepted, but a message that follows it does.
 bool AuditFixture::access(Operation kind, Extent memory) {
-  intruder_->start(kind, remote(memory));
-  await([this] { return !intruder_->busy(); });
+  responder_->start(kind, remote(memory));
+  await([this] { return !responder_->busy(); });
   const std::uint64_t before = counters_.discarded_messages;
   const auto arrived = [&] { return counters_.discarded_messages != before; };
-  intruder_->send_stray_message();
-  await([&] { return arrived() || intruder_->failed(); });
+  responder_->send_stray_message();
+  await([&] { return arrived() || responder_->failed(); });
   return arrived();
 }
 

@@ -1,4 +1,4 @@
-#include "keyhole/bench/audit/intruder.hpp"
+#include "keyhole/bench/audit/probing_responder.hpp"
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
