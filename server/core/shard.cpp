@@ -23,6 +23,11 @@ std::size_t open_files_per_loop(unsigned loops) {
   return std::clamp<std::size_t>(descriptor_limit() / 4 / loops, 4, 1024);
 }
 
+// Each deferred call copies the pointer, so each loop counts references in a block of its own.
+ExportSnapshot with_own_count(const ExportSnapshot& exports) {
+  return {std::make_shared<ExportSnapshot>(exports), exports.get()};
+}
+
 rpc::ServerOptions rpc_options(SharedState& shared, const ExportSnapshot& exports) {
   const auto admit = [&shared, &exports](const io::Address& peer) {
     const bool admitted = exports->admits(peer);
@@ -55,7 +60,7 @@ SharedState::SharedState(ServerConfig settings)
 
 Shard::Shard(io::EventLoop& event_loop, Thread thread, SharedState& shared)
     : loop(event_loop),
-      exports_(shared.exports),
+      exports_(with_own_count(shared.exports)),
       workers_(loop),
       standby_(thread == Thread::replaceable ? std::make_unique<io::Standby>(loop) : nullptr),
       nfs_({.loop = loop,
@@ -72,6 +77,8 @@ Shard::Shard(io::EventLoop& event_loop, Thread thread, SharedState& shared)
   dispatcher_.add(nfs3::program, nfs3::version, nfs_);
   dispatcher_.add(nfs3::mount::program, nfs3::mount::version, mount_);
 }
+
+void Shard::replace_exports(const ExportSnapshot& exports) { exports_ = with_own_count(exports); }
 
 void Shard::stop_workers() noexcept {
   if (standby_) standby_->stop();

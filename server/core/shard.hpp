@@ -41,7 +41,7 @@ class Shard : NonMovable {
   }
   ServerStatistics::Loop statistics() const;
   /// On the shard's loop. Calls that arrive from now on use the new exports.
-  void replace_exports(ExportSnapshot exports) noexcept { exports_ = std::move(exports); }
+  void replace_exports(const ExportSnapshot& exports);
   void drain(std::function<void()> on_done);
   /// Waits for the procedures that are running, and starts no more.
   void stop_workers() noexcept;
