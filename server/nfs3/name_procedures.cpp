@@ -17,9 +17,9 @@ void remove_with(int flags, Request& request, std::string_view text, nfs3::WccDa
 
 void lookup(Request& request, const nfs3::DirectoryAndName& arguments,
             nfs3::OnlyAttributes& failure) {
-  const Node directory = as_directory(request.find_subject());
+  Node directory = as_directory(request.find_subject());
   failure.attributes = request.attributes_of(directory);
-  const Node found = find_entry(request.context(), directory, arguments.name);
+  const Node found = find_entry(request.context(), std::move(directory), arguments.name);
   request.succeed(nfs3::Lookup::Success{request.handle_of(found), request.attributes_of(found),
                                         failure.attributes});
 }
