@@ -172,6 +172,7 @@ void Client::switch_strategy(std::string name, std::function<void(std::error_cod
                              io::OperationId operation) {
   if (!state_->connector->has_strategy)
     throw_error(Errc::unsupported, "TCP registers no memory, so it has no strategy to switch");
+  if (name.empty()) throw_error(Errc::invalid_option, "the strategy to switch to has no name");
   submit(CallTable::make_barrier(std::move(name), std::move(on_done), operation));
 }
 

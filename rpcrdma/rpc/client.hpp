@@ -65,7 +65,8 @@ class Client : NonMovable {
   void resubmit(Call& call);
   /// Has this client use the registration strategy of that name, once the calls ahead have ended
   /// and all that the old strategy opened is revoked. Later calls wait for it. It makes no call
-  /// itself. `on_done` is never called before this returns. Throws std::system_error over TCP.
+  /// itself. `on_done` is never called before this returns. Throws std::system_error over TCP, or
+  /// if `name` is empty.
   void switch_strategy(std::string name, std::function<void(std::error_code)> on_done,
                        io::OperationId operation = {});
   /// The operation's calls fail with ECANCELED: those not yet sent before this returns, and the

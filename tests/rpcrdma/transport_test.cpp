@@ -53,6 +53,7 @@ TEST_P(Transport, ASwitchTakesItsTurnAmongTheCallsAndMakesNone) {
     endings.push_back(error);
   });
   rig.client->switch_strategy("absent", [&](std::error_code error) { endings.push_back(error); });
+  EXPECT_EQ(error_of([&] { rig.client->switch_strategy("", {}); }), Errc::invalid_option);
   EXPECT_TRUE(rig.echo(after));
   EXPECT_THAT(endings, testing::ElementsAre(std::error_code(), Errc::invalid_option));
   EXPECT_EQ(rig.server.counters().calls, 3);
