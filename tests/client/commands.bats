@@ -138,6 +138,16 @@ misused frobnicate "$URL"
   misused cp here there
 }
 
+@test "rm, mv and cp take a mount's option after a file's name, as release 1.0 does" {
+  stop_server TERM
+  start_server --rw --no-root-squash
+  keyhole cp /etc/passwd "$URL/copy?nolock"
+  keyhole mv "$URL/copy?nolock" "$URL/moved?nolock"
+  cmp /etc/passwd "$EXPORT/moved"
+  keyhole rm "$URL/moved?nolock"
+  [[ $(ls "$EXPORT") == $'file\nfolder\nlink' ]]
+}
+
 @test "rm, mv and cp refuse a URL that may not say what was meant" {
   stop_server TERM
   start_server --rw --no-root-squash
