@@ -24,8 +24,7 @@ namespace keyhole {
 struct Blocking {};
 
 /// An NFSv3 client for one export. All its functions may be called from any thread. statistics()
-/// and registering memory wait for its thread, so two clients' handlers must not use them on each
-/// other.
+/// and registering memory wait for its thread.
 ///
 /// Every operation ends in a completion token. With one of Asio's, it completes with
 /// `(boost::system::error_code)` or `(boost::system::error_code, Result)`, and honours terminal

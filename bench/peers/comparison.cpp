@@ -55,9 +55,9 @@ class Comparison {
   void measure(const Work& work, unsigned cores, std::vector<PeerRow>& all) {
     std::vector<PeerRow> rows;
     pin_threads_of(::getpid(), cores == 1 ? std::optional(0U) : std::nullopt);
-    for (const NamedContender& entrant : contenders_) {
-      pin_threads_of(entrant.contender->server(), cores == 1 ? std::optional(0U) : std::nullopt);
-      rows.push_back({work.name, work.size, cores, entrant.name});
+    for (const NamedContender& named : contenders_) {
+      pin_threads_of(named.contender->server(), cores == 1 ? std::optional(0U) : std::nullopt);
+      rows.push_back({work.name, work.size, cores, named.name});
     }
     for (unsigned repetition = 0; repetition < settings_.repetitions; ++repetition) {
       for (std::size_t index = 0; index < rows.size(); ++index)

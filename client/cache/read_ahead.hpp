@@ -41,7 +41,7 @@ class ReadAhead {
   Session& session_;
   File file_;
   bool enabled_;
-  std::deque<std::shared_ptr<Block>> blocks_;  // end to end
+  std::deque<std::shared_ptr<Block>> blocks_;  // by offset, with no gaps
   std::uint64_t version_ = 0;
   std::uint64_t expected_ = 0;
   std::uint64_t streak_ = 0;

@@ -8,7 +8,7 @@ namespace keyhole::client {
 /// kept, or from a file that can be read again.
 class UnstableWrites {
  public:
-  /// Their file, as a user who may commit it. Null if there is nothing to commit.
+  /// The file that was written, with credentials that allow a COMMIT. Null if none is needed.
   virtual const File* file_to_commit() const noexcept = 0;
   virtual io::Task<> send_again() = 0;
 

@@ -49,17 +49,17 @@ struct Download {
 
 io::Task<std::uint64_t> Session::receive(File file, int descriptor, Progress on_progress) {
   state_->mounted();
-  Download reception{*this, file, descriptor, on_progress,
-                     resources().buffer_queue.pipeline_for(file.attributes().size, read_size())};
-  for (std::size_t lane = 0; lane < reception.pipeline.lanes; ++lane)
-    co_await reception.lanes.spawn(reception.run_lane());
-  co_await reception.lanes.join();
+  Download download{*this, file, descriptor, on_progress,
+                    resources().buffer_queue.pipeline_for(file.attributes().size, read_size())};
+  for (std::size_t lane = 0; lane < download.pipeline.lanes; ++lane)
+    co_await download.lanes.spawn(download.run_lane());
+  co_await download.lanes.join();
   // If the file grew meanwhile, a later lane may have written past where an earlier one saw it end.
-  if (reception.written_to > reception.end &&
-      ::ftruncate(descriptor, static_cast<off_t>(reception.end)) != 0) {
+  if (download.written_to > download.end &&
+      ::ftruncate(descriptor, static_cast<off_t>(download.end)) != 0) {
     throw LocalError(errno_error(errno));
   }
-  co_return reception.end;
+  co_return download.end;
 }
 
 }  // namespace keyhole::client

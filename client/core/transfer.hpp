@@ -41,7 +41,7 @@ class Transfer : NonMovable {
 
   bool empty() const noexcept { return end_ == 0; }
 
-  /// Unless it is empty. Resumes `task` when none of its calls is left in flight.
+  /// Sends the calls, and resumes `task` when all have ended. The transfer must not be empty.
   void start(std::coroutine_handle<> task, io::OperationId operation);
 
   /// The bytes moved, which for a read are fewer only at the end of the file. Throws on failure.

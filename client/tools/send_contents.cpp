@@ -43,7 +43,7 @@ class FileSender final : client::UnstableWrites {
   io::Task<std::uint64_t> send() {
     while (!ended_) {
       start_ = next_;
-      co_await send_stretch();
+      co_await send_range();
       co_await client::make_stable(session_, *this);
     }
     co_return next_;
@@ -56,10 +56,10 @@ class FileSender final : client::UnstableWrites {
     check(::lseek(source_, static_cast<off_t>(start_), SEEK_SET) < 0 ? -1 : 0);
     context_.progress.expect(std::exchange(next_, start_) - start_);
     ended_ = false;
-    return send_stretch();
+    return send_range();
   }
 
-  io::Task<> send_stretch() {
+  io::Task<> send_range() {
     io::TaskGroup lanes(pipeline_.lanes);
     for (std::size_t lane = 0; lane < pipeline_.lanes; ++lane)
       co_await lanes.spawn(run_lane(start_ + commit_interval, lanes));
@@ -87,7 +87,7 @@ class FileSender final : client::UnstableWrites {
   int source_;
   const File& target_;
   client::BufferQueue::Pipeline pipeline_;
-  std::uint64_t start_ = 0;  // of the stretch
+  std::uint64_t start_ = 0;  // of the range
   std::uint64_t next_ = 0;
   bool ended_ = false;
   bool needs_sync_ = false;

@@ -25,7 +25,7 @@ class ReceiveRing : NonMovable {
 
   class Message final : Completer {
    public:
-    Message(ReceiveRing& inbox, LocalSlice buffer) : receives_(inbox), buffer_(buffer) {}
+    Message(ReceiveRing& ring, LocalSlice buffer) : receives_(ring), buffer_(buffer) {}
 
     xdr::Bytes bytes() const noexcept { return {buffer_.data, length_}; }
     std::optional<RemoteKey> invalidated() const noexcept { return invalidated_; }
