@@ -12,9 +12,8 @@ namespace {
 
 using namespace transport;
 using CallForm = ChunkPlan::CallForm;
-using Verdict = Header::Verdict;
 
-Verdict decode(Header& header, const Bytes& bytes) {
+Header::Verdict decode(Header& header, const Bytes& bytes) {
   xdr::Reader in(bytes);
   return header.decode(in);
 }
@@ -28,7 +27,7 @@ const char* const full_header =
 
 TEST(Header, IsLaidOutAsInRfc8166) {
   Header header;
-  ASSERT_EQ(decode(header, from_hex(full_header)), Verdict::good);
+  ASSERT_EQ(decode(header, from_hex(full_header)), Header::Verdict::good);
   EXPECT_EQ(header.xid, rpc::Xid{7});
   EXPECT_EQ(header.credits, 32);
   ASSERT_EQ(header.read_list.size(), 1);
@@ -50,14 +49,15 @@ TEST(Header, IsNeverGoodWhenCutShort) {
   Header header;
   for (Bytes bytes = from_hex(full_header); !bytes.empty();) {
     bytes.pop_back();
-    EXPECT_EQ(decode(header, bytes), bytes.size() < 28 ? Verdict::too_short : Verdict::malformed);
+    EXPECT_EQ(decode(header, bytes),
+              bytes.size() < 28 ? Header::Verdict::too_short : Header::Verdict::malformed);
   }
 }
 
 TEST(Header, ErrChunkIsGoodAlthoughShort) {
   Header header;
   EXPECT_EQ(decode(header, from_hex("00000007 00000001 00000001 00000004 00000002")),
-            Verdict::good);
+            Header::Verdict::good);
   EXPECT_EQ(header.error, ErrorCode::chunk);
 }
 
@@ -65,7 +65,7 @@ TEST(Header, AFalseSegmentCountAllocatesNothing) {
   Header header;
   EXPECT_EQ(
       decode(header, from_hex("00000007 00000001 00000001 00000000 00000000 00000001 ffffffff")),
-      Verdict::malformed);
+      Header::Verdict::malformed);
   EXPECT_LE(header.write_list()[0].capacity(), 1);
 }
 
