@@ -23,7 +23,7 @@ constexpr std::size_t frame_size(std::size_t ulpdu) noexcept {
   return length_field_size + ulpdu + trailer_size(ulpdu);
 }
 
-/// The most that the length field can express. MULPDU is lower, but siw exceeds that.
+/// The most that the length field can express. RFC 5044 stops senders at 64768, but siw goes on.
 inline constexpr std::size_t largest_frame = frame_size(UINT16_MAX);
 
 /// The longest ULPDU whose frame fits a TCP segment of `segment_size`: MULPDU.
