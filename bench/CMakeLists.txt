@@ -47,3 +47,6 @@ target_link_libraries(tree-walk PRIVATE keyhole::client fmt::fmt)
 
 keyhole_program(receive receive.cpp)
 target_link_libraries(receive PRIVATE keyhole::client fmt::fmt)
+
+keyhole_program(adapter-load adapter_load.cpp)
+target_link_libraries(adapter-load PRIVATE keyhole::bench fmt::fmt)

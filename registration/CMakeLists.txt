@@ -26,6 +26,7 @@ keyhole_library(registration
   strategies/physical.cpp
   strategies/windowed.cpp
   strategy_registry.cpp
+  util/numa.cpp
   window.cpp)
 target_link_libraries(keyhole_registration PRIVATE fmt::fmt)
 configure_file(../cmake/version.h.in "${PROJECT_BINARY_DIR}/include/registration/keyhole/version.h")

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #pragma GCC visibility push(default)
@@ -38,6 +39,8 @@ struct Capabilities {
   bool iwarp = false;
   /// The measured time of a bind and its invalidation. Zero on the software fabrics.
   std::chrono::nanoseconds window_cost{};
+  /// The NUMA node that an adapter is attached to, if the machine says.
+  std::optional<unsigned> numa_node{};
 };
 
 }  // namespace keyhole

@@ -3,7 +3,7 @@
 namespace keyhole {
 
 std::vector<std::pair<std::string_view, std::uint64_t>> named_values(const Counters& counters) {
-  static_assert(sizeof(Counters) == 26 * sizeof(std::uint64_t), "name the new counter below");
+  static_assert(sizeof(Counters) == 29 * sizeof(std::uint64_t), "name the new counter below");
   return {
       {"registrations", counters.registrations},
       {"deregistrations", counters.deregistrations},
@@ -31,6 +31,9 @@ std::vector<std::pair<std::string_view, std::uint64_t>> named_values(const Count
       {"work_requests", counters.work_requests},
       {"doorbells", counters.doorbells},
       {"shared_receives", counters.shared_receives},
+      {"receive_doorbells", counters.receive_doorbells},
+      {"completions", counters.completions},
+      {"prefetches", counters.prefetches},
   };
 }
 

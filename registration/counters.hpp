@@ -40,6 +40,9 @@ struct Counters {
   std::uint64_t work_requests = 0;       ///< receives excluded
   std::uint64_t doorbells = 0;           ///< batches handed to the device or the socket
   std::uint64_t shared_receives = 0;     ///< messages that came through an SRQ
+  std::uint64_t receive_doorbells = 0;   ///< batches of receives handed to a device
+  std::uint64_t completions = 0;         ///< polled from a device
+  std::uint64_t prefetches = 0;          ///< on-demand regions whose pages were faulted in early
 };
 
 /// Every counter with its name, for reports.

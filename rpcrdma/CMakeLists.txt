@@ -18,6 +18,7 @@ keyhole_library(rpcrdma
   fabric/soft/key_table.cpp
   fabric/soft/pinner.cpp
   fabric/testbed.cpp
+  fabric/verbs/probe_record.cpp
   io/address.cpp
   io/asio_loop.cpp
   io/block_cache.cpp
@@ -75,13 +76,18 @@ keyhole_public_headers(
 if(KEYHOLE_VERBS)
   target_sources(keyhole_rpcrdma PRIVATE
     fabric/verbs/async_events.cpp
+    fabric/verbs/binding.cpp
     fabric/verbs/completion_queue.cpp
     fabric/verbs/device.cpp
+    fabric/verbs/device_channel.cpp
     fabric/verbs/domain.cpp
     fabric/verbs/endpoint.cpp
     fabric/verbs/event_channel.cpp
+    fabric/verbs/failures.cpp
     fabric/verbs/inventory.cpp
     fabric/verbs/listener.cpp
+    fabric/verbs/probed_capabilities.cpp
+    fabric/verbs/queue_memory.cpp
     fabric/verbs/queues.cpp
     fabric/verbs/receive_queue.cpp
     fabric/verbs/send_queue.cpp

@@ -44,6 +44,7 @@ keyhole_test(unit-tests
   rpcrdma/foreign_peer_test.cpp
   rpcrdma/iwarp_test.cpp
   rpcrdma/loop_test.cpp
+  rpcrdma/probe_record_test.cpp
   rpcrdma/property_test.cpp
   rpcrdma/protocol_test.cpp
   rpcrdma/tcp_test.cpp

@@ -20,6 +20,7 @@ class OwnServer : NonMovable {
 
   Url url() const;
   std::uint16_t tcp_port() const { return server_->tcp_address().port(); }
+  ServerStatistics statistics() const { return server_->statistics(); }
   bool has_own_thread() const noexcept { return thread_.joinable(); }
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/util/numa.hpp"
 
 namespace keyhole {
 namespace {
@@ -43,6 +44,7 @@ Staging::Slab* Staging::add_slab(std::size_t size, std::error_code& error) {
   std::list<Slab> fresh;
   Slab& slab = fresh.emplace_back(size);
   const Extent memory = slab.pool.memory();
+  numa::prefer(domain_.capabilities().numa_node, memory);
   slab.region = Region(domain_, Extents(&memory, 1), access_, error);
   if (!error) slabs_.splice(slabs_.end(), fresh);
   may_hold(capacity());

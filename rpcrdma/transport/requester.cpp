@@ -44,7 +44,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
         calls_(owner.calls()),
         scratch_(memory, options_.scratch_size),
         backoff_(loop, MemoryBackoff::Role::requester, [this] { driver_->wake(); }),
-        wake_up_(loop, [this] { endpoint().post(fabric::wake_up_frame); }) {
+        wake_up_(loop, [this] { endpoint().post(fabric::empty_write); }) {
     if (options_.fabric || server.is_loopback()) {
       open(options_.fabric.value_or(fabric::Kind::iwarp));
       return;
@@ -123,7 +123,10 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
                          .max_transfers = options_.credits * requests_per_call,
                          .outbound_reads = 0,
                          .crc = options_.crc,
-                         .awaits_write = std::bind_front(&Requester::awaits_write, this)});
+                         .awaits_write = std::bind_front(&Requester::awaits_write, this),
+                         .relaxed_ordering = options_.relaxed_ordering,
+                         .affinity = options_.affinity,
+                         .on_device_event = options_.on_device_event});
     driver_ = std::make_unique<fabric::Driver>(loop_, std::move(endpoint), options_.poll,
                                                static_cast<fabric::Driver::Owner&>(*this));
   }
@@ -158,6 +161,8 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
     if (endpoint().domain()->capabilities().iwarp)
       wake_up_.expire_after(fabric::first_fpdu_timeout);
     tos_ = endpoint().tos();
+    // While a driver is reloaded there is no device, and a reconnect must not settle for iwarp.
+    if (kind_ == fabric::Kind::verbs) options_.fabric = kind_;
     owner_.on_connected();
   }
 

@@ -33,6 +33,8 @@ constexpr std::array options = std::to_array<Option<Options>>({
     {"credits", [](Options& o, const Value& v) { o.credits = v.number<std::uint32_t>(1, max_credits); }},
     {"crc", [](Options& o, const Value& v) { o.crc = v.flag(); }},
     {"tos", [](Options& o, const Value& v) { o.tos = v.number<std::uint8_t>(); }},
+    {"relaxed-ordering", [](Options& o, const Value& v) { o.relaxed_ordering = v.flag(); }},
+    {"affinity", [](Options& o, const Value& v) { o.affinity = v.flag(); }},
 });
 // clang-format on
 

@@ -3,7 +3,9 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -31,6 +33,12 @@ struct RequesterOptions {
   Duration poll = defaults::poll;
   std::optional<std::uint8_t> tos;
   bool crc = true;
+  /// Lets an adapter reorder its writes to memory within a transfer, which is faster on some hosts.
+  bool relaxed_ordering = false;
+  /// Confines the thread of the connection's loop to the CPUs of the adapter's NUMA node.
+  bool affinity = false;
+  /// Told, on the loop, of what happens to the RDMA device, such as a port that goes down.
+  std::function<void(const std::string&)> on_device_event{};
 
   /// Sets one option from its text form, in any letter case. A flag needs no value.
   /// Throws std::system_error with Errc::invalid_option.

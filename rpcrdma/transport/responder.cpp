@@ -1,6 +1,7 @@
 #include "keyhole/rpcrdma/transport/responder.hpp"
 
 #include <deque>
+#include <list>
 
 #include "keyhole/rpcrdma/fabric/seam/driver.hpp"
 #include "keyhole/rpcrdma/fabric/seam/fabric.hpp"
@@ -66,12 +67,24 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
                                                 endpoint->copies_messages());
     grant = credits = buffers_->credits();
     staging_limit = options_.staging_limit;
-    staging_ = std::make_unique<Staging>(
-        domain, Access::local_write, options_.staging_limit, MemoryBackoff::any_requester_is_busy,
-        [this](std::size_t bytes) { return limiter_.memory().resize(bytes); });
-    staging = staging_.get();
+    staging = &add_staging(Access::local_write);
+    if (domain.capabilities().exposes_read_sink) read_sinks = &add_staging(Access::remote_write);
     receives_ = std::make_unique<ReceiveRing>(*endpoint, *buffers_, static_cast<Listener&>(*this));
     endpoint->establish(offer.encode());
+  }
+
+  Staging& add_staging(Access access) {
+    const auto allowance = [this, held = std::size_t{0}](std::size_t bytes) mutable {
+      if (!limiter_.memory().resize(staged_bytes_ - held + bytes)) return false;
+      staged_bytes_ += bytes - std::exchange(held, bytes);
+      return true;
+    };
+    return stagings_.emplace_back(*endpoint->domain(), access, options_.staging_limit,
+                                  MemoryBackoff::any_requester_is_busy, allowance);
+  }
+
+  void release_idle_memory() {
+    for (Staging& one : stagings_) one.release_idle();
   }
 
   void on_established() override {
@@ -121,7 +134,11 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
   // Returns false if the call must wait.
   bool reserve(IncomingCall& call) {
-    const std::error_code error = call.reserve_memory();
+    std::error_code error = call.reserve_memory();
+    if (error == Errc::busy && read_sinks != nullptr) {
+      release_idle_memory();  // since the two kinds count against one quota
+      error = call.reserve_memory();
+    }
     if (!error) {
       backoff_.end();
       backoff_.set_calls_in_flight(true);
@@ -156,7 +173,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   void on_finished(IncomingCall& call) override {
     idle_.push_back(&call);
     limiter_.on_progress();
-    if (call.needs_memory() && limiter_.memory().is_tight()) staging_->release_idle();
+    if (call.needs_memory() && limiter_.memory().is_tight()) release_idle_memory();
     backoff_.set_calls_in_flight(calls_.size() > idle_.size() + short_of_memory_.size());
     backoff_.on_memory_returned();
     retire_if_unused();
@@ -169,7 +186,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   }
 
   void shrink() override {
-    staging_->release_idle();
+    release_idle_memory();
     if (!endpoint->failed() && endpoint->shrink()) buffers_->discard_contents();
   }
 
@@ -186,7 +203,8 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   // Destroyed from the bottom up: regions before the endpoint that their domain belongs to.
   fabric::Driver driver_;
   std::unique_ptr<MessageBuffers> buffers_;
-  std::unique_ptr<Staging> staging_;
+  std::size_t staged_bytes_ = 0;
+  std::list<Staging> stagings_;
   std::unique_ptr<ReceiveRing> receives_;
   std::deque<IncomingCall> calls_;
 
@@ -213,7 +231,10 @@ RdmaServer::RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher,
                             .inbound_reads = 0,
                             .probe_windows = false,
                             .shared_receive_size = responder_options.inline_size,
-                            .crc = responder_options.crc};
+                            .crc = responder_options.crc,
+                            .relaxed_ordering = responder_options.relaxed_ordering,
+                            .affinity = responder_options.affinity,
+                            .on_device_event = responder_options.on_device_event};
   state_->target.on_endpoint = std::bind_front(&State::accept, state_.get());
   state_->target.on_refused = state_->options.on_closed;
 }

@@ -47,6 +47,12 @@ rpc::ServerOptions rpc_options(SharedState& shared, const ExportSnapshot& export
           .on_closed = on_closed};
 }
 
+transport::ResponderOptions responder_options(const SharedState& shared) {
+  transport::ResponderOptions options = shared.config.rdma;
+  if (!options.on_device_event) options.on_device_event = shared.config.log;
+  return options;
+}
+
 }  // namespace
 
 SharedState::SharedState(ServerConfig settings)
@@ -73,7 +79,7 @@ Shard::Shard(io::EventLoop& event_loop, Thread thread, SharedState& shared)
             .log = std::bind_front(&SharedState::log, &shared)}),
       mount_(loop, exports_, shared.mounts, workers_),
       tcp(loop, dispatcher_, rpc_options(shared, exports_)),
-      rdma(loop, dispatcher_, rpc_options(shared, exports_), shared.config.rdma) {
+      rdma(loop, dispatcher_, rpc_options(shared, exports_), responder_options(shared)) {
   dispatcher_.add(nfs3::program, nfs3::version, nfs_);
   dispatcher_.add(nfs3::mount::program, nfs3::mount::version, mount_);
 }

@@ -71,6 +71,10 @@ void declare(CLI::App& app, Arguments& given, ServerConfig& config) {
       ->check(CLI::Range(8 * MiB, SIZE_MAX));
   app.add_option("--pinning", given.pinning, "By default pinned on verbs, and on demand on iwarp")
       ->type_name("pinned|on-demand");
+  app.add_flag("--relaxed-ordering", config.rdma.relaxed_ordering,
+               "Let an adapter reorder its writes to memory, which is faster on some hosts");
+  app.add_flag("--affinity", config.rdma.affinity,
+               "Keep each event loop on the CPUs of its adapter's NUMA node");
   app.add_option("--poll", given.poll, "Microseconds to poll a connection before sleeping")
       ->type_name("UINT")
       ->capture_default_str();

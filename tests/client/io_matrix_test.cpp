@@ -4,6 +4,7 @@
 // same folder on this machine.
 
 #include "keyhole/client/session.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/inventory.hpp"
 #include "support/echo_rig.hpp"
 #include "support/served.hpp"
 
@@ -26,13 +27,20 @@ std::ostream& operator<<(std::ostream& out, const Case& test) {
              << (test.remote_invalidation ? "_rinv" : "");
 }
 
+bool pages_on_demand(const Fabric& fabric) {
+  if (fabric.kind != fabric::Kind::verbs) return true;
+  return std::ranges::any_of(fabric::verbs::list_devices(), [&](const auto& device) {
+    return device.on_demand_paging && device.name == fabric.capabilities().device;
+  });
+}
+
 std::vector<Case> cases() {
   const bool full = environment("KEYHOLE_TEST_FULL").has_value();
   std::vector<Case> all;
   for (const FabricAndStrategy& pair : fabrics_and_strategies_with_auto()) {
     for (const Memory memory : {Memory::pool, Memory::registered, Memory::plain}) {
       for (const bool pinned : {true, false}) {
-        if (!pinned && pair.fabric.kind == fabric::Kind::verbs) continue;
+        if (!pinned && !pages_on_demand(pair.fabric)) continue;
         // Of the two settings, this one is enough to meet every other value in some case.
         const bool invalidation = pinned == (memory != Memory::registered);
         all.push_back({pair, memory, pinned, invalidation});

@@ -13,6 +13,7 @@ void mpa(xdr::Bytes input);
 void ddp(xdr::Bytes input);
 void call_header(xdr::Bytes input);
 void reply_header(xdr::Bytes input);
+void probe_record(xdr::Bytes input);
 void rpc_records(xdr::Bytes input);
 void nfs_arguments(xdr::Bytes input);
 void nfs_results(xdr::Bytes input);
@@ -30,6 +31,7 @@ inline constexpr std::array targets = std::to_array<Target>({
     {"ddp", ddp},
     {"call-header", call_header},
     {"reply-header", reply_header},
+    {"probe-record", probe_record},
     {"rpc-records", rpc_records},
     {"nfs-arguments", nfs_arguments},
     {"nfs-results", nfs_results},

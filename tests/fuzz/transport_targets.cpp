@@ -1,4 +1,5 @@
 #include "fuzz/targets.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/probe_record.hpp"
 #include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
 #include "keyhole/rpcrdma/rpc/tcp/record_reader.hpp"
 #include "keyhole/rpcrdma/transport/wire/header.hpp"
@@ -114,6 +115,15 @@ void rpc_records(xdr::Bytes input) {
               "a header is one thing, and in bounds");
     }
   }
+}
+
+void probe_record(xdr::Bytes input) {
+  using fabric::verbs::ProbeRecord;
+  const ProbeRecord record = ProbeRecord::decode(input);
+  const Bytes again = record.encode();
+  require(record.identity.empty() || again.size() == input.size(), "only a whole record is taken");
+  require(!record.findings || record.findings->cost >= Duration::zero(), "no cost is negative");
+  require(ProbeRecord::decode(again).encode() == again, "a record can be written as it was read");
 }
 
 }  // namespace keyhole::test::fuzz

@@ -30,7 +30,7 @@ Capabilities connect(const Fabric& fabric, std::optional<Pinning> pinning) {
 }  // namespace
 
 std::optional<std::string> environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(*-mt-unsafe): nothing sets any
+  const char* value = std::getenv(name);  // NOLINT(*-mt-unsafe): no thread sets any
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
 }

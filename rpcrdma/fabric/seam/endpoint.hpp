@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <system_error>
 #include <vector>
 
@@ -25,10 +26,14 @@ struct WorkRequest {
   Completer* completer = nullptr;
 };
 
+/// An RDMA Write of no bytes. Its key is not to be checked, but cxgb4 and irdma avoid key 0 in their
+/// own empty transfers, so their firmware may well refuse that one.
+inline constexpr WorkRequest empty_write{.operation = WorkRequest::Operation::write,
+                                         .remote = {.key = RemoteKey{1}}};
+
 /// Linux's siw can miss a first FPDU that arrives right behind its MPA reply, until another comes.
-/// So on iWARP, the initiator posts a zero-length RDMA Write if it hears nothing for this long.
+/// So on iWARP, the initiator posts an empty Write if it hears nothing for this long.
 inline constexpr Duration first_fpdu_timeout = std::chrono::milliseconds(200);
-inline constexpr WorkRequest wake_up_frame{.operation = WorkRequest::Operation::write};
 
 /// Sends and Writes reach the peer, and complete, in the order posted. Reads complete in order
 /// among themselves. Whatever is posted after a failure completes as flushed.
@@ -60,7 +65,7 @@ struct EndpointOptions {
   std::uint16_t inbound_reads = 128;   ///< IRD
   std::uint16_t outbound_reads = 128;  ///< ORD
 
-  bool probe_windows = true;  ///< `verbs`: if false, windows are assumed to enforce nothing
+  bool probe_windows = true;  ///< `verbs`: if false, windows that can be allocated count, with no bounds
   /// `verbs`: unless 0, the endpoint uses an SRQ with buffers of this size, if it can.
   std::uint32_t shared_receive_size = 0;
   bool crc = true;                ///< `iwarp`: it is used if either side asks
@@ -71,6 +76,15 @@ struct EndpointOptions {
 
   /// Joins the domain of another endpoint on the same device, instead of making a new one.
   std::shared_ptr<ProtectionDomain> domain;
+
+  bool relaxed_ordering = false;  ///< `verbs`: lets the adapter reorder its writes to memory
+  bool affinity = false;          ///< `verbs`: moves the loop's thread to the adapter's NUMA node
+  /// `verbs`: told what happens to the device, such as a port that goes down.
+  std::function<void(const std::string&)> on_device_event;
+
+  void report(const std::string& event) const {
+    if (on_device_event) on_device_event(event);
+  }
 };
 
 /// One end of a connection: its protection domain, its QP and its CQ. Windows and regions must be

@@ -8,7 +8,6 @@
 namespace keyhole::fabric {
 namespace {
 
-constexpr Duration patience = std::chrono::seconds(10);
 constexpr std::size_t message_size = 64;
 
 struct Flag final : Completer {
@@ -59,8 +58,8 @@ void Pair::End::send(std::optional<RemoteKey> key) {
 }
 
 Pair::Pair(io::OwnedLoop& loop, Kind kind, const io::Address& address,
-           const EndpointOptions& owner_options, const EndpointOptions& peer_options)
-    : loop_(loop) {
+           const EndpointOptions& owner_options, const EndpointOptions& peer_options, Duration patience)
+    : loop_(loop), patience_(patience) {
   const auto token = io::random_value<std::uint64_t>();
   const auto listener = listen(
       kind, loop.loop(), address.with_port(0), peer_options, [&](std::unique_ptr<Endpoint> end) {
@@ -110,7 +109,7 @@ bool Pair::transfer(WorkRequest::Operation operation, Extent data, RemoteSlice r
                .remote = remote.subslice(0, data.size()),
                .completer = &done});
   // Even after a failure, `done` and the memory must stay until the request has completed.
-  if (!loop_.run_until([&] { return done.raised; }, patience)) {
+  if (!loop_.run_until([&] { return done.raised; }, patience_)) {
     disconnect();
     loop_.run_until([&] { return done.raised; }, Duration::max());
     throw_if(explain(errno_error(ETIMEDOUT), "an RDMA operation of the self-test never completed"));
@@ -127,14 +126,14 @@ bool Pair::deliver(End& from, End& to, std::optional<RemoteKey> key) {
   const auto arrived = [&] { return to.received != before; };
   if (owner().domain()->capabilities().iwarp && to.accepts && before == 0) {
     const auto ended = [&] { return arrived() || owner().failed(); };
-    if (!loop_.run_until(ended, first_fpdu_timeout)) owner().post(wake_up_frame);
+    if (!loop_.run_until(ended, first_fpdu_timeout)) owner().post(empty_write);
   }
   return wait(arrived);
 }
 
 bool Pair::wait(const std::function<bool()>& done) {
   const auto broken = [&] { return owner().failed() || (peer_ && peer().failed()); };
-  if (!loop_.run_until([&] { return done() || broken(); }, patience)) {
+  if (!loop_.run_until([&] { return done() || broken(); }, patience_)) {
     throw_if(explain(errno_error(ETIMEDOUT), "the self-test's connection stopped answering"));
   }
   return done();

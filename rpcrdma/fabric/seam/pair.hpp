@@ -15,9 +15,9 @@ namespace keyhole::fabric {
 /// device really does. The owner connects and exposes memory; the peer tries to reach it.
 class Pair : NonMovable {
  public:
-  /// `address` is one of this machine's. Throws std::system_error if the ends cannot connect.
+  /// `address` is one of this machine's, and `patience` limits each wait. Throws std::system_error if the ends cannot connect.
   Pair(io::OwnedLoop& loop, Kind kind, const io::Address& address,
-       const EndpointOptions& owner_options, const EndpointOptions& peer_options);
+       const EndpointOptions& owner_options, const EndpointOptions& peer_options, Duration patience = std::chrono::seconds(10));
   ~Pair();
 
   Endpoint& owner() const noexcept { return owner_->driver.endpoint(); }
@@ -63,6 +63,7 @@ class Pair : NonMovable {
   bool wait(const std::function<bool()>& done);
 
   io::OwnedLoop& loop_;
+  Duration patience_;
   std::unique_ptr<End> owner_;
   std::unique_ptr<End> peer_;
 };

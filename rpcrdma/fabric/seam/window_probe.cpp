@@ -11,18 +11,37 @@ namespace {
 constexpr std::size_t window_start = 1000;
 constexpr std::size_t window_size = 1000;
 
+// What the trials of one probe share.
+struct Probe {
+  Duration patience() const {
+    const Duration left = deadline - std::chrono::steady_clock::now();
+    return std::clamp(left, Duration::zero(), longest_step);
+  }
+
+  Kind kind;
+  io::Address local;
+  Pinning pinning;
+  Duration longest_step;
+  TimePoint deadline;
+  Counters counters{};
+  io::OwnedLoop loop{};
+  EndpointOptions options{
+      .counters = &counters, .pinning = pinning, .max_receives = 2, .probe_windows = false};
+};
+
 // One window on a connection of its own, since a refused access ends the connection.
 class Trial {
  public:
-  Trial(io::OwnedLoop& loop, Kind kind, const io::Address& local, const EndpointOptions& options)
-      : pair_(loop, kind, local, options, options) {}
+  explicit Trial(Probe& probe)
+      : probe_(probe),
+        pair_(probe.loop, probe.kind, probe.local, probe.options, probe.options, probe.patience()) {}
   ~Trial() { pair_.disconnect(); }
 
-  const Capabilities& device() const { return pair_.owner().domain()->capabilities(); }
-
-  /// Returns whether the window works.
+  /// Returns whether a write through the window lands.
   bool open(WindowType type) {
     ProtectionDomain& domain = *pair_.owner().domain();
+    const Capabilities& device = domain.capabilities();
+    if (!(type == WindowType::wide ? device.wide_windows : device.narrow_windows)) return false;
     parent_ = Region(domain, page_.bytes(), Access::bind | Access::local_write);
     window_ = Window(domain, type);
     slice_ = window_.bind(pair_.owner(), parent_, page_.bytes().subspan(window_start, window_size),
@@ -30,14 +49,18 @@ class Trial {
     return pair_.round_trip() && lands_at(window_start + 1);
   }
 
-  bool lands_at(std::size_t offset) {
-    const std::byte mark{0xA5};
-    pair_.write({&mark, 1}, slice_.subslice(offset - window_start, 1));
-    return page_.bytes()[offset] == mark;
+  bool lands_at(std::size_t offset) { return lands_at(offset, pair_); }
+
+  bool lands_from_another_connection() {
+    EndpointOptions same_domain = probe_.options;
+    same_domain.domain = pair_.owner().domain();
+    Pair second(probe_.loop, probe_.kind, probe_.local, same_domain, probe_.options,
+                probe_.patience());
+    return lands_at(window_start + 2, second);
   }
 
-  /// After open().
-  Duration time_windows(WindowType type) {
+  /// After open(). Returns nothing if binding again or invalidating breaks the connection.
+  std::optional<Duration> time_windows(WindowType type) {
     constexpr int batch = 8;
     while (others_.size() < batch) others_.emplace_back(*pair_.owner().domain(), type);
     Duration least = Duration::max();
@@ -52,14 +75,22 @@ class Trial {
       pair_.owner().settle_invalidations();
       least = std::min(least, std::chrono::steady_clock::now() - start);
     }
-    return least / batch;
+    return pair_.round_trip() ? std::optional(least / batch) : std::nullopt;
   }
 
   bool invalidation_is_reported() {
-    return pair_.round_trip(slice_.key) && pair_.invalidated() == slice_.key;
+    return pair_.peer().domain()->capabilities().sends_invalidation &&
+           pair_.round_trip(slice_.key) && pair_.invalidated() == slice_.key;
   }
 
  private:
+  bool lands_at(std::size_t offset, Pair& connection) {
+    const std::byte mark{0xA5};
+    connection.write({&mark, 1}, slice_.subslice(offset - window_start, 1));
+    return page_.bytes()[offset] == mark;
+  }
+
+  Probe& probe_;
   struct : Completer {
     void on_completion(const Completion& /*completion*/) override {}
   } ignored_;
@@ -71,37 +102,32 @@ class Trial {
   RemoteSlice slice_;
 };
 
+bool enforces_bounds(Probe& probe, WindowType type) {
+  const auto refuses = [&](std::size_t offset) {
+    Trial trial(probe);
+    return trial.open(type) && !trial.lands_at(offset);
+  };
+  return refuses(window_start + window_size) && refuses(window_start - 1);
+}
+
 }  // namespace
 
-WindowFindings probe_windows(Kind kind, const io::Address& local, Pinning pinning) {
-  Counters counters;
-  io::OwnedLoop loop;
-  const EndpointOptions options{
-      .counters = &counters, .pinning = pinning, .max_receives = 2, .probe_windows = false};
-
+WindowFindings probe_windows(Kind kind, const io::Address& local, Pinning pinning, Duration limit) {
+  Probe probe{kind, local, pinning, limit / 2, std::chrono::steady_clock::now() + limit};
   WindowFindings findings;
-  Capabilities device;
-  {
-    Trial trial(loop, kind, local, options);
-    device = trial.device();
-    const WindowType type = device.narrow_windows ? WindowType::narrow : WindowType::wide;
-    if ((device.narrow_windows || device.wide_windows) && trial.open(type)) {
-      findings.cost = trial.time_windows(type);
-      findings.invalidation_reported =
-          device.narrow_windows && device.sends_invalidation && trial.invalidation_is_reported();
-    }
+  // The cost is that of type 2 where both work, since that is the one to use.
+  for (const WindowType type : {WindowType::wide, WindowType::narrow}) {
+    Trial trial(probe);
+    const std::optional<Duration> cost = trial.open(type) ? trial.time_windows(type) : std::nullopt;
+    if (!cost || (type == WindowType::narrow && trial.lands_from_another_connection())) continue;
+    (type == WindowType::wide ? findings.wide_windows : findings.narrow_windows) = true;
+    findings.cost = *cost;
+    findings.invalidation_reported = type == WindowType::narrow && trial.invalidation_is_reported();
   }
-
-  const auto enforces = [&](WindowType type) {
-    const auto refuses = [&](std::size_t offset) {
-      Trial trial(loop, kind, local, options);
-      return trial.open(type) && !trial.lands_at(offset);
-    };
-    return refuses(window_start + window_size) && refuses(window_start - 1);
-  };
-  findings.bounds_enforced = (device.wide_windows || device.narrow_windows) &&
-                             (!device.wide_windows || enforces(WindowType::wide)) &&
-                             (!device.narrow_windows || enforces(WindowType::narrow));
+  findings.bounds_enforced =
+      (findings.wide_windows || findings.narrow_windows) &&
+      (!findings.wide_windows || enforces_bounds(probe, WindowType::wide)) &&
+      (!findings.narrow_windows || enforces_bounds(probe, WindowType::narrow));
   return findings;
 }
 

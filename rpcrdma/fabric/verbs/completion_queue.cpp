@@ -2,14 +2,12 @@
 
 namespace keyhole::fabric::verbs {
 
-CompletionQueue::CompletionQueue(io::EventLoop& loop, ibv_context* context, int capacity,
+CompletionQueue::CompletionQueue(DeviceChannel& channel, int capacity,
                                  std::function<void()> on_ready)
-    : channel_(ibv_create_comp_channel(context)), on_ready_(std::move(on_ready)) {
-  require(channel_ != nullptr, "create a completion channel");
-  make_nonblocking(channel_->fd);
-  cq_.reset(ibv_create_cq(context, capacity, nullptr, channel_.get(), 0));
+    : channel_(channel), on_ready_(std::move(on_ready)) {
+  cq_.reset(ibv_create_cq(channel.device()->context, capacity, this, channel.completions_.get(),
+                          channel.vector_));
   require_queue(cq_ != nullptr, "create a completion queue");
-  watch_ = loop.watch(channel_->fd, [this] { on_event(); });
 }
 
 std::span<const ibv_wc> CompletionQueue::poll(std::error_code& error) {
@@ -20,22 +18,22 @@ std::span<const ibv_wc> CompletionQueue::poll(std::error_code& error) {
 }
 
 void CompletionQueue::arm() {
-  if (!armed_) armed_ = ibv_req_notify_cq(cq_.get(), 0) == 0;
+  if (armed_) return;
+  armed_ = ibv_req_notify_cq(cq_.get(), 0) == 0;
   if (armed_) {
-    watch_->await_readable();
+    ++channel_.armed_queues_;
   } else {
-    on_ready_();  // arming failed, so no event would end a sleep
+    on_ready_();  // no event would end a sleep
   }
 }
 
 void CompletionQueue::on_event() {
-  ibv_cq* source = nullptr;
-  void* context = nullptr;
-  if (ibv_get_cq_event(channel_.get(), &source, &context) == 0) {
-    ibv_ack_cq_events(source, 1);
-    armed_ = false;
-  }
+  disarm();
   on_ready_();
+}
+
+void CompletionQueue::disarm() noexcept {
+  if (std::exchange(armed_, false)) --channel_.armed_queues_;
 }
 
 }  // namespace keyhole::fabric::verbs

@@ -4,17 +4,16 @@
 #include <functional>
 #include <span>
 
-#include "keyhole/rpcrdma/fabric/verbs/handles.hpp"
-#include "keyhole/rpcrdma/io/event_loop.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/device_channel.hpp"
 
 namespace keyhole::fabric::verbs {
 
-/// A CQ with a completion channel of its own, through which it wakes the event loop.
+/// A CQ that wakes the event loop through the channel, which must outlive it.
 class CompletionQueue : NonMovable {
  public:
   /// Throws std::system_error.
-  CompletionQueue(io::EventLoop& loop, ibv_context* context, int capacity,
-                  std::function<void()> on_ready);
+  CompletionQueue(DeviceChannel& channel, int capacity, std::function<void()> on_ready);
+  ~CompletionQueue() { disarm(); }
 
   ibv_cq* native() const noexcept { return cq_.get(); }
 
@@ -25,12 +24,14 @@ class CompletionQueue : NonMovable {
   void arm();
 
  private:
-  void on_event();
+  friend class DeviceChannel;
 
-  CompletionChannelHandle channel_;
+  void on_event();
+  void disarm() noexcept;
+
+  DeviceChannel& channel_;
   CqHandle cq_;
   std::function<void()> on_ready_;
-  std::unique_ptr<io::Watch> watch_;
   bool armed_ = false;
   std::array<ibv_wc, 32> batch_{};
 };

@@ -1,17 +1,76 @@
 #include "keyhole/rpcrdma/fabric/verbs/device.hpp"
 
-#include <map>
-#include <mutex>
+#include <unistd.h>
 
-#include "keyhole/registration/error.hpp"
-#include "keyhole/rpcrdma/fabric/seam/window_probe.hpp"
+#include <fstream>
+#include <map>
+
+#include "keyhole/registration/util/immortal.hpp"
 
 namespace keyhole::fabric::verbs {
+namespace {
 
-Device::Device(ibv_context* opened) : context(opened) {
+constexpr std::uint32_t rxe_vendor = 0xffffff;
+constexpr std::uint32_t siw_vendor = 0x626d74;
+
+// One entry for each device name that the process has met.
+struct KnownRefusals {
+  std::mutex mutex;
+  std::map<std::string, Refusals> by_name;
+};
+
+struct OpenDevices {
+  std::mutex mutex;
+  std::map<const ibv_context*, std::weak_ptr<Device>> by_context;
+};
+
+Refusals& refusals_of(ibv_device* device) {
+  auto& known = immortal<KnownRefusals>();
+  const std::scoped_lock lock(known.mutex);
+  return known.by_name[ibv_get_device_name(device)];
+}
+
+// The attributes describe the kernel's driver. bnxt_re's has windows that its provider lacks, and
+// mlx4's gives a max_mw of 0 for windows that work.
+bool allocates(ibv_pd* domain, ibv_mw_type type) {
+  return WindowHandle(ibv_alloc_mw(domain, type)) != nullptr;
+}
+
+std::optional<unsigned> numa_node_of(const ibv_device& device) {
+  int node = -1;
+  std::ifstream file(std::string(std::data(device.ibdev_path)) + "/device/numa_node");
+  return file >> node && node >= 0 ? std::optional(static_cast<unsigned>(node)) : std::nullopt;
+}
+
+}  // namespace
+
+std::shared_ptr<Device> Device::of(ibv_context* context) {
+  auto& open = immortal<OpenDevices>();
+  const std::scoped_lock lock(open.mutex);
+  if (auto device = open.by_context[context].lock()) return device;
+  std::erase_if(open.by_context, [](const auto& entry) { return entry.second.expired(); });
+
+  auto device = std::make_shared<Device>(context);
+  // librdmacm closes a removed device with its last id, which domains and queues may outlive. Its
+  // list of contexts counts as a reference too.
+  device->contexts_.reset(rdma_get_devices(nullptr));
+  // siw's provider takes one mmap offset, 576 KiB, to mean failure. Offsets are given out first
+  // fit, so a process whose next queue lands there can make no more. A CQ of 1 MiB occupies it.
+  constexpr int filler_entries = 32768;
+  if (device->limits.vendor_id == siw_vendor)
+    device->siw_filler_.reset(ibv_create_cq(context, filler_entries, nullptr, nullptr, 0));
+  open.by_context[context] = device;
+  return device;
+}
+
+Device::Device(ibv_context* opened)
+    : context(opened),
+      refusals(refusals_of(context->device)),
+      events(context),
+      vector_users_(static_cast<std::size_t>(std::max(context->num_comp_vectors, 1))) {
   ibv_device_attr_ex attributes{};
   if (const int failure = ibv_query_device_ex(context, nullptr, &attributes); failure != 0) {
-    throw_if(in_context("cannot query the RDMA device", errno_error(failure)));
+    throw_if(in_context("cannot query the RDMA device", provider_error(failure)));
   }
   limits = attributes.orig_attr;
 
@@ -20,51 +79,63 @@ Device::Device(ibv_context* opened) : context(opened) {
   const ibv_odp_caps& odp = attributes.odp_caps;
   on_demand_paging = (odp.general_caps & IBV_ODP_SUPPORT) != 0 &&
                      (odp.per_transport_caps.rc_odp_caps & all_operations) == all_operations;
+  on_demand_shared_receives = (odp.per_transport_caps.rc_odp_caps & IBV_ODP_SUPPORT_SRQ_RECV) != 0;
 
-  const auto has = [&](unsigned flags) { return (limits.device_cap_flags & flags) != 0; };
+  const PdHandle domain(ibv_alloc_pd(context));
+  require(domain != nullptr, "allocate a protection domain");
   const bool iwarp = context->device->transport_type == IBV_TRANSPORT_IWARP;
-  capabilities = {.device = ibv_get_device_name(context->device),
-                  .wide_windows = limits.max_mw > 0 && has(IBV_DEVICE_MEM_WINDOW),
-                  .narrow_windows = limits.max_mw > 0 && has(IBV_DEVICE_MEM_WINDOW_TYPE_2A |
-                                                             IBV_DEVICE_MEM_WINDOW_TYPE_2B),
-                  .address_space_region =
-                      on_demand_paging && (odp.general_caps & IBV_ODP_SUPPORT_IMPLICIT) != 0,
-                  .sends_invalidation = has(IBV_DEVICE_MEM_MGT_EXTENSIONS),
-                  .exposes_read_sink = iwarp,
-                  .iwarp = iwarp};
+  capabilities_ = {
+      .device = ibv_get_device_name(context->device),
+      .wide_windows = allocates(domain.get(), IBV_MW_TYPE_1),
+      .narrow_windows = allocates(domain.get(), IBV_MW_TYPE_2),
+      .address_space_region =
+          on_demand_paging && (odp.general_caps & IBV_ODP_SUPPORT_IMPLICIT) != 0,
+      .sends_invalidation = (limits.device_cap_flags & IBV_DEVICE_MEM_MGT_EXTENSIONS) != 0,
+      .exposes_read_sink = iwarp,
+      .iwarp = iwarp,
+      .numa_node = numa_node_of(*context->device)};
 }
 
-// siw's provider takes one mmap offset, 576 KiB, to mean failure. Offsets are given out first fit,
-// so a process whose next queue lands there can make no more. A CQ of 1 MiB, which is never used or
-// destroyed, occupies that offset.
-void prepare_for_queues(const Device& device) {
-  constexpr std::uint32_t siw_vendor = 0x626d74;
-  constexpr int entries = 32768;
-  if (device.limits.vendor_id != siw_vendor) return;
-  static std::mutex mutex;
-  static auto& covers = *new std::map<ibv_context*, ibv_cq*>;
-  const std::scoped_lock lock(mutex);
-  ibv_cq*& cover = covers[device.context];
-  if (cover == nullptr) cover = ibv_create_cq(device.context, entries, nullptr, nullptr, 0);
+// librdmacm notices that a device is gone only when it lists them again. Until it then closes the
+// context, a driver that cannot revoke contexts, such as cxgb4, cannot finish the removal.
+void Device::ReleaseContexts::operator()(ibv_context** contexts) const noexcept {
+  const Handle<ibv_context*, rdma_free_devices> afresh(rdma_get_devices(nullptr));
+  rdma_free_devices(contexts);
 }
 
-void probe_windows(Capabilities& capabilities, const io::Address& local, Pinning pinning) {
-  if (!capabilities.wide_windows && !capabilities.narrow_windows) return;
+Capabilities Device::capabilities() const {
+  Capabilities current = capabilities_;
+  if (refusals.send_with_invalidate) current.sends_invalidation = false;
+  return current;
+}
 
-  static std::mutex mutex;
-  static std::map<std::pair<std::string, Pinning>, WindowFindings> known;
-  const std::scoped_lock lock(mutex);
-  const std::pair key(capabilities.device, pinning);
-  if (!known.contains(key)) {
-    try {
-      known[key] = fabric::probe_windows(Kind::verbs, local, pinning);
-    } catch (const std::system_error&) {
-      return;  // not remembered, since the cause may pass
-    }
+bool Device::advertises(ibv_mw_type type) const noexcept {
+  constexpr unsigned type_2 = IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
+  constexpr unsigned type_1 = IBV_DEVICE_MEM_WINDOW;
+  return (limits.device_cap_flags & (type == IBV_MW_TYPE_1 ? type_1 : type_2)) != 0;
+}
+
+bool Device::pins_queues() const noexcept {
+  return limits.vendor_id != rxe_vendor && limits.vendor_id != siw_vendor;
+}
+
+// The search starts at the process id, so that processes with one loop spread over the vectors too.
+int Device::take_vector() {
+  const std::scoped_lock lock(mutex_);
+  const std::size_t count = vector_users_.size();
+  const std::size_t start = static_cast<std::size_t>(::getpid()) % count;
+  std::size_t best = start;
+  for (std::size_t step = 1; step < count; ++step) {
+    const std::size_t vector = (start + step) % count;
+    if (vector_users_[vector] < vector_users_[best]) best = vector;
   }
-  capabilities.window_bounds = known[key].bounds_enforced;
-  capabilities.window_cost = known[key].cost;
-  capabilities.reports_invalidation = known[key].invalidation_reported;
+  ++vector_users_[best];
+  return static_cast<int>(best);
+}
+
+void Device::give_back_vector(int vector) noexcept {
+  const std::scoped_lock lock(mutex_);
+  --vector_users_[static_cast<std::size_t>(vector)];
 }
 
 }  // namespace keyhole::fabric::verbs

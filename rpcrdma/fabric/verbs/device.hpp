@@ -1,30 +1,67 @@
 #pragma once
 
-#include <infiniband/verbs.h>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
 
 #include "keyhole/registration/capabilities.hpp"
-#include "keyhole/rpcrdma/io/address.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/async_events.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/handles.hpp"
 
 namespace keyhole::fabric::verbs {
 
-/// An open RDMA device and the attributes that it reports.
-struct Device {
-  /// Throws std::system_error.
-  explicit Device(ibv_context* opened);
+/// What a provider has turned down. No attribute tells of these, so each is tried until it fails,
+/// and then remembered for the life of the process.
+struct Refusals {
+  /// Holds an NFS READ call or a WRITE reply, and just fills seven 64-byte blocks on mlx5.
+  static constexpr std::uint32_t wanted_inline_data = 252;
 
-  ibv_context* context;
-  ibv_device_attr limits{};
-  bool on_demand_paging = false;
-  /// Without what only probe_windows() can tell.
-  Capabilities capabilities;
+  std::atomic<bool> send_with_invalidate = false;
+  std::atomic<bool> prefetch = false;
+  std::atomic<std::uint32_t> most_inline_data = wanted_inline_data;
 };
 
-/// Works around a fault in siw. Call it before the first CQ or QP is made on a long-lived context.
-void prepare_for_queues(const Device& device);
+/// An open RDMA device. All of a process's loops share it.
+class Device : NonMovable {
+ public:
+  /// For a context of librdmacm's, which then stays open even if the device is removed.
+  /// Throws std::system_error, as the constructor does.
+  static std::shared_ptr<Device> of(ibv_context* context);
 
-/// Finds out by trying what the device's windows enforce and report, and records that in
-/// `capabilities`. What is inconclusive counts as no. The first call for a device blocks for some
-/// milliseconds, while it connects `local` to itself.
-void probe_windows(Capabilities& capabilities, const io::Address& local, Pinning pinning);
+  explicit Device(ibv_context* opened);
+
+  /// Its windows are those that could be allocated. Only a probe shows whether they work.
+  Capabilities capabilities() const;
+  const std::string& name() const noexcept { return capabilities_.device; }
+  bool is_iwarp() const noexcept { return capabilities_.iwarp; }
+  std::optional<unsigned> numa_node() const noexcept { return capabilities_.numa_node; }
+  bool advertises(ibv_mw_type type) const noexcept;
+  /// Whether its queues are pinned in this process, and so count against RLIMIT_MEMLOCK.
+  bool pins_queues() const noexcept;
+
+  /// The completion vector that the fewest loops use.
+  int take_vector();
+  void give_back_vector(int vector) noexcept;
+
+  ibv_context* const context;
+  ibv_device_attr limits{};
+  bool on_demand_paging = false;
+  bool on_demand_shared_receives = false;
+  Refusals& refusals;
+  AsyncEvents events;
+
+ private:
+  struct ReleaseContexts {
+    void operator()(ibv_context** contexts) const noexcept;
+  };
+
+  Capabilities capabilities_;
+  std::mutex mutex_;
+  std::vector<unsigned> vector_users_;
+  std::unique_ptr<ibv_context*, ReleaseContexts> contexts_;
+  CqHandle siw_filler_;
+};
 
 }  // namespace keyhole::fabric::verbs

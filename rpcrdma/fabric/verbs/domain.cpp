@@ -6,6 +6,10 @@
 namespace keyhole::fabric::verbs {
 namespace {
 
+// A region up to this size is for a transfer, or for a connection's messages, and is about to be
+// used. A larger one is a pool, most of which may never be touched.
+constexpr std::size_t largest_prefetch = 4 * MiB;
+
 std::error_code registration_error(int number) {
   // The kernel says EPERM when the limit is zero.
   if (number == ENOMEM || number == EPERM) return pin_budget::exhausted_error();
@@ -24,16 +28,20 @@ unsigned access_flags(Access access) noexcept {
   return flags;
 }
 
-Domain::Domain(ibv_context* context, Capabilities capabilities, Pinning pinning, Counters& counters,
-               IdlePins& idle_pins)
-    : ProtectionDomain(std::move(capabilities), pinning, counters, idle_pins),
-      pd_(ibv_alloc_pd(context)) {
+Domain::Domain(std::shared_ptr<Device> device, Capabilities capabilities,
+               const EndpointOptions& options, IdlePins& idle_pins)
+    : ProtectionDomain(std::move(capabilities), options.pinning.value_or(Pinning::pinned),
+                       *options.counters, idle_pins),
+      device_(std::move(device)),
+      // An optional flag, which a device without relaxed ordering ignores.
+      ordering_flags_(options.relaxed_ordering ? unsigned{IBV_ACCESS_RELAXED_ORDERING} : 0),
+      pd_(ibv_alloc_pd(device_->context)) {
   require(pd_ != nullptr, "allocate a protection domain");
 }
 
 Domain::Registration Domain::register_memory(Extents extents, Access access,
                                              std::error_code& error) {
-  unsigned flags = access_flags(access);
+  unsigned flags = access_flags(access) | ordering_flags_;
   if (extents.empty() || pinning() == Pinning::on_demand) flags |= IBV_ACCESS_ON_DEMAND;
   // A null address with the greatest length asks for implicit on-demand paging.
   std::byte* const start = extents.empty() ? nullptr : extents.front().data();
@@ -44,8 +52,22 @@ Domain::Registration Domain::register_memory(Extents extents, Access access,
     error = registration_error(errno);
     return {};
   }
+  if (pinning() == Pinning::on_demand && size <= largest_prefetch) prefetch(*region, access);
   return {RegionHandle{reinterpret_cast<std::uintptr_t>(region)}, LocalKey{region->lkey},
           RemoteKey{region->rkey}, address_of(start)};
+}
+
+// A fault that the peer meets costs it an RNR NAK and a pause. The advice is only a hint, so a
+// failure is no error.
+void Domain::prefetch(const ibv_mr& region, Access access) {
+  if (device_->refusals.prefetch) return;
+  ibv_sge whole{address_of(static_cast<std::byte*>(region.addr)),
+                static_cast<std::uint32_t>(region.length), region.lkey};
+  const auto advice = allows(access, Access::local_write) ? IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE
+                                                          : IBV_ADVISE_MR_ADVICE_PREFETCH;
+  const int failure = ibv_advise_mr(pd_.get(), advice, IBV_ADVISE_MR_FLAG_FLUSH, &whole, 1);
+  if (failure == 0) ++counters().prefetches;
+  if (failure == EOPNOTSUPP) device_->refusals.prefetch = true;
 }
 
 // ibv_dereg_mr() fails only while a window is bound to the region, which Region's contract forbids.

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "keyhole/registration/domain.hpp"
-#include "keyhole/rpcrdma/fabric/verbs/handles.hpp"
+#include "keyhole/rpcrdma/fabric/seam/endpoint.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/device.hpp"
 
 namespace keyhole::fabric::verbs {
 
@@ -26,8 +27,8 @@ unsigned access_flags(Access access) noexcept;
 
 class Domain final : public ProtectionDomain {
  public:
-  /// Throws std::system_error.
-  Domain(ibv_context* context, Capabilities capabilities, Pinning pinning, Counters& counters,
+  /// Of `options`, it reads the counters, the pinning and the ordering. Throws std::system_error.
+  Domain(std::shared_ptr<Device> device, Capabilities capabilities, const EndpointOptions& options,
          IdlePins& idle_pins);
 
   ibv_pd* native() const noexcept { return pd_.get(); }
@@ -39,6 +40,10 @@ class Domain final : public ProtectionDomain {
   void free_key(KeyHandle key) noexcept override;
 
  private:
+  void prefetch(const ibv_mr& region, Access access);
+
+  std::shared_ptr<Device> device_;
+  unsigned ordering_flags_;
   PdHandle pd_;
 };
 

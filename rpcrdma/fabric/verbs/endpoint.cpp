@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "keyhole/rpcrdma/fabric/verbs/device.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/domain.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/event_channel.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/failures.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/probed_capabilities.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/queues.hpp"
 #include "keyhole/rpcrdma/io/os/socket.hpp"
 
@@ -14,9 +15,8 @@ namespace {
 using Status = Completion::Status;
 
 constexpr int resolve_timeout_ms = 5000;
-constexpr int usual_send_depth = 512;
 constexpr std::uint8_t transport_retries = 6;
-// RNR settings for an SRQ: while it is empty, the peer retries for ever, every 0.64 ms.
+// After an RNR NAK from this side, the peer retries for ever, every 0.64 ms.
 constexpr std::uint8_t endless_retries = 7;
 constexpr std::uint8_t short_retry_delay = 12;
 // A request that raced with the failure may never be flushed; destroying the queue pair ends it.
@@ -25,13 +25,6 @@ constexpr Duration drain_patience = std::chrono::seconds(1);
 // rxe reports an invalidation with the kernel's value of the flag, which in libibverbs is
 // IBV_WC_IP_CSUM_OK. No RC QP sets that flag for a checksum, so it is safe to accept both.
 constexpr unsigned invalidation_flags = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK;
-
-std::error_code completion_error(ibv_wc_status status) {
-  const bool access = status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_LOC_PROT_ERR ||
-                      status == IBV_WC_LOC_ACCESS_ERR || status == IBV_WC_MW_BIND_ERR;
-  return make_error(access ? Errc::access_violation : Errc::connection_lost,
-                    std::string("an RDMA work request failed: ") + ibv_wc_status_str(status));
-}
 
 class VerbsEndpoint final : public Endpoint {
  public:
@@ -43,7 +36,7 @@ class VerbsEndpoint final : public Endpoint {
     if (rdma_resolve_addr(id_.get(), nullptr,
                           const_cast<sockaddr*>(target.data()),  // NOLINT(*-const-cast)
                           resolve_timeout_ms) != 0) {
-      throw_if(connect_failure(RDMA_CM_EVENT_ADDR_ERROR, -errno));
+      throw_if(connect_failure(peer, RDMA_CM_EVENT_ADDR_ERROR, -errno));
     }
   }
 
@@ -66,7 +59,7 @@ class VerbsEndpoint final : public Endpoint {
                           .responder_resources = static_cast<std::uint8_t>(inbound_reads_),
                           .initiator_depth = static_cast<std::uint8_t>(outbound_reads_),
                           .retry_count = transport_retries,
-                          .rnr_retry_count = copies_messages() ? endless_retries : std::uint8_t{0}};
+                          .rnr_retry_count = may_send_rnr_naks() ? endless_retries : std::uint8_t{0}};
     set_state(State::connecting);
     if ((accepts_ ? rdma_accept(id_.get(), &offer) : rdma_connect(id_.get(), &offer)) != 0) {
       disconnect(io::connect_error(peer(), errno_error(errno)));
@@ -86,23 +79,23 @@ class VerbsEndpoint final : public Endpoint {
 
   void post_receive(LocalSlice buffer, Completer& completer) override {
     if (failed()) return complete({&completer, Status::flushed});
-    queues_->receives.add(buffer, completer);
+    queues_->receives().add(buffer, completer);
     wake();
   }
 
   void flush() override {
     if (!queues_ || failed()) return;
     // Receives are posted first, since a Send in this batch may grant them as credits.
-    int failure = queues_->receives.flush();
-    if (failure == 0 && state() == State::established) failure = queues_->sends.flush();
+    int failure = queues_->receives().flush();
+    if (failure == 0 && state() == State::established) failure = queues_->sends().flush();
     if (failure == 0) return;
     disconnect(make_error(Errc::connection_lost,
-                          "cannot post to the RDMA device: " + errno_error(failure).message()));
+                          "cannot post to the RDMA device: " + provider_error(failure).message()));
   }
 
   void settle_invalidations() override {
     const TimePoint deadline = std::chrono::steady_clock::now() + drain_patience;
-    while (state() == State::established && queues_->sends.awaits_invalidation()) {
+    while (state() == State::established && queues_->sends().awaits_invalidation()) {
       flush();
       progress();
       if (std::chrono::steady_clock::now() > deadline) {
@@ -114,14 +107,13 @@ class VerbsEndpoint final : public Endpoint {
   void disconnect(std::error_code reason) override {
     const State before = state();
     if (!begin_draining(reason)) return;
+    // On iWARP rdma_disconnect() only starts an orderly close, during which cxgb4 refuses the error
+    // state. So that state comes first.
+    if (queues_) queues_->fail();
     if (before >= State::connecting) {
       rdma_disconnect(id_.get());
     } else if (accepts_) {
       rdma_reject(id_.get(), nullptr, 0);
-    }
-    if (queues_) {
-      ibv_qp_attr error_state{.qp_state = IBV_QPS_ERR};
-      ibv_modify_qp(id_->qp, &error_state, IBV_QP_STATE);
     }
     // A queue pair that never ran has nothing in flight, and not every driver flushes it.
     if (before == State::established) {
@@ -133,16 +125,16 @@ class VerbsEndpoint final : public Endpoint {
 
   void arm() override {
     if (!queues_ || state() == State::closed) return;
-    queues_->completions.arm();
+    queues_->completions().arm();
     progress();
   }
 
-  bool copies_messages() const noexcept override { return queues_ && queues_->sharing; }
+  bool copies_messages() const noexcept override { return queues_ && queues_->shares_receives(); }
 
   std::optional<std::uint8_t> tos() const override {
     ibv_qp_attr attributes{};
     ibv_qp_init_attr initial{};
-    if (!queues_ || ibv_query_qp(id_->qp, &attributes, IBV_QP_AV, &initial) != 0 ||
+    if (!queues_ || failed() || ibv_query_qp(id_->qp, &attributes, IBV_QP_AV, &initial) != 0 ||
         attributes.ah_attr.is_global == 0) {
       return std::nullopt;
     }
@@ -162,12 +154,12 @@ class VerbsEndpoint final : public Endpoint {
 
   template <class Request>
   void add(const Request& request) {
-    if (!failed() && queues_->sends.size() >= options().max_transfers + usual_send_depth) {
+    if (!failed() && queues_->sends().size() >= options().max_transfers + Queues::usual_send_depth) {
       disconnect(make_error(Errc::connection_lost, "the send queue overflowed"));
     }
     if (failed()) return complete({request.completer, Status::flushed});
     ++counters().work_requests;
-    queues_->sends.add(request);
+    queues_->sends().add(request);
     wake();
   }
 
@@ -180,7 +172,7 @@ class VerbsEndpoint final : public Endpoint {
       case RDMA_CM_EVENT_ROUTE_RESOLVED: return become_ready();
       case RDMA_CM_EVENT_ESTABLISHED:
         if (!accepts_) set_peer_private_data(event.private_data);
-        if (copies_messages() && !domain()->capabilities().iwarp) {
+        if (may_send_rnr_naks()) {
           ibv_qp_attr delay{.min_rnr_timer = short_retry_delay};
           ibv_modify_qp(id_->qp, &delay, IBV_QP_MIN_RNR_TIMER);
         }
@@ -189,73 +181,89 @@ class VerbsEndpoint final : public Endpoint {
       case RDMA_CM_EVENT_ROUTE_ERROR:
       case RDMA_CM_EVENT_CONNECT_ERROR:
       case RDMA_CM_EVENT_UNREACHABLE:
-      case RDMA_CM_EVENT_REJECTED: return disconnect(connect_failure(event.type, event.status));
+      case RDMA_CM_EVENT_REJECTED: return disconnect(connect_failure(peer(), event.type, event.status));
       case RDMA_CM_EVENT_DISCONNECTED:
-        progress();  // a failed completion gives a more precise cause
-        return disconnect(reported_failure().value_or(io::closed_by_peer()));
+        progress();  // a failed completion or an asynchronous event gives a more precise cause
+        if (async_events_) async_events_->catch_up();
+        return disconnect(io::closed_by_peer());
       case RDMA_CM_EVENT_DEVICE_REMOVAL:
       case RDMA_CM_EVENT_ADDR_CHANGE:
-        return disconnect(
-            make_error(Errc::connection_lost, "the RDMA device or its address is gone"));
+        return lose_device(describe(ibv_get_device_name(id_->verbs->device), event.type));
       default: return;
     }
   }
 
-  // A negative status is an errno; a positive one is InfiniBand's reason for a rejection.
-  std::error_code connect_failure(rdma_cm_event_type type, int status) const {
-    if (type == RDMA_CM_EVENT_ADDR_ERROR && (status == -ENODEV || status == -EADDRNOTAVAIL)) {
-      return no_device_error("no RDMA device reaches " + peer().host());
-    }
-    constexpr int stale_connection = 10;
-    if (type == RDMA_CM_EVENT_REJECTED && status == stale_connection) {
-      return explain(errno_error(ESTALE),
-                     peer().to_string() + " still remembers an earlier connection; try again");
-    }
-    const int fallback = type == RDMA_CM_EVENT_REJECTED ? ECONNREFUSED : EHOSTUNREACH;
-    return io::connect_error(peer(), errno_error(status < 0 ? -status : fallback));
+  void on_async_event(const AsyncEvent& event) {
+    if (failed() || event.type == IBV_EVENT_PORT_ACTIVE) return;
+    const std::string what = describe(*device_channel_->device(), event);
+    // With nothing to send, a QP would not notice a dead port, and its calls would wait in vain.
+    if (event.type == IBV_EVENT_PORT_ERR || event.type == IBV_EVENT_DEVICE_FATAL)
+      return lose_device(what);
+    const bool access = event.type == IBV_EVENT_QP_ACCESS_ERR;
+    reported_failure_ = make_error(access ? Errc::access_violation : Errc::connection_lost, what);
+    progress();  // a failed completion gives a more precise cause
+    disconnect(reported_failure_);
+  }
+
+  // A listener reports the event once, for all of its connections.
+  void lose_device(const std::string& what) {
+    if (!accepts_) options().report(what);
+    disconnect(make_error(Errc::connection_lost, what));
+  }
+
+  // An SRQ can run empty, and mlx5 answers with an RNR NAK while it resolves a page fault. A key
+  // for the address space is paged on demand too, and a live switch of strategy may make one.
+  bool may_send_rnr_naks() const noexcept {
+    const Capabilities& device = domain()->capabilities();
+    return !device.iwarp && (copies_messages() || domain()->pinning() == Pinning::on_demand ||
+                             device.address_space_region);
   }
 
   void become_ready() {
-    const Device device(id_->verbs);
-    prepare_for_queues(device);
-    std::shared_ptr<Domain> domain = open_domain(device);
+    const ibv_transport_type transport = id_->verbs->device->transport_type;
+    if (transport != IBV_TRANSPORT_IB && transport != IBV_TRANSPORT_IWARP) {
+      throw_if(no_device_error(std::string(ibv_get_device_name(id_->verbs->device)) +
+                               " has no reliable connections"));
+    }
+    device_channel_ = DeviceChannel::of(loop_, id_->verbs);
+    Device& device = *device_channel_->device();
+    if (options().affinity) device_channel_->move_thread_near_device();
+    std::shared_ptr<Domain> domain = open_domain(device_channel_->device());
     auto sharing = options().shared_receive_size != 0
-                       ? SharedReceiveQueue::join(loop_, device, peer(), options())
+                       ? SharedReceiveQueue::join(*device_channel_, peer(), options())
                        : nullptr;
     // rxe looks up an SRQ buffer's lkey in the QP's protection domain, so the QP joins the SRQ's.
     // Sharing a domain is safe as long as this side registers nothing with remote rights.
-    if (sharing && !device.capabilities.exposes_read_sink) domain = sharing->queue().domain();
+    if (sharing && !domain->capabilities().exposes_read_sink) domain = sharing->queue().domain();
     set_domain(domain);
 
     const ibv_device_attr& limits = device.limits;
     inbound_reads_ = std::min({inbound_reads_, limits.max_qp_rd_atom, RDMA_MAX_RESP_RES - 1});
     outbound_reads_ =
         std::min({outbound_reads_, limits.max_qp_init_rd_atom, RDMA_MAX_INIT_DEPTH - 1});
-    const auto send_depth =
-        static_cast<std::uint32_t>(std::min(usual_send_depth, limits.max_qp_wr));
-    queues_ =
-        std::make_unique<Queues>(loop_, id_.get(), *domain, send_depth, options().max_receives,
-                                 std::move(sharing), [this] { wake(); });
+    queues_ = std::make_unique<Queues>(*device_channel_, id_.get(), *domain, options(),
+                                       std::move(sharing), [this] { wake(); });
+    async_events_.emplace(device.events, loop_, queues_->subject(),
+                          [this](const AsyncEvent& event) { on_async_event(event); });
     set_state(State::ready);
   }
 
-  std::shared_ptr<Domain> open_domain(const Device& device) const {
+  std::shared_ptr<Domain> open_domain(const std::shared_ptr<Device>& device) const {
     if (options().domain) {
       auto shared = std::dynamic_pointer_cast<Domain>(options().domain);
-      if (shared && shared->native()->context == device.context) return shared;
+      if (shared && shared->native()->context == device->context) return shared;
       throw_error(Errc::invalid_option, "that domain belongs to another device");
     }
     const Pinning pinning = options().pinning.value_or(Pinning::pinned);
-    Capabilities capabilities = device.capabilities;
-    if (pinning == Pinning::on_demand && !device.on_demand_paging) {
-      throw_error(Errc::unsupported,
-                  capabilities.device + " has no on-demand paging; use pinning=pinned");
+    if (pinning == Pinning::on_demand && !device->on_demand_paging) {
+      throw_error(Errc::unsupported, device->name() + " has no on-demand paging; use pinning=pinned");
     }
-    if (options().probe_windows) {
-      probe_windows(capabilities, io::Address(*rdma_get_local_addr(id_.get())), pinning);
-    }
-    return std::make_shared<Domain>(device.context, std::move(capabilities), pinning, counters(),
-                                    loop_.idle_pins());
+    const io::Address local(*rdma_get_local_addr(id_.get()));
+    return std::make_shared<Domain>(
+        device,
+        options().probe_windows ? probed_capabilities(*device, local, options())
+                                : device->capabilities(),
+        options(), loop_.idle_pins());
   }
 
   void progress() override {
@@ -263,7 +271,9 @@ class VerbsEndpoint final : public Endpoint {
     if (state() != State::established && state() != State::draining) return;
     std::error_code error;
     bool flushed = false;
-    for (const ibv_wc& completion : queues_->completions.poll(error)) {
+    const std::span<const ibv_wc> batch = queues_->completions().poll(error);
+    counters().completions += batch.size();
+    for (const ibv_wc& completion : batch) {
       if (completion.status == IBV_WC_WR_FLUSH_ERR) {
         flushed = true;
       } else if (completion.status != IBV_WC_SUCCESS && !error) {
@@ -272,26 +282,22 @@ class VerbsEndpoint final : public Endpoint {
       retire(completion);
       wake();
     }
-    if (flushed && !error && !failed()) error = cause_of_flush();
     if (error) disconnect(error);
-    if (failed() && !queues_->sends.awaits_completion() && !queues_->receives.awaits_completion()) {
+    if (flushed && !failed()) on_flushed();
+    if (failed() && !queues_->sends().awaits_completion() && !queues_->receives().awaits_completion()) {
       finish_draining();
     }
   }
 
-  std::optional<std::error_code> reported_failure() const {
-    const std::optional<ibv_event_type> event = queues_ ? queues_->events.failure() : std::nullopt;
-    if (!event) return std::nullopt;
-    return make_error(
-        *event == IBV_EVENT_QP_ACCESS_ERR ? Errc::access_violation : Errc::connection_lost,
-        std::string("the queue pair failed: ") + ibv_event_type_str(*event));
-  }
-
-  // Only on iWARP does an orderly close flush the queues, possibly before the DISCONNECTED event.
-  std::error_code cause_of_flush() const {
-    if (const auto reported = reported_failure()) return *reported;
-    if (domain()->capabilities().iwarp) return io::closed_by_peer();
-    return make_error(Errc::connection_lost, "the queue pair failed, and its device gave no cause");
+  // None of the QP's own requests failed, so only an asynchronous event can give the cause. On
+  // iWARP an orderly close flushes the queues too, possibly before the DISCONNECTED event.
+  void on_flushed() {
+    if (async_events_) async_events_->catch_up();
+    if (reported_failure_) disconnect(reported_failure_);
+    disconnect(domain()->capabilities().iwarp
+                   ? io::closed_by_peer()
+                   : make_error(Errc::connection_lost,
+                                "the queue pair failed, and its device gave no cause"));
   }
 
   void retire(const ibv_wc& native) {
@@ -300,8 +306,8 @@ class VerbsEndpoint final : public Endpoint {
       status = native.status == IBV_WC_WR_FLUSH_ERR ? Status::flushed : Status::failed;
     }
     if (!ReceiveQueue::owns(native.wr_id))
-      return complete({queues_->sends.retire(native.wr_id), status});
-    Completion completion{.completer = queues_->receives.retire(native), .status = status};
+      return complete({queues_->sends().retire(native.wr_id), status});
+    Completion completion{.completer = queues_->receives().retire(native), .status = status};
     if (completion.ok() && completion.completer == nullptr) {
       return disconnect(make_error(Errc::protocol_violation,
                                    "the peer sent more messages than it had credits for"));
@@ -318,9 +324,10 @@ class VerbsEndpoint final : public Endpoint {
   void finish_draining() {
     drain_deadline_.cancel();
     if (queues_) {
+      queues_->stop();
       const auto flush = [this](Completer* completer) { complete({completer, Status::flushed}); };
-      queues_->sends.abandon(flush);
-      while (Completer* completer = queues_->receives.abandon_one()) flush(completer);
+      queues_->sends().abandon(flush);
+      while (Completer* completer = queues_->receives().abandon_one()) flush(completer);
     }
     set_state(State::closed);
   }
@@ -331,7 +338,10 @@ class VerbsEndpoint final : public Endpoint {
   int outbound_reads_;
   EventChannel channel_;
   IdHandle id_;
+  std::shared_ptr<DeviceChannel> device_channel_;
   std::unique_ptr<Queues> queues_;
+  std::optional<AsyncEvents::Subscription> async_events_;
+  std::error_code reported_failure_;
   Timer drain_deadline_;
 };
 

@@ -1,5 +1,9 @@
 #include "keyhole/rpcrdma/fabric/verbs/event_channel.hpp"
 
+#include <mutex>
+
+#include "keyhole/rpcrdma/fabric/verbs/failures.hpp"
+
 namespace keyhole::fabric::verbs {
 namespace {
 
@@ -17,10 +21,21 @@ Event copy_of(const rdma_cm_event& native) {
   return event;
 }
 
+// Older kernels share pinned pages with a forked child, so that the parent's next store moves it to
+// a copy which the device does not see. libibverbs can keep such pages from the child instead, but
+// only if it is asked before it first uses a device.
+rdma_event_channel* open_channel() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    if (ibv_is_fork_initialized() == IBV_FORK_DISABLED) ibv_fork_init();
+  });
+  return rdma_create_event_channel();
+}
+
 }  // namespace
 
 EventChannel::EventChannel(io::EventLoop& loop, std::function<void(Event&)> on_event)
-    : channel_(rdma_create_event_channel()), on_event_(std::move(on_event)) {
+    : channel_(open_channel()), on_event_(std::move(on_event)) {
   if (!channel_ && (errno == ENODEV || errno == ENOENT || errno == ENOSYS)) {
     throw_if(no_device_error("this machine has no RDMA device"));
   }
@@ -50,11 +65,6 @@ void EventChannel::deliver() {
     on_event_(event);
   }
   watch_->await_readable();
-}
-
-std::error_code no_device_error(const std::string& what) {
-  return make_error(Errc::no_device,
-                    what + "; use fabric=iwarp, or add a software device with 'rdma link add'");
 }
 
 }  // namespace keyhole::fabric::verbs

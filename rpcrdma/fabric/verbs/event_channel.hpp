@@ -37,7 +37,4 @@ class EventChannel : NonMovable {
   std::unique_ptr<io::Watch> watch_;
 };
 
-/// Errc::no_device, whose message is `what` and advice on running without a device.
-std::error_code no_device_error(const std::string& what);
-
 }  // namespace keyhole::fabric::verbs

@@ -4,6 +4,7 @@
 #include <infiniband/verbs.h>
 #include <rdma/rdma_cma.h>
 
+#include <cstdlib>
 #include <memory>
 #include <string>
 
@@ -40,9 +41,19 @@ inline void require(bool succeeded, const char* action) {
   if (!succeeded) throw_errno(std::string("cannot ") + action);
 }
 
+/// For calls that return an errno, which erdma's provider negates.
+inline std::error_code provider_error(int number) { return errno_error(std::abs(number)); }
+
+/// Unlike pin_budget::exhausted_error(), it does not suggest on-demand paging, which queues lack.
+inline std::error_code queue_memory_error() {
+  return make_error(Errc::pin_limit,
+                    "cannot pin the queues of an RDMA connection: RLIMIT_MEMLOCK is exhausted; "
+                    "raise it with 'ulimit -l'");
+}
+
 /// As require(), for making a CQ or QP. Most adapters pin those, so ENOMEM means RLIMIT_MEMLOCK.
 inline void require_queue(bool succeeded, const char* action) {
-  if (!succeeded && errno == ENOMEM) throw_if(pin_budget::exhausted_error());
+  if (!succeeded && errno == ENOMEM) throw_if(queue_memory_error());
   require(succeeded, action);
 }
 

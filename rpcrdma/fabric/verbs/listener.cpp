@@ -1,45 +1,64 @@
+#include <map>
+
+#include "keyhole/rpcrdma/fabric/verbs/binding.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/endpoint.hpp"
-#include "keyhole/rpcrdma/fabric/verbs/event_channel.hpp"
-#include "keyhole/rpcrdma/io/os/socket.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/inventory.hpp"
 
 namespace keyhole::fabric::verbs {
 namespace {
 
 class VerbsListener final : public Listener {
  public:
-  VerbsListener(io::EventLoop& loop, io::Address address, std::optional<std::uint8_t> tos,
+  VerbsListener(io::EventLoop& loop, const io::Address& address, std::optional<std::uint8_t> tos,
                 Placement place)
-      : place_(std::move(place)),
-        channel_(loop, [this](Event& event) { on_event(event); }),
-        id_(channel_.create_id(tos)) {
-    int both_families = 0;
-    rdma_set_option(id_.get(), RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &both_families,
-                    sizeof both_families);
-    auto* const native = const_cast<sockaddr*>(address.data());  // NOLINT(*-const-cast)
-    const bool bound = rdma_bind_addr(id_.get(), native) == 0;
-    // Binding to loopback succeeds without a device, but no connection request would ever arrive.
-    if (bound ? id_->verbs == nullptr && !address.is_wildcard() : errno == ENODEV) {
-      throw_if(no_device_error("no RDMA device has the address " + address.host()));
-    }
-    if (!bound || rdma_listen(id_.get(), SOMAXCONN) != 0) {
-      throw_if(io::listen_error(address, errno_error(errno)));
+      : loop_(loop),
+        place_(std::move(place)),
+        listening_(loop, address,
+                   {.tos = tos,
+                    .on_request = [this](Event& request) { on_request(request); },
+                    .report = reporter()}) {
+    if (!address.is_wildcard()) return;
+    for (const DeviceListing& device : list_devices()) {
+      if (!device.addresses.empty()) watch(device.name, device.addresses.front());
     }
   }
 
-  io::Address address() const override { return io::Address(*rdma_get_local_addr(id_.get())); }
+  io::Address address() const override { return listening_.address(); }
 
  private:
-  void on_event(Event& event) {
-    if (event.type != RDMA_CM_EVENT_CONNECT_REQUEST) return;
-    const io::Address peer(*rdma_get_peer_addr(event.new_id.get()));
+  std::function<void(const std::string&)> reporter() {
+    return [this](const std::string& what) { place_().options.report(what); };
+  }
+
+  void on_request(Event& request) {
+    rdma_cm_id* const id = request.new_id.get();
+    if (address().is_wildcard())
+      watch(ibv_get_device_name(id->verbs->device), io::Address(*rdma_get_local_addr(id)));
+    const io::Address peer(*rdma_get_peer_addr(id));
     place_().adopt(peer, [&](io::EventLoop& target_loop, const EndpointOptions& options) {
-      return accept(target_loop, event, options);
+      return accept(target_loop, request, options);
     });
   }
 
+  // The kernel keeps a wildcard listener going as devices come and go, but tells it nothing. So an
+  // idle id is bound to each device, only to report its events.
+  void watch(const std::string& device, const io::Address& address) {
+    std::unique_ptr<Binding>& binding = watches_[device];
+    if (binding && binding->is_bound()) return;
+    try {
+      const bool was_gone = binding != nullptr;
+      binding = std::make_unique<Binding>(loop_, address.with_port(0),
+                                          Binding::Options{.report = reporter()});
+      if (was_gone) reporter()("accepting RDMA connections on " + address.host() + " again");
+    } catch (const std::system_error&) {
+      return;  // its connections still report why they end, and the next request tries again
+    }
+  }
+
+  io::EventLoop& loop_;
   Placement place_;
-  EventChannel channel_;
-  IdHandle id_;
+  Binding listening_;
+  std::map<std::string, std::unique_ptr<Binding>> watches_;  // by the device's name
 };
 
 }  // namespace

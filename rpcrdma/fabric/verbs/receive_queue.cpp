@@ -19,6 +19,7 @@ int ReceiveQueue::flush() {
     chain_[index] = {own_id, index + 1 < chain_.size() ? &chain_[index + 1] : nullptr,
                      &unposted_[index], 1};
   }
+  ++counters_.receive_doorbells;
   ibv_recv_wr* refused = nullptr;
   const int failure = ibv_post_recv(qp_, chain_.data(), &refused);
   unposted_.clear();
@@ -33,7 +34,7 @@ Completer* ReceiveQueue::retire(const ibv_wc& completion) {
       return nullptr;
     copy_bytes(shared_->buffer(completion.wr_id).first(completion.byte_len),
                destinations_.back().buffer.data());
-    ++shared_->domain()->counters().shared_receives;
+    ++counters_.shared_receives;
   }
   return abandon_one();
 }

@@ -14,7 +14,7 @@ namespace keyhole::fabric::verbs {
 class ReceiveQueue : NonMovable {
  public:
   /// `shared` may be null.
-  ReceiveQueue(ibv_qp* qp, SharedReceiveQueue* shared) : qp_(qp), shared_(shared) {}
+  ReceiveQueue(ibv_qp* qp, SharedReceiveQueue* shared, Counters& counters) : qp_(qp), shared_(shared), counters_(counters) {}
 
   static bool owns(std::uint64_t id) noexcept {
     return id == own_id || SharedReceiveQueue::owns(id);
@@ -42,6 +42,7 @@ class ReceiveQueue : NonMovable {
 
   ibv_qp* qp_;
   SharedReceiveQueue* shared_;
+  Counters& counters_;
   std::vector<Destination>
       destinations_;  // the last to be added is used first, while it is in cache
   Fifo<Completer*> completers_;

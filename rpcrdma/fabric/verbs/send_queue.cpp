@@ -76,13 +76,18 @@ int SendQueue::append(const WorkRequest& transfer) {
     const bool write = transfer.operation == WorkRequest::Operation::write;
     request.opcode = write ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ;
     request.wr.rdma = {transfer.remote.address, static_cast<std::uint32_t>(transfer.remote.key)};
-  } else if (transfer.invalidate) {
-    request.opcode = IBV_WR_SEND_WITH_INV;
-    // siw's provider reads the rkey to invalidate from wr.rdma.rkey.
-    request.invalidate_rkey = request.wr.rdma.rkey =
-        static_cast<std::uint32_t>(*transfer.invalidate);
   } else {
     request.opcode = IBV_WR_SEND;
+    // The adapter then has the message with the request, and need not fetch it across the bus.
+    if (transfer.local.length <= inline_data_ && inline_data_ != 0)
+      request.send_flags |= IBV_SEND_INLINE;
+    if (transfer.invalidate &&
+        !device_.refusals.send_with_invalidate.load(std::memory_order_relaxed)) {
+      request.opcode = IBV_WR_SEND_WITH_INV;
+      // siw's provider reads the rkey to invalidate from wr.rdma.rkey.
+      request.invalidate_rkey = request.wr.rdma.rkey =
+          static_cast<std::uint32_t>(*transfer.invalidate);
+    }
   }
   chain_[chained_++] = request;
   return 0;
@@ -135,9 +140,31 @@ int SendQueue::post_chain() {
 
   ++counters_.doorbells;
   ibv_send_wr* refused = nullptr;
-  const int failure = ibv_post_send(qp_, chain.data(), &refused);
+  int failure = ibv_post_send(qp_, chain.data(), &refused);
+  if (failure != 0 && refused != nullptr && refused->opcode == IBV_WR_SEND_WITH_INV)
+    failure = post_without_invalidation(refused);
   for (const ibv_send_wr& request : chain) {
     if (request.opcode == IBV_WR_BIND_MW) request.bind_mw.mw->rkey = request.bind_mw.rkey;
+  }
+  return failure;
+}
+
+// Some providers lack Send with Invalidate although their driver advertises it. RFC 8797 leaves its
+// use to the responder, so the rest of the chain goes with plain Sends. Only if that is accepted
+// was the opcode to blame.
+int SendQueue::post_without_invalidation(ibv_send_wr* refused) {
+  for (ibv_send_wr* request = refused; request != nullptr; request = request->next) {
+    if (request->opcode != IBV_WR_SEND_WITH_INV) continue;
+    request->opcode = IBV_WR_SEND;
+    request->invalidate_rkey = request->wr.rdma.rkey = 0;
+  }
+  ++counters_.doorbells;
+  ibv_send_wr* still_refused = nullptr;
+  const int failure = ibv_post_send(qp_, refused, &still_refused);
+  if (failure == 0 && !device_.refusals.send_with_invalidate.exchange(true)) {
+    options_.report(device_.name() +
+                    ": its provider refuses Send with Invalidate, so clients invalidate their own "
+                    "keys; a newer rdma-core may have it");
   }
   return failure;
 }

@@ -6,6 +6,8 @@
 #include <variant>
 
 #include "keyhole/rpcrdma/fabric/seam/endpoint.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/device.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/queue_memory.hpp"
 
 namespace keyhole::fabric::verbs {
 
@@ -13,11 +15,15 @@ namespace keyhole::fabric::verbs {
 /// fit, and signals only as many as it must to learn that there is room again.
 class SendQueue : NonMovable {
  public:
-  SendQueue(ibv_qp* qp, std::size_t depth, Counters& counters)
-      : qp_(qp),
-        depth_(depth),
-        counters_(counters),
-        signals_writes_(qp->context->device->transport_type == IBV_TRANSPORT_IWARP) {}
+  /// `options` must outlive it.
+  SendQueue(Device& device, ibv_qp* qp, const QueueSizes& sizes, const EndpointOptions& options)
+      : device_(device),
+        options_(options),
+        qp_(qp),
+        depth_(sizes.sends),
+        inline_data_(sizes.inline_data),
+        counters_(*options.counters),
+        signals_writes_(device.is_iwarp()) {}
 
   void add(const WorkRequest& transfer) { backlog_.push(transfer); }
   void add(const KeyRequest& request);
@@ -59,9 +65,13 @@ class SendQueue : NonMovable {
   int append(const KeyRequest& request);
   int rebind_wide_window(const KeyRequest& request);
   int post_chain();
+  int post_without_invalidation(ibv_send_wr* refused);
 
+  Device& device_;
+  const EndpointOptions& options_;
   ibv_qp* qp_;
   std::size_t depth_;
+  std::uint32_t inline_data_;
   Counters& counters_;
   // siw lends an unsignalled Write's pages to TCP, and goes on reading them after later requests
   // have completed.

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "keyhole/registration/util/numa.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/queue_memory.hpp"
+
 namespace keyhole::fabric::verbs {
 namespace {
 
@@ -28,29 +31,36 @@ SharedReceiveQueue::Member::~Member() {
 }
 
 std::unique_ptr<SharedReceiveQueue::Member> SharedReceiveQueue::join(
-    io::EventLoop& loop, const Device& device, const io::Address& peer,
-    const EndpointOptions& options) {
-  if (device.limits.max_srq == 0 || std::cmp_less(device.limits.max_srq_wr, capacity))
+    const DeviceChannel& channel, const io::Address& peer, const EndpointOptions& options) {
+  const Device& device = *channel.device();
+  if (device.limits.max_srq == 0 || std::cmp_less(device.limits.max_srq_wr, capacity) ||
+      (options.pinning == Pinning::on_demand && !device.on_demand_shared_receives)) {
     return nullptr;
-  auto& newest = loop.local<Registry>().newest;
+  }
+  auto& newest = channel.loop().local<Registry>().newest;
   std::erase_if(newest, [](const auto& entry) { return entry.second.expired(); });
   const SrqKey key{device.context, options.counters,
-                   (device.capabilities.iwarp ? peer : io::Address()).bits()};
+                   (device.is_iwarp() ? peer : io::Address()).bits()};
   std::shared_ptr<SharedReceiveQueue> queue = newest[key].lock();
   if (!queue || !queue->make_room_for(options.max_receives)) {
     queue = std::make_shared<SharedReceiveQueue>(
-        std::make_shared<Domain>(device.context, device.capabilities,
-                                 options.pinning.value_or(Pinning::pinned), *options.counters,
-                                 loop.idle_pins()),
-        options.shared_receive_size);
+        std::make_shared<Domain>(channel.device(), device.capabilities(), options,
+                                 channel.loop().idle_pins()),
+        options.shared_receive_size, device.pins_queues());
     if (!queue->make_room_for(options.max_receives)) return nullptr;
     newest[key] = queue;
   }
   return std::make_unique<Member>(std::move(queue), options.max_receives);
 }
 
-SharedReceiveQueue::SharedReceiveQueue(std::shared_ptr<Domain> domain, std::uint32_t message_size)
+SharedReceiveQueue::SharedReceiveQueue(std::shared_ptr<Domain> domain, std::uint32_t message_size,
+                                       bool pinned_ring)
     : domain_(std::move(domain)), message_size_(message_size) {
+  if (pinned_ring) {
+    const std::size_t bytes = receive_queue_bytes(capacity);
+    if (bytes <= pin_budget::available() / 4) ring_charge_ = PinCharge::take(bytes);
+    if (!ring_charge_) return;
+  }
   ibv_srq_init_attr attributes{.attr = {.max_wr = capacity, .max_sge = 1}};
   srq_.reset(ibv_create_srq(domain_->native(), &attributes));
 }
@@ -66,6 +76,7 @@ int SharedReceiveQueue::flush() {
     chain_[index] = {unposted_[index], index + 1 < chain_.size() ? &chain_[index + 1] : nullptr,
                      &gather_lists_[index], 1};
   }
+  ++domain_->counters().receive_doorbells;
   ibv_recv_wr* refused = nullptr;
   const int failure = ibv_post_srq_recv(srq_.get(), chain_.data(), &refused);
   const std::ptrdiff_t posted = failure == 0         ? std::ssize(chain_)
@@ -90,6 +101,7 @@ bool SharedReceiveQueue::grow_to(std::size_t count) {
   if (domain_->pinning() == Pinning::pinned && size > pin_budget::available() / 4) return false;
   Pages pages(size);
   const Extent memory = pages.bytes();
+  numa::prefer(domain_->capabilities().numa_node, memory);
   std::error_code error;
   Region region(*domain_, Extents(&memory, 1), Access::local_write, error);
   if (error) return false;

@@ -7,7 +7,7 @@
 #include "keyhole/registration/pages.hpp"
 #include "keyhole/registration/region.hpp"
 #include "keyhole/rpcrdma/fabric/seam/endpoint.hpp"
-#include "keyhole/rpcrdma/fabric/verbs/device.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/device_channel.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/domain.hpp"
 
 namespace keyhole::fabric::verbs {
@@ -39,12 +39,11 @@ class SharedReceiveQueue : NonMovable {
   };
 
   /// Null if the device has no SRQs, or the pin budget has no room for one.
-  static std::unique_ptr<Member> join(io::EventLoop& loop, const Device& device,
-                                      const io::Address& peer, const EndpointOptions& options);
+  static std::unique_ptr<Member> join(const DeviceChannel& channel, const io::Address& peer, const EndpointOptions& options);
 
   static bool owns(std::uint64_t id) noexcept { return (id & id_flag) != 0; }
 
-  SharedReceiveQueue(std::shared_ptr<Domain> domain, std::uint32_t message_size);
+  SharedReceiveQueue(std::shared_ptr<Domain> domain, std::uint32_t message_size, bool pinned_ring);
 
   ibv_srq* native() const noexcept { return srq_.get(); }
   const std::shared_ptr<Domain>& domain() const noexcept { return domain_; }
@@ -67,6 +66,7 @@ class SharedReceiveQueue : NonMovable {
 
   std::shared_ptr<Domain> domain_;
   std::uint32_t message_size_;
+  PinCharge ring_charge_;
   std::list<Slab> slabs_;
   Handle<ibv_srq, ibv_destroy_srq> srq_;  // destroyed before the memory that is posted to it
   std::vector<LocalSlice> buffers_;

@@ -75,10 +75,8 @@ std::optional<RemoteKey> IncomingCall::key_to_invalidate() const noexcept {
 std::error_code IncomingCall::reserve_memory() {
   std::error_code error;
   block_ = resources_.staging->allocate(memory_size_, error);
-  ProtectionDomain& domain = *resources_.endpoint->domain();
-  if (!error && !assembly_.reads.empty() && domain.capabilities().exposes_read_sink) {
-    const Extent sink = memory(call_area_);
-    read_sink_ = Region(domain, Extents(&sink, 1), Access::remote_write, error);
+  if (!error && !assembly_.reads.empty() && resources_.read_sinks != nullptr) {
+    read_sink_ = resources_.read_sinks->allocate(call_area_.size, error);
     if (error) block_ = {};
   }
   return error;
@@ -98,10 +96,11 @@ void IncomingCall::start() {
   if (assembly_.reads.empty()) return dispatch(call);
 
   reading_ = true;
-  const Region& sink = read_sink_ ? read_sink_ : *block_.region;
+  const Region& region = read_sink_.buffer ? *read_sink_.region : *block_.region;
+  const Extent sink = read_sink_.buffer ? read_sink_.buffer.bytes() : call;
   for (const Assembly::Read& read : assembly_.reads) {
     resources_.endpoint->post({.operation = Operation::read,
-                               .local = sink.local(call.subspan(read.to, read.from.length)),
+                               .local = region.local(sink.subspan(read.to, read.from.length)),
                                .remote = read.from,
                                .completer = &read == &assembly_.reads.back() ? this : nullptr});
   }
@@ -109,8 +108,20 @@ void IncomingCall::start() {
 
 void IncomingCall::on_completion(const Completion& completion) {
   if (!std::exchange(reading_, false) || !completion.ok()) return finish();
-  read_sink_ = {};  // deregistered first, so that the client cannot alter the arguments
+  if (read_sink_.buffer) empty_read_sink();
   dispatch(memory(call_area_));
+}
+
+// The service gets a copy, so that the client cannot alter the arguments while they are in use. That
+// costs no system call, where registering the call's own memory for its Reads would cost two.
+void IncomingCall::empty_read_sink() {
+  const Extent call = memory(call_area_);
+  for (const Assembly::Read& read : assembly_.reads) {
+    copy_bytes(read_sink_.buffer.bytes().subspan(read.to, read.from.length),
+               call.subspan(read.to).data());
+    resources_.endpoint->domain()->counters().bytes_copied += read.from.length;
+  }
+  read_sink_ = {};
 }
 
 void IncomingCall::dispatch(xdr::Bytes message) {
@@ -195,7 +206,7 @@ void IncomingCall::post_send(std::size_t length, std::optional<RemoteKey> invali
 
 void IncomingCall::finish() {
   if (message_ != nullptr) std::exchange(message_, nullptr)->release();
-  if (read_sink_) read_sink_ = {};
+  if (read_sink_.buffer) read_sink_ = {};
   if (block_.buffer) block_ = {};
   resources_.on_finished(*this);
 }

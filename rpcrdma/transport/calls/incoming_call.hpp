@@ -17,6 +17,9 @@ class ResponderResources {
  public:
   fabric::Endpoint* endpoint = nullptr;
   Staging* staging = nullptr;
+  /// Only where the sink of an RDMA Read needs remote write rights. The client can write to this
+  /// memory at any time, so it holds nothing but the client's own data, and is never decoded.
+  Staging* read_sinks = nullptr;
   const rpc::Dispatcher* dispatcher = nullptr;
   std::size_t max_message = 0;
   std::uint32_t reply_inline = 0;
@@ -75,6 +78,7 @@ class IncomingCall final : public rpc::ServerCall, Completer {
   std::optional<RemoteKey> key_to_invalidate() const noexcept;
 
   void on_completion(const Completion& completion) override;
+  void empty_read_sink();
   void dispatch(xdr::Bytes message);
 
   Extent reply_buffer(std::size_t wanted) override;
@@ -98,7 +102,7 @@ class IncomingCall final : public rpc::ServerCall, Completer {
   std::optional<RemoteKey> invalidate_;
 
   Staging::Block block_;
-  Region read_sink_;
+  Staging::Block read_sink_;
   std::size_t memory_size_ = 0;
   Area call_area_;
   Area reply_area_;

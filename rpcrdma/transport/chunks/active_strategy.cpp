@@ -17,7 +17,9 @@ ActiveStrategy::Switch ActiveStrategy::switch_to(const std::string& name) {
     // Work requests complete in order, so the completion of a zero-length RDMA Write shows that
     // every earlier invalidation has run.
     awaits_barrier_ = true;
-    endpoint_.post({.operation = fabric::WorkRequest::Operation::write, .completer = this});
+    fabric::WorkRequest barrier = fabric::empty_write;
+    barrier.completer = this;
+    endpoint_.post(barrier);
     return Switch::waiting;
   }
 

@@ -1,6 +1,7 @@
 #include "keyhole/rpcrdma/transport/flow/message_buffers.hpp"
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/util/numa.hpp"
 
 namespace keyhole::transport {
 
@@ -16,6 +17,7 @@ MessageBuffers::MessageBuffers(ProtectionDomain& domain, std::uint32_t wanted,
   }
   for (;; credits_ /= 2) {
     pages_ = Pages(total_size());
+    numa::prefer(domain.capabilities().numa_node, pages_.bytes());
     const Extent memory = pages_.bytes().first(registered_size());
     std::error_code error;
     region_ = Region(domain, Extents(&memory, 1), Access::local_write, error);
