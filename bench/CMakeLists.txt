@@ -1,8 +1,4 @@
 keyhole_library(bench
-  audit/audit.cpp
-  audit/holding.cpp
-  audit/probing_responder.cpp
-  audit/fixture.cpp
   modes/chart.cpp
   modes/columns.cpp
   modes/ledger.cpp
@@ -14,10 +10,9 @@ keyhole_library(bench
   modes/reports.cpp
   modes/target.cpp
   modes/workload.cpp
-  processes.cpp
-  site.cpp)
+  processes.cpp)
 target_link_libraries(keyhole_bench
-  PUBLIC keyhole::client keyhole::server
+  PUBLIC keyhole::client keyhole::diagnostics keyhole::server
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 
 keyhole_program(keyhole-bench audit/command.cpp main.cpp modes/command.cpp)

@@ -1,6 +1,6 @@
-// adapter-load OPTIONS read|write SIZE DEPTH COUNT: makes COUNT I/Os on the RDMA device that has the
-// address 127.0.0.1, and prints each end's counters as JSON. The client has the first thread, and
-// the server the second. bench/adapter-cost runs it.
+// adapter-load OPTIONS read|write SIZE DEPTH COUNT: makes COUNT I/Os on the RDMA device that has
+// the address 127.0.0.1, and prints each end's counters as JSON. The client has the first thread,
+// and the server the second. bench/adapter-cost runs it.
 
 #include <fstream>
 

@@ -97,6 +97,10 @@ else()
   target_sources(keyhole_rpcrdma PRIVATE fabric/verbs/absent.cpp)
 endif()
 
+if(KEYHOLE_PROGRAMS)
+  add_subdirectory(diagnostics)
+endif()
+
 # Apart from the rest, so that only its users need libtirpc.
 if(KEYHOLE_TIRPC)
   add_library(keyhole_tirpc STATIC tirpc/client.cpp tirpc/common.cpp tirpc/encoder.cpp tirpc/server.cpp)

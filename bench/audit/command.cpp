@@ -4,14 +4,19 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "keyhole/bench/audit/audit.hpp"
 #include "keyhole/bench/commands.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/registration/strategies/auto/plan.hpp"
 #include "keyhole/registration/strategy_registry.hpp"
+#include "keyhole/rpcrdma/diagnostics/audit/audit.hpp"
 
 namespace keyhole::bench {
 namespace {
+
+using diagnostics::all_attempts;
+using diagnostics::Attempt;
+using diagnostics::Finding;
+using diagnostics::Verdict;
 
 std::vector<StrategyType> strategies_to_audit(const CommonFlags& flags,
                                               const Capabilities& device) {

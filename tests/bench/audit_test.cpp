@@ -1,4 +1,4 @@
-#include "keyhole/bench/audit/audit.hpp"
+#include "keyhole/rpcrdma/diagnostics/audit/audit.hpp"
 
 #include <gmock/gmock.h>
 
@@ -9,9 +9,9 @@
 namespace keyhole::test {
 namespace {
 
-using bench::Attempt;
-using bench::Finding;
-using bench::Verdict;
+using diagnostics::Attempt;
+using diagnostics::Finding;
+using diagnostics::Verdict;
 
 // A strategy that says it is as safe as frwr, and has one flaw.
 class Broken final : public Strategy, Mapping {
@@ -48,7 +48,8 @@ class Broken final : public Strategy, Mapping {
 class Audit : public testing::TestWithParam<Fabric> {
  protected:
   std::vector<Finding> audit(const StrategyType& type) {
-    return bench::audit({GetParam().kind, GetParam().address}, GetParam().capabilities(), type);
+    return diagnostics::audit({GetParam().kind, GetParam().address}, GetParam().capabilities(),
+                              type);
   }
 
   std::string observed(const char* name) {
@@ -73,7 +74,7 @@ TEST_P(Audit, ObservesExactlyWhatEachStrategyIsDesignedToOpen) {
 }
 
 TEST_P(Audit, FailsEachAttemptOnAStrategyThatIsBrokenThatWay) {
-  for (const Attempt flaw : bench::all_attempts) {
+  for (const Attempt flaw : diagnostics::all_attempts) {
     SCOPED_TRACE(to_string(flaw));
     StrategyType type{.name = "broken", .profile = find_strategy("frwr")->profile};
     type.create = [&](const StrategyContext& context) {

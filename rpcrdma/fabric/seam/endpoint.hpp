@@ -26,8 +26,8 @@ struct WorkRequest {
   Completer* completer = nullptr;
 };
 
-/// An RDMA Write of no bytes. Its key is not to be checked, but cxgb4 and irdma avoid key 0 in their
-/// own empty transfers, so their firmware may well refuse that one.
+/// An RDMA Write of no bytes. Its key is not to be checked, but cxgb4 and irdma avoid key 0 in
+/// their own empty transfers, so their firmware may well refuse that one.
 inline constexpr WorkRequest empty_write{.operation = WorkRequest::Operation::write,
                                          .remote = {.key = RemoteKey{1}}};
 
@@ -65,7 +65,8 @@ struct EndpointOptions {
   std::uint16_t inbound_reads = 128;   ///< IRD
   std::uint16_t outbound_reads = 128;  ///< ORD
 
-  bool probe_windows = true;  ///< `verbs`: if false, windows that can be allocated count, with no bounds
+  bool probe_windows =
+      true;  ///< `verbs`: if false, windows that can be allocated count, with no bounds
   /// `verbs`: unless 0, the endpoint uses an SRQ with buffers of this size, if it can.
   std::uint32_t shared_receive_size = 0;
   bool crc = true;                ///< `iwarp`: it is used if either side asks

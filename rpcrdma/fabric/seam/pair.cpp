@@ -58,7 +58,8 @@ void Pair::End::send(std::optional<RemoteKey> key) {
 }
 
 Pair::Pair(io::OwnedLoop& loop, Kind kind, const io::Address& address,
-           const EndpointOptions& owner_options, const EndpointOptions& peer_options, Duration patience)
+           const EndpointOptions& owner_options, const EndpointOptions& peer_options,
+           Duration patience)
     : loop_(loop), patience_(patience) {
   const auto token = io::random_value<std::uint64_t>();
   const auto listener = listen(

@@ -15,9 +15,11 @@ namespace keyhole::fabric {
 /// device really does. The owner connects and exposes memory; the peer tries to reach it.
 class Pair : NonMovable {
  public:
-  /// `address` is one of this machine's, and `patience` limits each wait. Throws std::system_error if the ends cannot connect.
+  /// `address` is one of this machine's, and `patience` limits each wait. Throws std::system_error
+  /// if the ends cannot connect.
   Pair(io::OwnedLoop& loop, Kind kind, const io::Address& address,
-       const EndpointOptions& owner_options, const EndpointOptions& peer_options, Duration patience = std::chrono::seconds(10));
+       const EndpointOptions& owner_options, const EndpointOptions& peer_options,
+       Duration patience = std::chrono::seconds(10));
   ~Pair();
 
   Endpoint& owner() const noexcept { return owner_->driver.endpoint(); }

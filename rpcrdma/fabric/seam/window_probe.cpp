@@ -34,7 +34,8 @@ class Trial {
  public:
   explicit Trial(Probe& probe)
       : probe_(probe),
-        pair_(probe.loop, probe.kind, probe.local, probe.options, probe.options, probe.patience()) {}
+        pair_(probe.loop, probe.kind, probe.local, probe.options, probe.options, probe.patience()) {
+  }
   ~Trial() { pair_.disconnect(); }
 
   /// Returns whether a write through the window lands.

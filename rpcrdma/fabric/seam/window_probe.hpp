@@ -23,8 +23,8 @@ struct WindowFindings {
 
 /// Connects `local` to itself, and writes just outside windows over its own memory. Capability
 /// flags are not enough: rxe advertises windows, and checks only the bounds of their parent region.
-/// Throws std::system_error if it cannot run, if one step takes half of `limit`, or if it is not done
-/// after `limit`.
+/// Throws std::system_error if it cannot run, if one step takes half of `limit`, or if it is not
+/// done after `limit`.
 WindowFindings probe_windows(Kind kind, const io::Address& local, Pinning pinning,
                              Duration limit = std::chrono::seconds(20));
 

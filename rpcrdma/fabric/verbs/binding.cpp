@@ -48,7 +48,8 @@ void Binding::bind() {
 void Binding::on_event(Event& event) {
   if (event.type == RDMA_CM_EVENT_CONNECT_REQUEST) return options_.on_request(event);
   if (event.type != RDMA_CM_EVENT_ADDR_CHANGE && event.type != RDMA_CM_EVENT_DEVICE_REMOVAL) return;
-  options_.report(describe(device_channel_ ? device_channel_->device()->name() : "RDMA", event.type));
+  options_.report(
+      describe(device_channel_ ? device_channel_->device()->name() : "RDMA", event.type));
   retry_.expire_after(Duration::zero());
 }
 

@@ -54,12 +54,13 @@ class VerbsEndpoint final : public Endpoint {
   void establish(std::span<const std::byte> private_data) override {
     flush();
     if (failed()) return;
-    rdma_conn_param offer{.private_data = private_data.data(),
-                          .private_data_len = static_cast<std::uint8_t>(private_data.size()),
-                          .responder_resources = static_cast<std::uint8_t>(inbound_reads_),
-                          .initiator_depth = static_cast<std::uint8_t>(outbound_reads_),
-                          .retry_count = transport_retries,
-                          .rnr_retry_count = may_send_rnr_naks() ? endless_retries : std::uint8_t{0}};
+    rdma_conn_param offer{
+        .private_data = private_data.data(),
+        .private_data_len = static_cast<std::uint8_t>(private_data.size()),
+        .responder_resources = static_cast<std::uint8_t>(inbound_reads_),
+        .initiator_depth = static_cast<std::uint8_t>(outbound_reads_),
+        .retry_count = transport_retries,
+        .rnr_retry_count = may_send_rnr_naks() ? endless_retries : std::uint8_t{0}};
     set_state(State::connecting);
     if ((accepts_ ? rdma_accept(id_.get(), &offer) : rdma_connect(id_.get(), &offer)) != 0) {
       disconnect(io::connect_error(peer(), errno_error(errno)));
@@ -154,7 +155,8 @@ class VerbsEndpoint final : public Endpoint {
 
   template <class Request>
   void add(const Request& request) {
-    if (!failed() && queues_->sends().size() >= options().max_transfers + Queues::usual_send_depth) {
+    if (!failed() &&
+        queues_->sends().size() >= options().max_transfers + Queues::usual_send_depth) {
       disconnect(make_error(Errc::connection_lost, "the send queue overflowed"));
     }
     if (failed()) return complete({request.completer, Status::flushed});
@@ -181,7 +183,8 @@ class VerbsEndpoint final : public Endpoint {
       case RDMA_CM_EVENT_ROUTE_ERROR:
       case RDMA_CM_EVENT_CONNECT_ERROR:
       case RDMA_CM_EVENT_UNREACHABLE:
-      case RDMA_CM_EVENT_REJECTED: return disconnect(connect_failure(peer(), event.type, event.status));
+      case RDMA_CM_EVENT_REJECTED:
+        return disconnect(connect_failure(peer(), event.type, event.status));
       case RDMA_CM_EVENT_DISCONNECTED:
         progress();  // a failed completion or an asynchronous event gives a more precise cause
         if (async_events_) async_events_->catch_up();
@@ -256,14 +259,15 @@ class VerbsEndpoint final : public Endpoint {
     }
     const Pinning pinning = options().pinning.value_or(Pinning::pinned);
     if (pinning == Pinning::on_demand && !device->on_demand_paging) {
-      throw_error(Errc::unsupported, device->name() + " has no on-demand paging; use pinning=pinned");
+      throw_error(Errc::unsupported,
+                  device->name() + " has no on-demand paging; use pinning=pinned");
     }
     const io::Address local(*rdma_get_local_addr(id_.get()));
-    return std::make_shared<Domain>(
-        device,
-        options().probe_windows ? probed_capabilities(*device, local, options())
-                                : device->capabilities(),
-        options(), loop_.idle_pins());
+    return std::make_shared<Domain>(device,
+                                    options().probe_windows
+                                        ? probed_capabilities(*device, local, options())
+                                        : device->capabilities(),
+                                    options(), loop_.idle_pins());
   }
 
   void progress() override {
@@ -284,7 +288,8 @@ class VerbsEndpoint final : public Endpoint {
     }
     if (error) disconnect(error);
     if (flushed && !failed()) on_flushed();
-    if (failed() && !queues_->sends().awaits_completion() && !queues_->receives().awaits_completion()) {
+    if (failed() && !queues_->sends().awaits_completion() &&
+        !queues_->receives().awaits_completion()) {
       finish_draining();
     }
   }

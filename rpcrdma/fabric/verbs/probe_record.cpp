@@ -98,8 +98,8 @@ void save_probe_record(const std::string& name, const ProbeRecord& record) {
   const io::FileDescriptor folder = open_record_folder();
   if (!folder) return;
   ::unlinkat(folder.get(), name.c_str(), 0);
-  const io::FileDescriptor file(::openat(folder.get(), name.c_str(),
-                                         O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  const io::FileDescriptor file(::openat(
+      folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
   const std::vector<std::byte> bytes = record.encode();
   if (file && ::write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes))
     ::unlinkat(folder.get(), name.c_str(), 0);

@@ -7,9 +7,9 @@
 
 #include "keyhole/rpcrdma/fabric/seam/window_probe.hpp"
 
-/// Passes the findings of a probe on to the user's later processes, since each probe provokes access
-/// errors that drivers log and count. Safety rests on the findings, so they are kept only in a folder
-/// that nobody else can write to. Without one, each process probes.
+/// Passes the findings of a probe on to the user's later processes, since each probe provokes
+/// access errors that drivers log and count. Safety rests on the findings, so they are kept only in
+/// a folder that nobody else can write to. Without one, each process probes.
 namespace keyhole::fabric::verbs {
 
 struct ProbeRecord {

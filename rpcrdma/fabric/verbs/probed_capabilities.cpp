@@ -66,7 +66,8 @@ std::optional<WindowFindings> findings_for(const Device& device, const io::Addre
   try {
     record.findings = probe_windows(Kind::verbs, local, pinning, probe_limit);
   } catch (const std::system_error& failure) {
-    options.report(device.name() + ": its memory windows could not be tested, so their bounds are " +
+    options.report(device.name() +
+                   ": its memory windows could not be tested, so their bounds are " +
                    "not relied on: " + failure.code().message());
     // What this process lacks says nothing about the device, and takes no time to find out again.
     if (failure.code() == Errc::pin_limit || failure.code() == std::errc::too_many_files_open) {

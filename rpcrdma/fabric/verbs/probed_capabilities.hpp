@@ -6,9 +6,9 @@
 namespace keyhole::fabric::verbs {
 
 /// The device's capabilities, with what a probe of its windows found. Unless the findings are
-/// remembered, it blocks while it connects `local` to itself: usually for some milliseconds, and for
-/// a few seconds at most. If that fails, the windows that count are those that are both advertised
-/// and allocated, and they are taken to enforce no bounds.
+/// remembered, it blocks while it connects `local` to itself: usually for some milliseconds, and
+/// for a few seconds at most. If that fails, the windows that count are those that are both
+/// advertised and allocated, and they are taken to enforce no bounds.
 Capabilities probed_capabilities(const Device& device, const io::Address& local,
                                  const EndpointOptions& options);
 

@@ -28,7 +28,8 @@ class Queues : NonMovable {
   /// Moves the QP to the error state, so that the device flushes it. cxgb4 refuses that while the
   /// connection is closing, and no device does it once it has been removed.
   void fail() noexcept;
-  /// Returns once the device can touch no more memory for this QP, even if that takes destroying it.
+  /// Returns once the device can touch no more memory for this QP, even if that takes destroying
+  /// it.
   void stop() noexcept;
 
  private:

@@ -14,7 +14,8 @@ namespace keyhole::fabric::verbs {
 class ReceiveQueue : NonMovable {
  public:
   /// `shared` may be null.
-  ReceiveQueue(ibv_qp* qp, SharedReceiveQueue* shared, Counters& counters) : qp_(qp), shared_(shared), counters_(counters) {}
+  ReceiveQueue(ibv_qp* qp, SharedReceiveQueue* shared, Counters& counters)
+      : qp_(qp), shared_(shared), counters_(counters) {}
 
   static bool owns(std::uint64_t id) noexcept {
     return id == own_id || SharedReceiveQueue::owns(id);

@@ -39,7 +39,8 @@ class SharedReceiveQueue : NonMovable {
   };
 
   /// Null if the device has no SRQs, or the pin budget has no room for one.
-  static std::unique_ptr<Member> join(const DeviceChannel& channel, const io::Address& peer, const EndpointOptions& options);
+  static std::unique_ptr<Member> join(const DeviceChannel& channel, const io::Address& peer,
+                                      const EndpointOptions& options);
 
   static bool owns(std::uint64_t id) noexcept { return (id & id_flag) != 0; }
 

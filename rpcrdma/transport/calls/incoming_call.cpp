@@ -112,8 +112,8 @@ void IncomingCall::on_completion(const Completion& completion) {
   dispatch(memory(call_area_));
 }
 
-// The service gets a copy, so that the client cannot alter the arguments while they are in use. That
-// costs no system call, where registering the call's own memory for its Reads would cost two.
+// The service gets a copy, so that the client cannot alter the arguments while they are in use.
+// That costs no system call, where registering the call's own memory for its Reads would cost two.
 void IncomingCall::empty_read_sink() {
   const Extent call = memory(call_area_);
   for (const Assembly::Read& read : assembly_.reads) {

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "keyhole/bench/site.hpp"
 #include "keyhole/registration/strategy.hpp"
+#include "keyhole/rpcrdma/diagnostics/site.hpp"
 
 /// A self-test of the local device: a responder in this process tries accesses that the rkeys it is
 /// given should not allow, on memory that the audit owns.
-namespace keyhole::bench {
+namespace keyhole::diagnostics {
 
 enum class Attempt : std::uint8_t {
   in_bounds,
@@ -48,4 +48,4 @@ struct Finding {
 std::vector<Finding> audit(const Site& site, const Capabilities& device,
                            const StrategyType& strategy);
 
-}  // namespace keyhole::bench
+}  // namespace keyhole::diagnostics

@@ -7,7 +7,7 @@
 #include "keyhole/rpcrdma/transport/flow/receive_ring.hpp"
 #include "keyhole/rpcrdma/transport/wire/header.hpp"
 
-namespace keyhole::bench {
+namespace keyhole::diagnostics {
 
 /// The audit's responder. It takes one call, and then posts what it is told to.
 class ProbingResponder final : fabric::Driver::Owner, transport::ReceiveRing::Listener, Completer {
@@ -50,4 +50,4 @@ class ProbingResponder final : fabric::Driver::Owner, transport::ReceiveRing::Li
   bool busy_ = false;
 };
 
-}  // namespace keyhole::bench
+}  // namespace keyhole::diagnostics

@@ -1,15 +1,15 @@
-#include "keyhole/bench/audit/fixture.hpp"
+#include "keyhole/rpcrdma/diagnostics/audit/fixture.hpp"
 
 #include <algorithm>
 
-#include "keyhole/bench/audit/holding.hpp"
+#include "keyhole/rpcrdma/diagnostics/audit/holding.hpp"
 #include "keyhole/rpcrdma/fabric/seam/fabric.hpp"
 #include "keyhole/rpcrdma/fabric/seam/pair.hpp"
 #include "keyhole/rpcrdma/io/os/random.hpp"
 #include "keyhole/rpcrdma/rpc/codec.hpp"
 #include "keyhole/rpcrdma/transport/requester.hpp"
 
-namespace keyhole::bench {
+namespace keyhole::diagnostics {
 namespace {
 
 using Operation = fabric::WorkRequest::Operation;
@@ -137,4 +137,4 @@ void AuditFixture::await(const std::function<bool()>& done) {
   }
 }
 
-}  // namespace keyhole::bench
+}  // namespace keyhole::diagnostics

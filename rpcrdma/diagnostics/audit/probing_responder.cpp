@@ -1,10 +1,10 @@
-#include "keyhole/bench/audit/probing_responder.hpp"
+#include "keyhole/rpcrdma/diagnostics/audit/probing_responder.hpp"
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
 #include "keyhole/rpcrdma/transport/wire/private_data.hpp"
 
-namespace keyhole::bench {
+namespace keyhole::diagnostics {
 
 ProbingResponder::ProbingResponder(io::EventLoop& loop, std::unique_ptr<fabric::Endpoint> endpoint,
                                    std::uint64_t token)
@@ -64,4 +64,4 @@ void ProbingResponder::on_message(transport::ReceiveRing::Message& message) {
   }
 }
 
-}  // namespace keyhole::bench
+}  // namespace keyhole::diagnostics

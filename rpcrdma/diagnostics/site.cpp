@@ -1,4 +1,4 @@
-#include "keyhole/bench/site.hpp"
+#include "keyhole/rpcrdma/diagnostics/site.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "keyhole/rpcrdma/fabric/seam/pair.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/inventory.hpp"
 
-namespace keyhole::bench {
+namespace keyhole::diagnostics {
 
 Site Site::choose(std::optional<fabric::Kind> fabric, const std::string& address) {
   const std::optional<io::Address> given = io::Address::parse(address);
@@ -36,4 +36,4 @@ Capabilities Site::capabilities() const {
   return fabric::Pair(loop, fabric, address, options, options).owner().domain()->capabilities();
 }
 
-}  // namespace keyhole::bench
+}  // namespace keyhole::diagnostics

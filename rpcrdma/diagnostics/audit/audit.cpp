@@ -1,11 +1,11 @@
-#include "keyhole/bench/audit/audit.hpp"
+#include "keyhole/rpcrdma/diagnostics/audit/audit.hpp"
 
 #include <algorithm>
 
-#include "keyhole/bench/audit/fixture.hpp"
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/diagnostics/audit/fixture.hpp"
 
-namespace keyhole::bench {
+namespace keyhole::diagnostics {
 namespace {
 
 using namespace std::chrono_literals;
@@ -134,4 +134,4 @@ std::vector<Finding> audit(const Site& site, const Capabilities& device,
   return findings;
 }
 
-}  // namespace keyhole::bench
+}  // namespace keyhole::diagnostics

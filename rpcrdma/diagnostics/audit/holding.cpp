@@ -1,8 +1,8 @@
-#include "keyhole/bench/audit/holding.hpp"
+#include "keyhole/rpcrdma/diagnostics/audit/holding.hpp"
 
 #include <list>
 
-namespace keyhole::bench {
+namespace keyhole::diagnostics {
 namespace {
 
 class Holding final : public Strategy, KeyQueue {
@@ -59,4 +59,4 @@ std::unique_ptr<Strategy> hold_back_revocation(const StrategyContext& context,
   return std::make_unique<Holding>(context, create);
 }
 
-}  // namespace keyhole::bench
+}  // namespace keyhole::diagnostics

@@ -2,14 +2,14 @@
 
 #include <memory>
 
-#include "keyhole/bench/audit/probing_responder.hpp"
-#include "keyhole/bench/site.hpp"
 #include "keyhole/registration/buffer_pool.hpp"
 #include "keyhole/registration/strategy.hpp"
+#include "keyhole/rpcrdma/diagnostics/audit/probing_responder.hpp"
+#include "keyhole/rpcrdma/diagnostics/site.hpp"
 #include "keyhole/rpcrdma/io/asio_loop.hpp"
 #include "keyhole/rpcrdma/rpc/client.hpp"
 
-namespace keyhole::bench {
+namespace keyhole::diagnostics {
 
 /// A fresh connection from the real requester to a ProbingResponder, which holds one unanswered
 /// call. The call's buffer starts in mid-page, with canary bytes all round it.
@@ -68,4 +68,4 @@ class AuditFixture final : rpc::Call {
   std::unique_ptr<rpc::Client> client_;
 };
 
-}  // namespace keyhole::bench
+}  // namespace keyhole::diagnostics
