@@ -109,5 +109,8 @@ foreach(example IN LISTS examples)
   endif()
 endforeach()
 
+if(KEYHOLE_VERBS)
+  add_subdirectory(fake_verbs)
+endif()
 add_subdirectory(fuzz)
 add_subdirectory(rpcrdma/xdr)
