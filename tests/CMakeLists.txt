@@ -111,6 +111,7 @@ endforeach()
 
 if(KEYHOLE_VERBS)
   add_subdirectory(fake_verbs)
+  add_subdirectory(adapters)
 endif()
 add_subdirectory(fuzz)
 add_subdirectory(rpcrdma/xdr)
