@@ -244,28 +244,33 @@ io::Task<> Session::rename(File from_directory, std::string from, File to_direct
   co_await state_->writable().rename(from_directory, from, to_directory, to, prior);
 }
 
+// A template, so that a single extent needs no second coroutine to live in.
+template <class Memory>
+io::Task<std::size_t> Session::State::transfer(Transfer::Kind kind, File file, std::uint64_t offset,
+                                               Memory extents) {
+  const bool reads = kind == Transfer::Kind::read;
+  Transfer transfer({reads ? mounted() : writable(), connections, pieces, reads ? read_size : write_size},
+                    kind, file, offset, extents);
+  if (!transfer.empty()) co_await io::suspend(transfer);
+  co_return transfer.result();
+}
+
 io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extent memory) {
-  co_return co_await read(std::move(file), offset, Extents(&memory, 1));
+  return state_->transfer(Transfer::Kind::read, std::move(file), offset, std::array{memory});
 }
 
 io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extents memory) {
-  Transfer transfer({state_->mounted(), state_->connections, state_->pieces, state_->read_size},
-                    Transfer::Kind::read, file, offset, memory);
-  if (!transfer.empty()) co_await io::suspend(transfer);
-  co_return transfer.result();
+  return state_->transfer(Transfer::Kind::read, std::move(file), offset, memory);
 }
 
 io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extent memory,
                                      Durability durability) {
-  co_return co_await write(std::move(file), offset, Extents(&memory, 1), durability);
+  return state_->transfer(kind_of(durability), std::move(file), offset, std::array{memory});
 }
 
 io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extents memory,
                                      Durability durability) {
-  Transfer transfer({state_->writable(), state_->connections, state_->pieces, state_->write_size},
-                    kind_of(durability), file, offset, memory);
-  if (!transfer.empty()) co_await io::suspend(transfer);
-  co_return transfer.result();
+  return state_->transfer(kind_of(durability), std::move(file), offset, memory);
 }
 
 const std::optional<FileAttributes>& Session::attributes_after_read(const File& file) {

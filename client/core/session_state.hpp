@@ -15,6 +15,10 @@ struct Session::State {
   Backend& mounted();
   Backend& writable();
 
+  template <class Memory>
+  io::Task<std::size_t> transfer(Transfer::Kind kind, File file, std::uint64_t offset,
+                                 Memory extents);
+
   io::ProcessMark process;
   io::EventLoop& loop;
   Url url;

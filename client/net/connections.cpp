@@ -163,10 +163,9 @@ rpc::Client& Connections::next_nfs() {
   return *nfs_[turn_];
 }
 
-rpc::Client& Connections::nfs() const {
+void Connections::throw_unusable() const {
   check_open();
-  if (!connected()) throw_if(explain(errno_error(ENOTCONN), "the client must be mounted first"));
-  return *nfs_.front();
+  throw_if(explain(errno_error(ENOTCONN), "the client must be mounted first"));
 }
 
 rpc::Client& Connections::tcp(std::uint16_t port) {

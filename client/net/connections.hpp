@@ -28,7 +28,10 @@ class Connections : NonMovable {
 
   bool connected() const noexcept { return !nfs_.empty(); }
   /// These throw std::system_error unless connect() has succeeded.
-  rpc::Client& nfs() const;
+  rpc::Client& nfs() const {
+    if (closed_ || !connected()) throw_unusable();
+    return *nfs_.front();
+  }
   /// Round robin over the `nconnect` connections.
   rpc::Client& next_nfs();
   const std::vector<rpc::Client*>& all_nfs() const noexcept { return nfs_; }
@@ -54,6 +57,7 @@ class Connections : NonMovable {
                           std::size_t number = 0);
   void adopt(const io::Address& address);
   void check_open() const;
+  void throw_unusable() const;
 
   io::EventLoop& loop_;
   const Url& url_;

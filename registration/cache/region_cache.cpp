@@ -6,11 +6,6 @@
 
 namespace keyhole {
 
-RegionCache::Reference::~Reference() {
-  if (shared_ != nullptr && --shared_->references == 0 && shared_->range.empty())
-    shared_->region = {};
-}
-
 RegionCache::RegionCache(ProtectionDomain& domain, MemoryRegistry& registry, Access access,
                          Granularity grain)
     : domain_(domain),
@@ -27,7 +22,7 @@ RegionCache::Reference RegionCache::acquire(Extent extent, Access transient_acce
   if (reference.shared_ != nullptr) {
     ++reference.shared_->references;
   } else {
-    reference.own_ = Region(domain_, Extents(&extent, 1), transient_access, error);
+    reference.own_.emplace(domain_, Extents(&extent, 1), transient_access, error);
     if (!error) ++domain_.counters().transient_registrations;
   }
   return reference;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -25,15 +26,18 @@ class RegionCache : NonMovable {
     Reference() = default;
     Reference(Reference&& other) noexcept
         : shared_(std::exchange(other.shared_, nullptr)), own_(std::move(other.own_)) {}
-    ~Reference();
+    ~Reference() {
+      if (shared_ != nullptr && --shared_->references == 0 && shared_->range.empty())
+        shared_->region = {};
+    }
 
-    const Region& region() const noexcept { return shared_ != nullptr ? shared_->region : own_; }
+    const Region& region() const noexcept { return own_ ? *own_ : shared_->region; }
     bool transient() const noexcept { return shared_ == nullptr; }
 
    private:
     friend class RegionCache;
     Entry* shared_ = nullptr;
-    Region own_;
+    std::optional<Region> own_;
   };
 
   /// What one region covers.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -20,7 +22,7 @@ class Fifo {
   void push(T value) { extend() = std::move(value); }
   /// Adds an element, which the caller must assign.
   T& extend() {
-    if (size_ == ring_.size()) grow();
+    if (size_ == mask_ + 1) grow();
     return (*this)[size_++];
   }
 
@@ -29,6 +31,14 @@ class Fifo {
     head_ = (head_ + 1) & mask_;
     --size_;
     return value;
+  }
+
+  /// Removes the first `count` elements.
+  void drop(std::size_t count) noexcept
+    requires std::is_trivially_destructible_v<T>
+  {
+    head_ = (head_ + count) & mask_;
+    size_ -= count;
   }
 
   void clear() noexcept {
@@ -45,7 +55,7 @@ class Fifo {
   }
 
   std::vector<T> ring_;
-  std::size_t mask_ = 0;
+  std::size_t mask_ = SIZE_MAX;  // one less than the capacity
   std::size_t head_ = 0;
   std::size_t size_ = 0;
 };

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "keyhole/registration/memory.hpp"
 #include "keyhole/rpcrdma/io/endian.hpp"
@@ -68,8 +69,11 @@ class Reader {
  private:
   template <class T>
   T number() noexcept {
-    const Bytes bytes = fixed_opaque(sizeof(T));
-    return bytes.empty() ? 0 : io::load_big<T>(bytes.data());
+    if (rest_.size() < sizeof(T)) [[unlikely]] {
+      fail();
+      return 0;
+    }
+    return io::load_big<T>(std::exchange(rest_, rest_.subspan(sizeof(T))).data());
   }
 
   Bytes rest_;
@@ -118,8 +122,10 @@ class Writer {
  private:
   template <class T>
   void number(T value) noexcept {
-    const Extent target = reserve(sizeof value);
-    if (!target.empty()) io::store_big(target.data(), value);
+    if (size_ + sizeof value > buffer_.size()) [[unlikely]]
+      return fail();
+    io::store_big(buffer_.data() + size_, value);
+    size_ += sizeof value;
   }
 
   Extent buffer_;

@@ -67,6 +67,7 @@ INSTANTIATE_TEST_SUITE_P(Profiles, DeviceEvents, testing::ValuesIn(outage_cases(
 TEST_P(DeviceEvents, AreLoggedByNameAndCallsGoOnAfterwards) {
   const Outage& outage = GetParam().outage;
   for (std::size_t round = 1; round <= 2; ++round) {
+    ASSERT_TRUE(rig.echo(1));  // which brings the credits
     service.holding = true;
     std::deque<EchoCall> calls;
     for (std::size_t index = 0; index < 4; ++index)

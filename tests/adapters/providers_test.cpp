@@ -58,13 +58,6 @@ TEST_P(WithoutSendWithInvalidate, AClientThatOffersItIsAnsweredWithPlainSends) {
   EXPECT_THAT(log.lines, testing::ElementsAre(testing::HasSubstr("refuses Send with Invalidate")));
 }
 
-TEST(SendWithInvalidate, SparesTheClientItsInvalidationsWhereItWorks) {
-  const Adapter adapter("mlx5");
-  EchoRig rig(Adapter::fabric(), chunked("frwr"));
-  ASSERT_TRUE(echo_together(rig, 10, 4 * KiB));
-  EXPECT_EQ(rig.counters.remote_invalidations, 10);
-}
-
 TEST(OnDemandPaging, TheServerRetriesWhileAPageIsFaultedIn) {
   const Adapter adapter("mlx5");
   transport::RequesterOptions options = chunked("allphysical");

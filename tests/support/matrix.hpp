@@ -49,7 +49,7 @@ std::ostream& operator<<(std::ostream& out, const FabricAndStrategy& pair);
 /// Names a test after its parameter, as that prints.
 inline constexpr auto by_parameter = [](const auto& info) {
   std::string name = testing::PrintToString(info.param);
-  std::erase(name, '-');
+  std::erase_if(name, [](char letter) { return letter == '-' || letter == '"'; });
   return name;
 };
 

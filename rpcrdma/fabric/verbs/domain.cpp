@@ -19,15 +19,6 @@ std::error_code registration_error(int number) {
 
 }  // namespace
 
-unsigned access_flags(Access access) noexcept {
-  unsigned flags = 0;
-  if (allows(access, Access::local_write)) flags |= IBV_ACCESS_LOCAL_WRITE;
-  if (allows(access, Access::remote_read)) flags |= IBV_ACCESS_REMOTE_READ;
-  if (allows(access, Access::remote_write)) flags |= IBV_ACCESS_REMOTE_WRITE;
-  if (allows(access, Access::bind)) flags |= IBV_ACCESS_MW_BIND;
-  return flags;
-}
-
 Domain::Domain(std::shared_ptr<Device> device, Capabilities capabilities,
                const EndpointOptions& options, IdlePins& idle_pins)
     : ProtectionDomain(std::move(capabilities), options.pinning.value_or(Pinning::pinned),

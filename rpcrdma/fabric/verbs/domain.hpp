@@ -13,6 +13,8 @@ struct WindowState {
   std::uint32_t planned_key = 0;
   /// The region it was last bound to. rxe's provider reads one even for an unbind.
   ibv_mr* parent = nullptr;
+  /// The wr_id of its latest bind.
+  std::uint64_t last_bind = 0;
 };
 
 inline WindowState& window_of(KeyHandle handle) noexcept {
@@ -23,7 +25,14 @@ inline ibv_mr* region_of(RegionHandle handle) noexcept {
   return reinterpret_cast<ibv_mr*>(handle);  // NOLINT(*-no-int-to-ptr)
 }
 
-unsigned access_flags(Access access) noexcept;
+inline unsigned access_flags(Access access) noexcept {
+  unsigned flags = 0;
+  if (allows(access, Access::local_write)) flags |= IBV_ACCESS_LOCAL_WRITE;
+  if (allows(access, Access::remote_read)) flags |= IBV_ACCESS_REMOTE_READ;
+  if (allows(access, Access::remote_write)) flags |= IBV_ACCESS_REMOTE_WRITE;
+  if (allows(access, Access::bind)) flags |= IBV_ACCESS_MW_BIND;
+  return flags;
+}
 
 class Domain final : public ProtectionDomain {
  public:

@@ -2,11 +2,8 @@
 
 #include <infiniband/verbs.h>
 
-#include <array>
-#include <variant>
-
 #include "keyhole/rpcrdma/fabric/seam/endpoint.hpp"
-#include "keyhole/rpcrdma/fabric/verbs/device.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/domain.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/queue_memory.hpp"
 
 namespace keyhole::fabric::verbs {
@@ -25,7 +22,7 @@ class SendQueue : NonMovable {
         counters_(*options.counters),
         signals_writes_(device.is_iwarp()) {}
 
-  void add(const WorkRequest& transfer) { backlog_.push(transfer); }
+  void add(const WorkRequest& transfer);
   void add(const KeyRequest& request);
 
   /// Requests that were added and have not been retired.
@@ -47,23 +44,27 @@ class SendQueue : NonMovable {
   template <class Complete>
   void abandon(const Complete& complete) {
     while (!posted_.empty()) complete(posted_.pop().completer);
-    while (!backlog_.empty()) complete(completer_of(backlog_.pop()));
+    while (!backlog_.empty()) complete(backlog_.pop().completer);
     signalled_ = last_invalidation_ = 0;
   }
 
  private:
-  using Request = std::variant<WorkRequest, KeyRequest>;
+  // Built where it is posted from. Its pointers are set only then, since the backlog may grow.
+  struct Request {
+    ibv_send_wr native{};
+    ibv_sge gather{};
+    Completer* completer = nullptr;
+    WindowState* bound = nullptr;  // of a bind, or the unbind of a type 1 window
+  };
   struct Posted {
     Completer* completer = nullptr;
     bool awaited = false;  // it is signalled, and its completion has not come
   };
-  static constexpr std::size_t chain_limit = 64;
 
-  static Completer* completer_of(const Request& request);
-  ibv_send_wr start_request(Completer* completer, bool must_signal = false);
-  int append(const WorkRequest& transfer);
-  int append(const KeyRequest& request);
-  int rebind_wide_window(const KeyRequest& request);
+  std::uint64_t next_id() const noexcept { return retired_ + posted_.size() + 1; }
+  Request& append(ibv_wr_opcode opcode, Completer* completer);
+  void note_posted(Request& request);
+  int bind_wide_window();
   int post_chain();
   int post_without_invalidation(ibv_send_wr* refused);
 
@@ -76,6 +77,8 @@ class SendQueue : NonMovable {
   // siw lends an unsignalled Write's pages to TCP, and goes on reading them after later requests
   // have completed.
   bool signals_writes_;
+  // rxe refuses stray fields. Copying this is faster than the string instruction that would clear them.
+  ibv_send_wr blank_{};
   Fifo<Request> backlog_;
   Fifo<Posted> posted_;
   std::size_t signalled_ = 0;
@@ -83,10 +86,6 @@ class SendQueue : NonMovable {
   std::uint64_t completed_ = 0;
   std::uint64_t last_signalled_ = 0;
   std::uint64_t last_invalidation_ = 0;  // the latest that has a completer
-
-  std::array<ibv_send_wr, chain_limit> chain_{};
-  std::array<ibv_sge, chain_limit> gather_lists_{};
-  std::size_t chained_ = 0;
 };
 
 }  // namespace keyhole::fabric::verbs

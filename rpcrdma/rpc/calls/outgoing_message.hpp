@@ -27,6 +27,7 @@ class OutgoingMessage {
   }
 
   void encode_whole(xdr::Writer& out) const noexcept {
+    if (payload_size_ == 0) return encode_reduced(out);
     encode_head(out);
     const Extent payload = out.reserve(payload_size_);
     if (out.ok()) gather(call_.argument_payload, payload.data());
@@ -34,8 +35,8 @@ class OutgoingMessage {
   }
 
   void encode_reduced(xdr::Writer& out) const noexcept {
-    encode_head(out);
-    out.fixed_opaque(call_.arguments_after_payload());
+    encode_call_header(out, call_.xid(), call_.procedure, credential_);
+    out.fixed_opaque(call_.arguments);
   }
 
   /// Appends the whole message to `runs` without copying the payload. The rest is encoded in
