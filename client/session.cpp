@@ -249,8 +249,9 @@ template <class Memory>
 io::Task<std::size_t> Session::State::transfer(Transfer::Kind kind, File file, std::uint64_t offset,
                                                Memory extents) {
   const bool reads = kind == Transfer::Kind::read;
-  Transfer transfer({reads ? mounted() : writable(), connections, pieces, reads ? read_size : write_size},
-                    kind, file, offset, extents);
+  Transfer transfer(
+      {reads ? mounted() : writable(), connections, pieces, reads ? read_size : write_size}, kind,
+      file, offset, extents);
   if (!transfer.empty()) co_await io::suspend(transfer);
   co_return transfer.result();
 }

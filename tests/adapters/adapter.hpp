@@ -1,8 +1,7 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include <gmock/gmock.h>
+#include <nlohmann/json_fwd.hpp>
 
 #include "fake_verbs/control.hpp"
 #include "support/echo_rig.hpp"

@@ -42,7 +42,8 @@ class DeviceEvents : public testing::TestWithParam<OutageCase> {
     dispatcher.add(echo_procedure.program, echo_procedure.version, service);
     const io::Address device = Adapter::fabric().address;
     const io::Address any = io::Address::parse("0.0.0.0").value_or(device);
-    const io::Address bound = server.listen(fabric::Kind::verbs, GetParam().wildcard ? any : device);
+    const io::Address bound =
+        server.listen(fabric::Kind::verbs, GetParam().wildcard ? any : device);
     transport::RequesterOptions options = options_for(Adapter::fabric());
     options.on_device_event = client_log.sink();
     rig.connect(device.with_port(bound.port()), options);
@@ -77,7 +78,8 @@ TEST_P(DeviceEvents, AreLoggedByNameAndCallsGoOnAfterwards) {
     outage.begin(0);
     EXPECT_TRUE(rig.await([&] {
       return client_log.count(outage.event) >= round && server_log.count(outage.event) >= round;
-    })) << testing::PrintToString(client_log.lines) << testing::PrintToString(server_log.lines);
+    })) << testing::PrintToString(client_log.lines)
+        << testing::PrintToString(server_log.lines);
     service.holding = false;
     service.answer_all();
     rig.loop.run_until([] { return false; }, std::chrono::milliseconds(30));

@@ -42,11 +42,10 @@ TEST_P(WithoutSendWithInvalidate, AClientThatOffersItIsAnsweredWithPlainSends) {
   DeviceLog log;
   EchoRig rig(Adapter::fabric(), chunked("physical"), {.on_device_event = log.sink()});
   for (int connection = 0; connection < 2; ++connection) {
-    RawPeer peer(
-        rig.loop,
-        fabric::connect(fabric::Kind::verbs, rig.loop.loop(), rig.address,
-                        {.counters = &rig.counters}),
-        bytes_of(transport::PrivateData{.remote_invalidation = true}));
+    RawPeer peer(rig.loop,
+                 fabric::connect(fabric::Kind::verbs, rig.loop.loop(), rig.address,
+                                 {.counters = &rig.counters}),
+                 bytes_of(transport::PrivateData{.remote_invalidation = true}));
     peer.await_established();
     for (int call = 0; call < 3; ++call) {
       const RawPeer::Memory target = peer.keep(Bytes(3), Access::remote_write);

@@ -54,8 +54,7 @@ ReadDepths depths_in_request(const Device& device, ReadDepths offered) {
   const ReadDepths most = most_depths(device);
   switch (device.profile.quirks.request_depths) {
     case RequestDepths::own_maxima: return swapped(most);
-    case RequestDepths::own_inbound:
-      return {std::min(most.outbound, offered.inbound), most.inbound};
+    case RequestDepths::own_inbound: return {.inbound = 0, .outbound = most.inbound};
     default: return swapped(offered);
   }
 }
@@ -76,7 +75,9 @@ Id* listener_at(const Address& target) {
 }
 
 void reject(Id& id, int reason, std::vector<std::byte> private_data = {}) {
-  IdEvent event(id, RDMA_CM_EVENT_REJECTED, id.device()->is_iwarp() ? -ECONNREFUSED : reason);
+  const Device& device = *id.device();
+  const int number = device.profile.quirks.rejects_with_econnreset ? ECONNRESET : ECONNREFUSED;
+  IdEvent event(id, RDMA_CM_EVENT_REJECTED, device.is_iwarp() ? -number : reason);
   event.private_data = std::move(private_data);
   id.notify(std::move(event));
   id.state = State::ended;
@@ -128,9 +129,11 @@ void join_queue_pairs(Id& acceptor, Id& connector, ReadDepths accepted, int rnr_
   // Each side says how often the other may retry.
   passive.rnr_retries = connector.offered_rnr_retries;
   active.rnr_retries = rnr_retries;
-  passive.depths = device.profile.quirks.ignores_accept_depths
-                       ? least(most_depths(device), swapped(connector.offered_depths))
-                       : accepted;
+  passive.depths = accepted;
+  if (device.profile.quirks.ignores_accept_depths) {
+    passive.depths = most_depths(device);
+    passive.depths.outbound = std::min(passive.depths.outbound, connector.offered_depths.inbound);
+  }
   // On InfiniBand and RoCE the reply has the last word.
   active.depths = swapped(passive.depths);
   if (device.is_iwarp()) active.depths = least(active.depths, connector.offered_depths);
@@ -199,6 +202,9 @@ int rdma_connect(rdma_cm_id* id, rdma_conn_param* conn_param) {
   if (connector.state != Id::State::route_resolved || !depths ||
       !fits(connector, Message::request, conn_param->private_data_len))
     return fail_with(EINVAL);
+  if (connector.device()->profile.quirks.connect_fails_at_once &&
+      listener_at(connector.remote) == nullptr)
+    return fail_with(ECONNREFUSED);
   connector.state = Id::State::connecting;
   connector.offered_depths = *depths;
   connector.offered_rnr_retries =
@@ -231,7 +237,9 @@ int rdma_accept(rdma_cm_id* id, rdma_conn_param* conn_param) {
   IdEvent event(*connector, RDMA_CM_EVENT_ESTABLISHED, 0);
   event.private_data = as_delivered(acceptor, Message::reply, conn_param->private_data,
                                     conn_param->private_data_len);
-  set_depths(event, connector->queue_pair()->depths);
+  // iWARP's connection manager gives the inbound depth as initiator_depth.
+  const ReadDepths agreed = connector->queue_pair()->depths;
+  set_depths(event, acceptor.device()->is_iwarp() ? swapped(agreed) : agreed);
   connector->notify(std::move(event));
   if (acceptor.device()->is_iwarp()) establish(acceptor);
   return 0;

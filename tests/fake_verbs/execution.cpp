@@ -21,13 +21,14 @@ class Transfer {
 
   Progress run() {
     const std::optional<Grant> local = local_memory();
-    if (!local) return finish(requester_, IBV_WC_LOC_PROT_ERR);
+    if (!local) return finish(requester_, requesters_quirks().wrong_local_key);
     return request_.is_message() ? send(*local) : read_or_write(*local);
   }
 
  private:
   bool is_read() const { return request_.opcode == IBV_WR_RDMA_READ; }
   bool on_iwarp() const { return requester_.device().is_iwarp(); }
+  const Quirks& requesters_quirks() const { return requester_.device().profile.quirks; }
   const Profile& responders_profile() const { return responder_.device().profile; }
 
   std::optional<Grant> local_memory() const {
@@ -35,7 +36,8 @@ class Transfer {
       return Grant{
           {{reinterpret_cast<std::uintptr_t>(request_.inline_data.data()), request_.length}}};
     // On iWARP the response to a Read is placed as a Write is.
-    const unsigned sink_rights = on_iwarp() ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_LOCAL_WRITE;
+    const bool exposed = on_iwarp() && !requesters_quirks().accepts_local_read_sinks;
+    const unsigned sink_rights = exposed ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_LOCAL_WRITE;
     return access_locally(requester_.domain, request_.buffers, request_.length,
                           is_read() ? sink_rights : 0);
   }
@@ -60,7 +62,11 @@ class Transfer {
     const std::vector<ibv_sge>& buffers = receives.requests.front().buffers;
     std::uint64_t room = 0;
     for (const ibv_sge& buffer : buffers) room += buffer.length;
-    if (request_.length > room) return receive_failed(IBV_WC_LOC_LEN_ERR, IBV_WC_REM_INV_REQ_ERR);
+    if (request_.length > room) {
+      return responders_profile().quirks.long_send_is_operation_error
+                 ? receive_failed(IBV_WC_LOC_QP_OP_ERR, IBV_WC_REM_OP_ERR)
+                 : receive_failed(IBV_WC_LOC_LEN_ERR, IBV_WC_REM_INV_REQ_ERR);
+    }
     const std::optional<Grant> remote =
         access_locally(receives.domain, buffers, request_.length, IBV_ACCESS_LOCAL_WRITE);
     if (!remote) return receive_failed(IBV_WC_LOC_PROT_ERR, IBV_WC_REM_OP_ERR);
@@ -114,6 +120,7 @@ class Transfer {
 
   // iWARP acknowledges neither Sends nor Writes, so they have succeeded before the refusal arrives.
   Progress refused(ibv_wc_status status) {
+    if (is_read() && requesters_quirks().flushes_refused_reads) status = IBV_WC_WR_FLUSH_ERR;
     requester_.complete_send(on_iwarp() && !is_read() ? IBV_WC_SUCCESS : status);
     requester_.fail();
     responder_.fail();

@@ -54,6 +54,13 @@ struct Quirks {
   bool invalidates_regions = false;             ///< and not only type 2 windows
   bool paging_naks = false;                     ///< a page fault costs the peer an RNR NAK
   bool negative_errors = false;                 ///< from a post
+  ibv_wc_status wrong_local_key = IBV_WC_LOC_PROT_ERR;
+  bool flushes_refused_reads = false;         ///< where others give a remote access error
+  bool accepts_local_read_sinks = false;      ///< although it is an iWARP device
+  bool ignores_posts_after_error = false;     ///< where others flush them
+  bool long_send_is_operation_error = false;  ///< where others give a length error
+  bool connect_fails_at_once = false;         ///< if nobody listens, and with no event
+  bool rejects_with_econnreset = false;
   bool refuses_completion_queue_with_eio = false;
   bool refuses_error_state_while_closing = false;
   RequestDepths request_depths = RequestDepths::peer;

@@ -101,8 +101,13 @@ QueuePair* QueuePair::create(Domain& domain, const ibv_qp_init_attr& attributes)
   return &live<QueuePair>().create(domain, attributes, std::move(charge));
 }
 
+bool QueuePair::takes_posts() const {
+  return device().works() &&
+         (phase != Phase::error || !device().profile.quirks.ignores_posts_after_error);
+}
+
 bool QueuePair::has_work() const {
-  return device().works() && (phase == Phase::closing || !sends.empty());
+  return takes_posts() && (phase == Phase::closing || !sends.empty());
 }
 
 void QueuePair::start() {

@@ -27,6 +27,8 @@ struct QueuePair : ibv_qp {
   static QueuePair* create(Domain& domain, const ibv_qp_init_attr& attributes);
 
   Device& device() const { return domain.device(); }
+  /// Whether what is posted now will ever complete.
+  bool takes_posts() const;
   bool has_work() const;
   void start();
   /// Begins iWARP's orderly close, which ends when the scheduler next runs.

@@ -32,7 +32,7 @@ int post_receives(ibv_qp* handle, ibv_recv_wr* first, ibv_recv_wr** /*refused*/)
   QueuePair& queue_pair = live<QueuePair>().at(handle);
   if (queue_pair.srq != nullptr) misuse("ibv_post_recv on a queue pair that has a shared queue");
   queue_pair.receives.post(first);
-  if (queue_pair.phase == QueuePair::Phase::error) queue_pair.flush();
+  if (queue_pair.phase == QueuePair::Phase::error && queue_pair.takes_posts()) queue_pair.flush();
   return 0;
 }
 

@@ -119,7 +119,7 @@ int post_chain(QueuePair& queue_pair, ibv_send_wr* first, ibv_send_wr** refused)
   the<Scheduler>().schedule(queue_pair);
   if (native == nullptr) return 0;
   *refused = native;
-  return device.post_error(EINVAL);
+  return device.post_error(native->opcode == IBV_WR_BIND_MW ? EOPNOTSUPP : EINVAL);
 }
 
 }  // namespace

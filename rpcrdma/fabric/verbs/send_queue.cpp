@@ -53,7 +53,8 @@ void SendQueue::add(const KeyRequest& request) {
   if (request.operation == KeyRequest::Operation::bind) {
     state.parent = region_of(request.parent);
     added.bound = &state;
-    added.native.bind_mw = {state.window.get(), key,
+    added.native.bind_mw = {state.window.get(),
+                            key,
                             {.mr = state.parent,
                              .addr = request.address,
                              .length = request.extent.size(),
@@ -94,8 +95,8 @@ Completer* SendQueue::retire(std::uint64_t id) {
 inline void SendQueue::note_posted(Request& request) {
   ibv_send_wr& native = request.native;
   native.wr_id = next_id();
-  const bool signal = (native.send_flags & IBV_SEND_SIGNALED) != 0 ||
-                      native.wr_id - last_signalled_ >= depth_ / 4;
+  const bool signal =
+      (native.send_flags & IBV_SEND_SIGNALED) != 0 || native.wr_id - last_signalled_ >= depth_ / 4;
   if (signal) {
     native.send_flags |= IBV_SEND_SIGNALED;
     last_signalled_ = native.wr_id;

@@ -77,7 +77,8 @@ class SendQueue : NonMovable {
   // siw lends an unsignalled Write's pages to TCP, and goes on reading them after later requests
   // have completed.
   bool signals_writes_;
-  // rxe refuses stray fields. Copying this is faster than the string instruction that would clear them.
+  // rxe refuses stray fields. Copying this is faster than the string instruction that would clear
+  // them.
   ibv_send_wr blank_{};
   Fifo<Request> backlog_;
   Fifo<Posted> posted_;

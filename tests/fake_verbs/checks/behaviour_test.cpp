@@ -321,6 +321,16 @@ TEST_F(Providers, AChainIsPostedUpToASendWithInvalidateThatIsRefused) {
   }
 }
 
+TEST_F(Providers, TheSinkOfAReadNeedsRemoteWriteOnIwarp) {
+  for (const auto& [profile, status] :
+       {std::pair("irdma-iwarp", IBV_WC_LOC_PROT_ERR), std::pair("irdma-roce", IBV_WC_SUCCESS)}) {
+    Connection link(use(profile));
+    link.client.read(link.client.add_memory(IBV_ACCESS_LOCAL_WRITE).slice(0, 1),
+                     remote(*link.server.memory));
+    EXPECT_EQ(link.client.completion().status, status);
+  }
+}
+
 TEST_F(Providers, TooMuchInlineDataIsRefused) {
   const std::string host = use("irdma-roce");
   EXPECT_NO_THROW(Attempt(host, {.inline_data = 101}));
@@ -338,6 +348,12 @@ TEST_F(Providers, Cxgb4RefusesTheErrorStateWhileItCloses) {
   }
 }
 
+TEST_F(Providers, IrdmaIgnoresTheReadDepthsOfAnAccept) {
+  const Connection link(use("irdma-iwarp"), {}, {.inbound_reads = 0});
+  link.client.read(one_byte(link.client), remote(*link.server.memory));
+  EXPECT_EQ(link.client.completion().status, IBV_WC_SUCCESS);
+}
+
 TEST_F(Providers, EachGivesOtherReadDepthsInARequest) {
   const auto depths = [](const std::string& profile, std::uint8_t outbound) {
     Attempt attempt(use(profile), {.inbound_reads = 3, .outbound_reads = outbound});
@@ -347,7 +363,7 @@ TEST_F(Providers, EachGivesOtherReadDepthsInARequest) {
   };
   EXPECT_EQ(depths("mlx5", 0), std::pair(0, 3));
   EXPECT_EQ(depths("cxgb4", 0), std::pair(1, 3));
-  EXPECT_EQ(depths("irdma-iwarp", 5), std::pair(3, 127));
+  EXPECT_EQ(depths("irdma-iwarp", 5), std::pair(0, 127));
   EXPECT_EQ(depths("erdma-44", 5), std::pair(128, 128));
 }
 

@@ -45,10 +45,10 @@ struct Settled : Connection {
     server.receive(server.memory->slice(64, 8));
     client.write(source, target);
     client.send(client.memory->slice(0, 1));
-    const bool arrived = server.completion().status == IBV_WC_SUCCESS;
+    if (server.completion().status != IBV_WC_SUCCESS) return "refused";
     client.completion();
     client.completion();
-    return arrived ? "taken" : "refused";
+    return "taken";
   }
 
   const char* write_to_server(Remote target) const {
@@ -132,8 +132,9 @@ void ask_about_connecting(const std::string& host) {
 
   Attempt unheard(host);
   unheard.listener.id.reset();
-  unheard.connect();
-  answer("no listener", failure(unheard.client.event()));
+  rdma_conn_param offer{};
+  const bool asked = rdma_connect(unheard.client.id.get(), &offer) == 0;
+  answer("no listener", asked ? failure(unheard.client.event()) : error_name(errno));
 }
 
 void ask_about_transfers(const std::string& host) {
@@ -260,7 +261,9 @@ void ask_about_ending(const std::string& host) {
     answer("entering the error state", error_name(link.client.enter_error_state()));
     answer("a receive from before", outcome(link.client));
     link.client.send(link.client.memory->slice(0, 1), 0);
-    answer("an unsignalled Send after it", outcome(link.client));
+    const std::optional<ibv_wc> late = link.client.completion_within(2000);
+    answer("an unsignalled Send after it",
+           late ? ibv_wc_status_str(late->status) : "no completion");
   }
   const Settled link(host);
   link.client.receive(link.client.memory->slice(0, 64));

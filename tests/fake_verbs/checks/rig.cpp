@@ -229,10 +229,15 @@ int End::enter_error_state() const {
 }
 
 ibv_wc End::completion() const {
+  if (const std::optional<ibv_wc> next = completion_within(patience_ms)) return *next;
+  throw std::system_error(ETIMEDOUT, std::generic_category(), "a completion");
+}
+
+std::optional<ibv_wc> End::completion_within(int milliseconds) const {
   for (ibv_wc next{};;) {
     require(ibv_req_notify_cq(completions.get(), 0) == 0, "ibv_req_notify_cq");
     if (ibv_poll_cq(completions.get(), 1, &next) == 1) return next;
-    await(completion_channel->fd, "a completion");
+    if (!readable(completion_channel->fd, milliseconds)) return std::nullopt;
     ibv_cq* source = nullptr;
     void* context = nullptr;
     if (ibv_get_cq_event(completion_channel.get(), &source, &context) == 0)

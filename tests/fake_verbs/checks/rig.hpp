@@ -99,6 +99,7 @@ class End {
 
   /// Sleeps on the completion channel until there is one.
   ibv_wc completion() const;
+  std::optional<ibv_wc> completion_within(int milliseconds) const;
   /// The completions that there are once the queue is armed.
   std::vector<ibv_wc> drain() const;
 
