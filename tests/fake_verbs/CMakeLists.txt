@@ -8,6 +8,7 @@ add_library(fake-verbs SHARED
   events.cpp
   execution.cpp
   id.cpp
+  interfaces.cpp
   key_table.cpp
   memlock.cpp
   memory.cpp

@@ -87,13 +87,14 @@ std::optional<Grant> access_remotely(const QueuePair& responder, std::uint32_t k
   return grant;
 }
 
-void copy(const Grant& from, const Grant& to) {
+void copy(const Grant& from, const Grant& to, std::uint64_t most) {
   auto next_target = to.pieces.begin();
   Range target;
   for (Range source : from.pieces) {
-    while (source.length != 0) {
+    while (source.length != 0 && most != 0) {
       if (target.length == 0) target = *next_target++;
-      const std::uint64_t length = std::min(source.length, target.length);
+      const std::uint64_t length = std::min({source.length, target.length, most});
+      most -= length;
       copy_bytes(source.start, target.start, length);
       source = {source.start + length, source.length - length};
       target = {target.start + length, target.length - length};

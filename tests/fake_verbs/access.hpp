@@ -19,7 +19,7 @@ std::optional<Grant> access_locally(const Domain& domain, std::span<const ibv_sg
 std::optional<Grant> access_remotely(const QueuePair& responder, std::uint32_t key, Range range,
                                      unsigned right);
 /// The two have the same length.
-void copy(const Grant& from, const Grant& to);
+void copy(const Grant& from, const Grant& to, std::uint64_t most = UINT64_MAX);
 
 /// These three return whether the device agrees.
 bool bind_window(const QueuePair& queue_pair, const SendRequest::Bind& bind);

@@ -52,7 +52,11 @@ class Transfer {
       return refused(IBV_WC_REM_ACCESS_ERR);
     }
     if (remote->faulted && responders_profile().quirks.paging_naks) return not_ready();
-    copy(is_read() ? *remote : local, is_read() ? local : *remote);
+    if (is_read()) {
+      copy(*remote, local);
+    } else {
+      copy(local, *remote, responders_profile().quirks.delivered_write_bytes);
+    }
     return finish(requester_, IBV_WC_SUCCESS);
   }
 

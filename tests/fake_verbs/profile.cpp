@@ -92,7 +92,9 @@ Quirks parse_quirks(const Json& quirks) {
                                                    {"own_inbound", RequestDepths::own_inbound},
                                                    {"own_maxima", RequestDepths::own_maxima}}),
           .ignores_accept_depths = has("ignores_accept_depths"),
-          .raises_outbound_depth = has("raises_outbound_depth")};
+          .raises_outbound_depth = has("raises_outbound_depth"),
+          .delivered_write_bytes =
+              field(quirks, "delivered_write_bytes", Quirks().delivered_write_bytes)};
 }
 
 unsigned advertised_flags(const Features& features) {

@@ -66,6 +66,9 @@ struct Quirks {
   RequestDepths request_depths = RequestDepths::peer;
   bool ignores_accept_depths = false;
   bool raises_outbound_depth = false;  ///< from 0 to 1
+  /// A fault that no driver is known to have, for tests of the checks: an RDMA Write loses what
+  /// lies beyond this length.
+  std::uint64_t delivered_write_bytes = std::numeric_limits<std::uint64_t>::max();
 };
 
 struct Profile {

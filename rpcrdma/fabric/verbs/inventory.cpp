@@ -1,6 +1,7 @@
 #include "keyhole/rpcrdma/fabric/verbs/inventory.hpp"
 
 #include <ifaddrs.h>
+#include <net/if.h>
 
 #include <algorithm>
 #include <map>
@@ -23,7 +24,8 @@ std::multimap<std::string, io::Address> addresses_by_device() {
       if (one->ifa_addr == nullptr || one->ifa_addr->sa_family != family) continue;
       const io::Address address(*one->ifa_addr);
       rdma_cm_id* created = nullptr;
-      if (address.is_loopback() || rdma_create_id(nullptr, &created, nullptr, RDMA_PS_TCP) != 0) {
+      const bool loopback = address.is_loopback() && (one->ifa_flags & IFF_LOOPBACK) != 0;
+      if (loopback || rdma_create_id(nullptr, &created, nullptr, RDMA_PS_TCP) != 0) {
         continue;
       }
       const IdHandle id(created);
