@@ -53,10 +53,18 @@ keyhole_program(keyhole
   tools/remote.cpp
   tools/remote_draft.cpp
   tools/report.cpp
+  tools/self_test/command.cpp
+  tools/self_test/conclusion.cpp
+  tools/self_test/isolation.cpp
+  tools/self_test/json_report.cpp
+  tools/self_test/local.cpp
+  tools/self_test/server.cpp
+  tools/self_test/steps.cpp
+  tools/self_test/text_report.cpp
   tools/send_contents.cpp
   tools/upload.cpp)
 target_link_libraries(keyhole PRIVATE
-  keyhole::client CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  keyhole::client keyhole::diagnostics CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
 if(KEYHOLE_FUSE)
   target_sources(keyhole PRIVATE

@@ -47,6 +47,7 @@ keyhole_test(unit-tests
   rpcrdma/probe_record_test.cpp
   rpcrdma/property_test.cpp
   rpcrdma/protocol_test.cpp
+  rpcrdma/redaction_test.cpp
   rpcrdma/tcp_test.cpp
   rpcrdma/timer_test.cpp
   rpcrdma/transport_test.cpp)
@@ -96,7 +97,9 @@ keyhole_configure(server-faults)
 set_target_properties(server-faults PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
 # What takes the place of verbs and FUSE, so that it is compiled and linted in every build.
-add_library(absent-parts OBJECT ../client/tools/mount_absent.cpp ../rpcrdma/fabric/verbs/absent.cpp)
+add_library(absent-parts OBJECT
+  ../client/tools/mount_absent.cpp ../rpcrdma/diagnostics/adapter/adapter_absent.cpp
+  ../rpcrdma/fabric/verbs/absent.cpp)
 target_link_libraries(absent-parts PRIVATE keyhole::client)
 keyhole_configure(absent-parts)
 

@@ -52,7 +52,8 @@ int mount(const Flags& flags, const MountRequest& request);
 int list(const Flags& flags, const std::string& url, bool long_format);
 int cat(const Flags& flags, const std::string& url);
 int ping(const Flags& flags, const std::string& url, unsigned count);
-/// `url` may be empty.
+/// For these two, `url` may be empty.
 int doctor(const Flags& flags, const std::string& url);
+int run_self_test(const Flags& flags, const std::string& url);
 
 }  // namespace keyhole::tools

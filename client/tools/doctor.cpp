@@ -17,9 +17,44 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-const char* name_of(Step::Result result) {
-  if (result == Step::Result::ok) return "ok";
-  return result == Step::Result::failed ? "failed" : "skipped";
+constexpr std::size_t usual_memlock_limit = 8 * MiB;
+
+std::string server_verdict(const std::vector<Step>& steps) {
+  const auto failed = std::ranges::find(steps, Step::Result::failed, &Step::result);
+  if (failed != steps.end())
+    return fmt::format("The server cannot be used, since {} failed: {}.", failed->name,
+                       failed->detail);
+  return steps.back().result == Step::Result::ok
+             ? "The server works: a file was read from it."
+             : "The server can be mounted, but there was no file to read.";
+}
+
+// The server comes first, since whoever names one is asking about it.
+std::vector<std::string> conclude(const std::vector<DeviceReport>& devices,
+                                  const std::vector<Step>& steps) {
+  std::vector<std::string> sentences;
+  std::vector<std::string> ready;
+  for (const DeviceReport& device : devices) {
+    if (device.fabric != fabric::Kind::verbs) continue;
+    if (device.problem.empty()) {
+      ready.push_back(device.listing.name);
+    } else {
+      sentences.push_back(
+          fmt::format("{} has a problem: {}.", device.listing.name, device.problem));
+    }
+  }
+  sentences.insert(
+      sentences.begin(),
+      !ready.empty()
+          ? fmt::format("RDMA is ready on {}; 'keyhole doctor --self-test' tests it in depth.",
+                        listed(ready))
+      : sentences.empty()
+          ? "This machine has no RDMA device, so Keyhole uses its iwarp fabric, over TCP."
+          : "No RDMA device is ready.");
+  if (!steps.empty()) sentences.insert(sentences.begin(), server_verdict(steps));
+  if (pin_budget::limit() < usual_memlock_limit)
+    sentences.emplace_back("The memlock limit is low; raise it with 'ulimit -l'.");
+  return sentences;
 }
 
 std::string memlock_text() {
@@ -27,7 +62,7 @@ std::string memlock_text() {
   if (limit == SIZE_MAX) return "memlock limit: none\n";
   return fmt::format(
       "memlock limit: {} KiB{}\n", limit / KiB,
-      limit < 8 * MiB ? "; pinned I/O will be slow, so raise it with 'ulimit -l'" : "");
+      limit < usual_memlock_limit ? "; pinned I/O will be slow, so raise it with 'ulimit -l'" : "");
 }
 
 std::string device_text(const DeviceReport& device) {
@@ -90,32 +125,41 @@ Json device_json(const DeviceReport& device) {
 
 void print_as_json(const std::vector<DeviceReport>& devices, const std::vector<Step>& steps) {
   const std::size_t limit = pin_budget::limit();
-  Json json{{"memlock_limit", limit == SIZE_MAX ? Json() : Json(limit)},
+  Json json{{"conclusion", conclude(devices, steps)},
+            {"memlock_limit", limit == SIZE_MAX ? Json() : Json(limit)},
             {"devices", Json::array()},
             {"steps", Json::array()}};
   for (const DeviceReport& device : devices) json["devices"].push_back(device_json(device));
   for (const Step& step : steps) {
     json["steps"].push_back(
-        {{"step", step.name}, {"result", name_of(step.result)}, {"detail", step.detail}});
+        {{"step", step.name}, {"result", to_string(step.result)}, {"detail", step.detail}});
   }
   print_json(json);
 }
 
 void print_as_text(const std::vector<DeviceReport>& devices, const std::vector<Step>& steps) {
-  std::string text = memlock_text();
+  std::string text;
+  for (const std::string& sentence : conclude(devices, steps))
+    text += io::printable(sentence) + "\n";
+  text += "\n" + memlock_text();
   if (devices.front().fabric != fabric::Kind::verbs) {
     text += "RDMA devices: none; iwarp needs none, and 'rdma link add' makes a software one\n";
   }
   for (const DeviceReport& device : devices) text += device_text(device);
   if (!steps.empty()) text += "\n";
   for (const Step& step : steps) {
-    text += fmt::format("{:<8} {:<8} {}\n", step.name, name_of(step.result),
+    text += fmt::format("{:<8} {:<8} {}\n", step.name, to_string(step.result),
                         io::printable(step.detail));
   }
   print(text);
 }
 
 }  // namespace
+
+const char* to_string(Step::Result result) noexcept {
+  if (result == Step::Result::ok) return "ok";
+  return result == Step::Result::failed ? "failed" : "skipped";
+}
 
 int doctor(const Flags& flags, const std::string& url) {
   Url target = url.empty() ? Url{.host = {}} : Url::parse(url);

@@ -24,6 +24,9 @@ struct DeviceReport {
   std::string problem;               ///< with its remedy
 };
 
+/// Why the device cannot be used, with the remedy. Empty if its listing shows no reason.
+std::string obstacle_to(const fabric::verbs::DeviceListing& device);
+
 /// Each RDMA device, and then `iwarp` with either pinning. Each is connected to itself.
 std::vector<DeviceReport> examine_devices(const ClientOptions& options);
 
@@ -34,6 +37,8 @@ struct Step {
   Result result = Result::skipped;
   std::string detail;  ///< what was found, or what went wrong and what to do about it
 };
+
+const char* to_string(Step::Result result) noexcept;
 
 /// From name resolution to a first READ. Steps after one that fails are skipped.
 std::vector<Step> examine_server(const Url& url);

@@ -25,7 +25,9 @@ void try_out(DeviceReport& report, const io::Address& address, const ClientOptio
   report.routes = choose_strategy(request, domain).create(context)->routes();
 }
 
-std::string obstacle(const fabric::verbs::DeviceListing& device) {
+}  // namespace
+
+std::string obstacle_to(const fabric::verbs::DeviceListing& device) {
   if (!device.problem.empty()) {
     return device.problem + "; check the permissions of /dev/infiniband";
   }
@@ -36,15 +38,13 @@ std::string obstacle(const fabric::verbs::DeviceListing& device) {
   return {};
 }
 
-}  // namespace
-
 std::vector<DeviceReport> examine_devices(const ClientOptions& options) {
   std::vector<DeviceReport> reports;
   for (const fabric::verbs::DeviceListing& device : fabric::verbs::list_devices()) {
     reports.push_back({.fabric = fabric::Kind::verbs,
                        .listing = device,
                        .pinning = options.rdma.pinning.value_or(Pinning::pinned),
-                       .problem = obstacle(device)});
+                       .problem = obstacle_to(device)});
   }
   for (const Pinning pinning : {Pinning::on_demand, Pinning::pinned}) {
     reports.push_back({.listing = {.name = "iwarp", .iwarp = true, .on_demand_paging = true},

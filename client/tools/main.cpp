@@ -98,9 +98,12 @@ class CommandLine {
         [this] { return ping(flags_, first_, count_); })
         .add_option("-c,--count", count_, "How many")
         ->check(CLI::Range(1U, 10'000'000U));
-    add("doctor", "Show what this machine's devices can do, and try each step to a server", {},
-        [this] { return doctor(flags_, first_); })
-        .add_option("URL", first_);
+    CLI::App& examine =
+        add("doctor", "Show what this machine's devices can do, and try each step to a server", {},
+            [this] { return (self_test_ ? run_self_test : doctor)(flags_, first_); });
+    examine.add_option("URL", first_);
+    examine.add_flag("--self-test", self_test_,
+                     "Test each device for about a minute, and write a report that can be shared");
     add("mount", "Mount a folder through FUSE", {"URL", "DIR"}, [this] {
       return mount(flags_, {first_, second_, foreground_});
     }).add_flag("-f,--foreground", foreground_, "Stay until it is unmounted");
@@ -131,6 +134,7 @@ class CommandLine {
   bool follow_ = false;
   bool force_ = false;
   bool foreground_ = false;
+  bool self_test_ = false;
   MountRequest helper_{.as_helper = true};
   unsigned count_ = 10;
 };

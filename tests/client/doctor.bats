@@ -17,7 +17,7 @@ fails_at() {
 
 @test "it shows each strategy's level and mechanism, and what auto would do" {
   run -0 keyhole doctor
-  [[ ${lines[0]} == "memlock limit: "* ]]
+  [[ $output == *$'\nmemlock limit: '* ]]
   [[ $output =~ frwr\ +strict\ +[a-z] && $output =~ fmr\ +lazy\ +[a-z] && $output =~ allphysical\ +none ]]
   [[ $output =~ auto\ +strict\ +known\ memory ]]
 }
@@ -32,7 +32,7 @@ fails_at() {
   local drop=()
   ((EUID != 0)) || drop=(setpriv --bounding-set=-ipc_lock)
   run -0 prlimit --memlock=65536 "${drop[@]}" keyhole doctor
-  [[ ${lines[0]} == "memlock limit: 64 KiB;"*"ulimit -l"* ]]
+  [[ $output == *$'\nThe memlock limit is low;'*$'\nmemlock limit: 64 KiB;'*"ulimit -l"* ]]
 }
 
 @test "it goes from the name to a first READ" {
@@ -42,6 +42,19 @@ fails_at() {
   run -0 --separate-stderr keyhole doctor --json "${URL/127.0.0.1/localhost}"
   [[ $(jq -r '[.steps[] | select(.result == "ok").step] | join(" ")' <<<"$output") == "resolve connect mount lookup read" ]]
   [[ $output == *"65536 bytes of $EXPORT/file"* ]]
+}
+
+@test "it leads with its conclusion" {
+  start_server
+  chmod a+rx "$EXPORT"
+  run -0 keyhole doctor
+  [[ ${lines[0]} == "This machine has no RDMA device, so Keyhole uses its iwarp fabric"* ]]
+  run -0 keyhole doctor "$URL"
+  [[ ${lines[0]} == "The server can be mounted, but there was no file to read." ]]
+  install -m 644 /etc/passwd "$EXPORT/file"
+  json_holds '.conclusion[0] | startswith("The server works")' < <(keyhole doctor --json "$URL")
+  run -1 keyhole doctor "$URL/gone"
+  [[ ${lines[0]} == "The server cannot be used, since lookup failed: "*"No such file"* ]]
 }
 
 @test "it names the step that fails, and the remedy" {

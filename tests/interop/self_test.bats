@@ -49,3 +49,19 @@ END
       level("physical") == "strict" and (.routes | all(.safety == "strict"))) and
     (.siw0 | level("frwr") == null and (.routes | map(.strategy) | unique == ["physical"]))' <<<"$output"
 }
+
+@test "the self-test passes on both devices, for a user with the usual memlock limit" {
+  install_for_everyone
+  run -0 in_guest "$AS_NOBODY /run/bin/keyhole doctor --self-test --json 2>/dev/null"
+  [[ $output != *"$RXE_IP"* && $output != *"$GUEST_IP"* ]]
+  json_holds '.passed and (.rdma_core | test("^[0-9]+[.]")) and (.devices | map({(.driver): .}) | add |
+    def working: [.features | to_entries[] | select(.value.works).key];
+    def passed(kind): [.ports[0].steps[] | select(.step == kind and .result == "ok")] | length;
+    all(.[].ports[0].steps[] | select(.step == "memlock").figures; .ran_out and .vm_pin > 4194304) and
+    (.rxe | .link == "RoCE" and .features.window_bounds.advertised and passed("data") == 8 and
+      passed("audit") == 8 and (.ports[0].gid_types == ["RoCE v2"]) and working == ["self_connection",
+        "window_type_1", "window_type_2", "send_with_invalidate", "invalidation_report",
+        "shared_receive_queue", "empty_write_key_0", "relaxed_ordering"]) and
+    (.siw | .link == "iWARP" and passed("data") == 5 and passed("fence") == 5 and working == ["self_connection",
+      "send_with_invalidate", "shared_receive_queue", "empty_write_key_0", "relaxed_ordering"]))' <<<"$output"
+}
