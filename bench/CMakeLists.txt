@@ -1,16 +1,26 @@
 keyhole_library(bench
   modes/chart.cpp
   modes/columns.cpp
+  modes/contenders.cpp
+  modes/decision.cpp
+  modes/evidence.cpp
+  modes/json.cpp
   modes/ledger.cpp
   modes/load.cpp
   modes/mapping_cost.cpp
   modes/measure.cpp
+  modes/mix.cpp
   modes/observed.cpp
   modes/page.cpp
-  modes/reports.cpp
+  modes/ratio.cpp
+  modes/rounds.cpp
+  modes/standings.cpp
   modes/target.cpp
+  modes/text.cpp
+  modes/verdict.cpp
   modes/workload.cpp
-  processes.cpp)
+  processes.cpp
+  prose.cpp)
 target_link_libraries(keyhole_bench
   PUBLIC keyhole::client keyhole::diagnostics keyhole::server
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,11 @@ struct ModesFlags {
   std::string options;
   std::uint16_t tcp_port = 0;
   Selection selection;
-  unsigned repetitions = 9;
+  std::optional<unsigned> repetitions;  ///< nothing means until the verdict is clear
+  std::optional<unsigned> seconds;      ///< the limit for that
+  unsigned threshold_percent = 5;
   unsigned milliseconds = 15;
+  bool details = false;
   bool csv = false;
   std::string html;
   std::string svg;

@@ -49,9 +49,10 @@ void add_modes_flags(CLI::App& command, ModesFlags& flags) {
   Selection& only = flags.selection;
   const std::map<std::string, bool> on_off{{"on", true}, {"off", false}};
   command.footer(
-      "With no list given, it varies one thing at a time. Lists are separated by commas, and "
-      "every\n"
-      "combination of them is run. --strategy also takes auto, inline and tcp.");
+      "It repeats until it can say which options to use at each safety level.\n"
+      "With no list given, it varies one thing at a time. Lists are separated by commas, and\n"
+      "every combination of them is run. --strategy also takes auto, auto-strict, auto-lazy,\n"
+      "auto-none, inline and tcp.");
   command.add_option("URL", flags.url,
                      "A writable folder on a server; by default it starts its own");
   command.add_option("-o,--options", flags.options, "Client options: name=value,...");
@@ -60,12 +61,21 @@ void add_modes_flags(CLI::App& command, ModesFlags& flags) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->transform(CLI::AsSizeValue(false))
-      ->check(CLI::Range(std::size_t{512}, MiB));
+      ->check(CLI::Range(Mix::smallest_size, Mix::largest_size));
+  const auto add_mixes = [&only](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) only.mixes.push_back(Mix::parse(text));
+  };
   command.add_option("--depth", only.depths, "I/Os in flight")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::Range(1U, 256U));
   add_choices(command, "--direction", only.writes, {{"read", false}, {"write", true}}, "");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--mix", add_mixes, "A mixed workload, such as 4K:read:70,1M:write:30")
+      ->type_name("SIZE:DIRECTION:WEIGHT,...")
+      ->allow_extra_args(false)
+      ->excludes("--size", "--direction");
   add_choices(
       command, "--buffers", only.buffers,
       {{"one", Buffers::one}, {"many", Buffers::many}, {"unregistered", Buffers::unregistered}},
@@ -75,13 +85,29 @@ void add_modes_flags(CLI::App& command, ModesFlags& flags) {
   add_choices(command, "--huge-pages", only.huge_pages, on_off, "");
   add_choices(command, "--remote-invalidate", only.remote_invalidation, on_off, "");
   command.add_flag("--full", only.full, "Take every value of each list that is not given");
-  command.add_option("--repeat", flags.repetitions, "Interleaved repetitions")
-      ->check(CLI::Range(1U, 1000U))
+  command
+      .add_option("--repeat", flags.repetitions,
+                  "Run exactly this many rounds, clear verdict or not")
+      ->check(CLI::Range(1U, 1000U));
+  command
+      .add_option(
+          "--time-limit", flags.seconds,
+          "Stop undecided after this long; by default 60, or 3 for each workload if that is more")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1U, 86'400U))
+      ->excludes("--repeat");
+  command
+      .add_option("--threshold", flags.threshold_percent,
+                  "The least difference in speed that matters")
+      ->type_name("PERCENT")
+      ->check(CLI::Range(1U, 100U))
       ->capture_default_str();
-  command.add_option("--time", flags.milliseconds, "Milliseconds in each")
+  command.add_option("--time", flags.milliseconds, "Milliseconds in each repetition")
       ->check(CLI::Range(1U, 60'000U))
       ->capture_default_str();
   command.add_flag("--csv", flags.csv, "Report in CSV")->excludes("--json");
+  command.add_flag("--details", flags.details, "Print every column for every workload")
+      ->excludes("--json", "--csv");
   command.add_option("--html", flags.html, "Also write a page with pictures")->type_name("FILE");
   command.add_option("--svg", flags.svg, "Also write the picture of cost against exposure")
       ->type_name("FILE");
@@ -94,7 +120,8 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   CommonFlags common;
   ModesFlags modes;
-  CLI::App& modes_app = *app.add_subcommand("modes", "Measure every strategy");
+  CLI::App& modes_app =
+      *app.add_subcommand("modes", "Measure every strategy, and say which to use");
   CLI::App& audit_app = *app.add_subcommand("audit", "Try to overstep each strategy's keys");
   add_common_flags(modes_app, common);
   add_common_flags(audit_app, common);

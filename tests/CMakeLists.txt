@@ -24,6 +24,8 @@ endfunction()
 keyhole_test(unit-tests
   bench/audit_test.cpp
   bench/ledger_test.cpp
+  bench/modes_test.cpp
+  bench/verdict_test.cpp
   client/api_test.cpp
   client/c_api_test.cpp
   client/damage_test.cpp

@@ -4,6 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "keyhole/bench/prose.hpp"
+#include "keyhole/rpcrdma/text/escape.hpp"
+
 namespace keyhole::bench {
 namespace {
 
@@ -22,20 +25,20 @@ std::string of_result(const Workload& /*workload*/, const Result& result) {
   return text(result);
 }
 
-std::string spread(const Result& result) { return fmt::format("{:.0f}%", 100 * result.spread); }
+std::string spread(const Result& result) { return percent(result.spread); }
+std::string repetitions(const Result& result) {
+  return std::to_string(
+      std::ranges::count_if(result.rates, [](const auto& rate) { return rate.has_value(); }));
+}
 std::string copied(const Result& result) { return size_text(result.bytes_copied); }
 std::string pinned(const Result& result) {
   return size_text(static_cast<double>(result.exposure.pinned_bytes));
 }
 
-std::string bandwidth(const Workload& workload, const Result& result) {
-  return number(result.iops * static_cast<double>(workload.size) / 1e6);
-}
-
 constexpr std::array all_columns{
     Column{"IOPS", "the median of the repetitions", plain<&Result::iops>},
     Column{"spread", "their interquartile range, over the median", of_result<spread>},
-    Column{"MB/s", "millions of bytes each second", bandwidth},
+    Column{"MB/s", "millions of bytes each second", bandwidth_text},
     Column{"p50", "latency, us", plain<&Result::p50>},
     Column{"p99", "latency, us", plain<&Result::p99>},
     Column{"p99.9", "latency, us", plain<&Result::p999>},
@@ -51,11 +54,18 @@ constexpr std::array all_columns{
            of_result<excess_text>},
     Column{"linger", "the longest that a key outlived its last I/O", of_result<linger_text>},
     Column{"chose", "what auto used", of_result<choice_of>},
+    Column{"rounds", "how many it ran in", of_result<repetitions>},
 };
 
 }  // namespace
 
 std::span<const Column> columns() { return all_columns; }
+
+std::span<const Column> speed_columns() { return columns().first(3); }
+
+std::string bandwidth_text(const Workload& workload, const Result& result) {
+  return number(result.iops * workload.mix.mean_size() / 1e6);
+}
 
 std::string safety_of(const Result& result) {
   return result.uses_keys() ? to_string(result.connection.rdma->profile.exposure.safety()) : "";
@@ -83,6 +93,15 @@ std::string linger_text(const Result& result) {
   if (time == 0) return "0";
   return time < 1000 ? fmt::format("{:.0f} us", std::ceil(time))
                      : fmt::format("{:.0f} ms", time / 1000);
+}
+
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char letter : io::printable(text)) {
+    const bool special = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    safe += special ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
+  }
+  return safe;
 }
 
 std::vector<const Result*> one_of_each(const Report& report) {

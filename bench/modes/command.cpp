@@ -8,8 +8,10 @@
 #include <fmt/format.h>
 
 #include "keyhole/bench/commands.hpp"
-#include "keyhole/bench/modes/measure.hpp"
+#include "keyhole/bench/modes/contenders.hpp"
 #include "keyhole/bench/modes/reports.hpp"
+#include "keyhole/bench/modes/rounds.hpp"
+#include "keyhole/bench/prose.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/registration/pin_budget.hpp"
 
@@ -28,23 +30,20 @@ void catch_interruptions() {
 
 class ProgressBar : NonMovable {
  public:
-  explicit ProgressBar(std::size_t steps) : steps_(steps) {}
   ~ProgressBar() {
     if (shown_) std::cerr << "\r\033[K";
   }
 
-  void advance() {
+  void show(double share) const {
     constexpr std::size_t width = 40;
+    const auto percent = static_cast<std::size_t>(100 * std::min(share, 1.0));
     if (shown_)
-      std::cerr << fmt::format("\r[{:<{}}] {}%", std::string(done_ * width / steps_, '#'), width,
-                               done_ * 100 / steps_);
-    ++done_;
+      std::cerr << fmt::format("\r[{:<{}}] {}%", std::string(percent * width / 100, '#'), width,
+                               percent);
   }
 
  private:
   bool shown_ = ::isatty(STDERR_FILENO) != 0;
-  std::size_t steps_;
-  std::size_t done_ = 0;
 };
 
 // Opened before the run, so that a bad path costs no measurements.
@@ -64,88 +63,57 @@ class OutputFile {
   std::string path_;
 };
 
-// Connects as the contender would. Returns nothing, and says why, if that is not possible here.
-std::optional<rpc::ConnectionInfo> try_connecting(const Target& target,
-                                                  const std::string& contender, Pinning pinning,
-                                                  bool required) {
-  try {
-    client::Session session(target.loop().loop(), url_for(target, {.pinning = pinning}, contender));
-    io::run_task(target.loop(), session.ping());
-    return session.statistics().connection;
-  } catch (const std::system_error& failure) {
-    if (required) throw;
-    std::cerr << "keyhole-bench: left out: " << failure.what() << '\n';
-    return std::nullopt;
-  }
+std::vector<Workload> choose_workloads(const Target& target, const RealClient& client,
+                                       const Selection& selection, std::size_t memory) {
+  const std::vector<Pinning> pinnings = usable_pinnings(target, client, selection.pinnings,
+                                                        selection.full || selection == Selection{});
+  std::vector<Workload> workloads = workloads_for(selection, client.usual, pinnings, memory);
+  if (workloads.empty()) throw_if(pin_budget::exhausted_error());
+  return workloads;
 }
 
-std::vector<Pinning> usable_pinnings(const Target& target, std::vector<Pinning> asked) {
-  if (asked.empty() && target.url().options.rdma.pinning)
-    asked = {*target.url().options.rdma.pinning};
-  std::vector<Pinning> pinnings =
-      asked.empty() ? std::vector{Pinning::pinned, Pinning::on_demand} : asked;
-  std::erase_if(pinnings, [&](Pinning pinning) {
-    return !try_connecting(target, "auto", pinning, !asked.empty());
-  });
-  if (pinnings.empty()) throw_error(Errc::unsupported, "neither way of pinning works here");
-  return pinnings;
-}
-
-std::vector<std::string> usable_contenders(const Target& target, Pinning pinning,
-                                           std::vector<std::string> names) {
-  const bool required = !names.empty();
-  if (!required) {
-    for (const StrategyType* type : strategy_types()) names.push_back(type->name);
-    names.insert(names.end(), {"auto", "inline", "tcp"});
-  }
-  std::erase_if(names, [&](const std::string& name) {
-    return !try_connecting(target, name, pinning, required);
-  });
-  return names;
+std::string caveat_for(const RealClient& client) {
+  const bool adapter = client.fabric == fabric::Kind::verbs && !client.device.starts_with("rxe") &&
+                       !client.device.starts_with("siw");
+  if (adapter) return "";
+  return client.device + " is a software fabric: its figures do not predict an RDMA adapter's.";
 }
 
 Report measure(const Target& target, const CommonFlags& common, const ModesFlags& flags,
                bool server_cpu) {
-  const std::vector<Pinning> pinnings = usable_pinnings(target, flags.selection.pinnings);
-  const std::vector<std::string> all =
-      usable_contenders(target, pinnings.front(), common.strategies);
-  const rpc::ConnectionInfo::Rdma link =
-      *try_connecting(target, "inline", pinnings.front(), true)->rdma;
-  const auto contenders_for = [&](const Workload& workload) {
-    std::vector<std::string> names = all;
-    if (workload.size + KiB > std::min(link.call_inline, link.reply_inline))
-      std::erase(names, "inline");
-    return names;
-  };
-
+  const RealClient client = real_client(target);
   // On `verbs`, a server in this process pins as much again.
-  const bool verbs = link.fabric == fabric::Kind::verbs;
-  const std::size_t memory = std::min(16 * MiB, pin_budget::limit() / (verbs ? 4 : 2));
-  const std::vector<Workload> workloads = workloads_for(flags.selection, pinnings, memory);
-  if (workloads.empty()) throw_if(pin_budget::exhausted_error());
+  const std::size_t memory =
+      std::min(16 * MiB, pin_budget::limit() / (client.fabric == fabric::Kind::verbs ? 4 : 2));
+  const std::vector<Workload> workloads = choose_workloads(target, client, flags.selection, memory);
 
-  std::size_t steps = 0;
-  for (const Workload& workload : workloads)
-    steps += contenders_for(workload).size() * (flags.repetitions + 1);
-  ProgressBar progress(steps);
-  const Method method{flags.repetitions, std::chrono::milliseconds(flags.milliseconds), memory,
-                      server_cpu, [&] {
-                        if (interrupted != 0) throw_if(explain(errno_error(EINTR), "interrupted"));
-                        progress.advance();
-                      }};
-  const bool adapter = verbs && !link.device.starts_with("rxe") && !link.device.starts_with("siw");
-  Report report{
-      .device = link.device,
-      .method = fmt::format(
-          "Random I/O on a cached file; {} interleaved repetitions of {} ms, each after a warm-up.",
-          flags.repetitions, flags.milliseconds),
-      .caveat = adapter
-                    ? ""
-                    : link.device +
-                          " is a software fabric: its figures do not predict an RDMA adapter's."};
-  for (const Workload& workload : workloads) {
-    report.comparisons.push_back(compare(target, workload, contenders_for(workload), method));
+  const Pinning pinning = workloads.front().pinning;
+  std::vector<std::string> contenders = usable_contenders(target, pinning, common.strategies);
+  if (common.strategies.empty() && !flags.repetitions) {
+    const std::vector<std::string> variants = variants_of_auto(target, pinning);
+    contenders.insert(std::ranges::find(contenders, "inline"), variants.begin(), variants.end());
   }
+
+  const ProgressBar progress;
+  const auto on_step = [&](double share) {
+    if (interrupted != 0) throw_if(explain(errno_error(EINTR), "interrupted"));
+    progress.show(share);
+  };
+  const std::size_t usual_limit = std::max<std::size_t>(60, 3 * workloads.size());
+  const Method method{.repetitions = flags.repetitions,
+                      .time_limit = std::chrono::seconds(flags.seconds.value_or(usual_limit)),
+                      .time = std::chrono::milliseconds(flags.milliseconds),
+                      .threshold = flags.threshold_percent / 100.0,
+                      .memory = memory,
+                      .server_cpu = server_cpu,
+                      .on_step = on_step};
+  Report report = run_rounds(target, client, workloads, contenders, method);
+  report.device = client.device;
+  report.method = fmt::format(
+      "Random I/O on a cached file; {} with repetitions of {} ms, each after a warm-up.",
+
+      counted(report.rounds, "round"), flags.milliseconds);
+  report.caveat = caveat_for(client);
   return report;
 }
 
@@ -176,7 +144,8 @@ int modes_command(const CommonFlags& common, const ModesFlags& flags) {
                       server ? Target::Owner::this_process : Target::Owner::another);
   const Report report = measure(target, common, flags, server && server->has_own_thread());
 
-  std::cout << (common.json ? as_json : flags.csv ? as_csv : as_table)(report) << std::flush;
+  const auto as_words = flags.details ? as_detailed_text : as_text;
+  std::cout << (common.json ? as_json : flags.csv ? as_csv : as_words)(report) << std::flush;
   if (!std::cout) throw_errno("cannot write to standard output");
   html.write(as_html(report));
   svg.write(as_svg(report));

@@ -9,7 +9,7 @@
 
 namespace keyhole::bench {
 
-/// A workload's buffers. Every contender gets the same ones.
+/// A workload's buffers, each of its largest size. In a round, every contender gets the same ones.
 class Arena {
  public:
   Arena(const Workload& workload, std::size_t most_memory);
@@ -32,19 +32,19 @@ class Load : NonMovable {
   /// For at least one I/O in each lane. It checks both ends of each block that it reads, and
   /// appends each latency, in microseconds.
   io::Task<> run(Duration time, std::vector<float>& latencies);
-  /// Does `count` I/Os, and checks every byte. What it writes, it reads back.
+  /// Does `count` I/Os, and checks every byte. What it writes, it reads back. The parts of a mix
+  /// take turns, whatever their weights.
   io::Task<> verify(std::size_t count);
 
  private:
   io::Task<> run_lane(TimePoint end, std::vector<float>& latencies);
   io::Task<> verify_lane(std::size_t& left);
-  std::uint64_t blocks() const noexcept { return Target::file_size / stride_; }
 
   client::Session& session_;
   const Target& target_;
   Workload workload_;
   Arena& arena_;
-  std::uint64_t stride_;
+  std::uint32_t issued_ = 0;
   std::minstd_rand random_;
 };
 

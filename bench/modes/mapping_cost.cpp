@@ -22,7 +22,7 @@ io::Task<double> MappingCost::measure(const Workload& workload, Arena& arena, Du
   do {
     if (connection_.expired()) throw_if(make_error(Errc::connection_lost));
     for (Extent& buffer : buffers) buffer = arena.take();
-    map_and_unmap(buffers, workload.writes);
+    map_and_unmap(buffers, workload.mix);
     count += mappings_.size();
     co_await io::suspend(*this);
     for (const Extent buffer : buffers) arena.give_back(buffer);
@@ -32,21 +32,22 @@ io::Task<double> MappingCost::measure(const Workload& workload, Arena& arena, Du
       static_cast<double>(count);
 }
 
-void MappingCost::map_and_unmap(std::span<const Extent> buffers, bool writes) {
+void MappingCost::map_and_unmap(std::span<const Extent> buffers, const Mix& mix) {
   mappings_.clear();
-  for (const Extent& buffer : buffers) {
+  for (const Extent& whole : buffers) {
+    const Mix::Part& part = mix.part_for(issued_++);
+    const Extent buffer = whole.first(part.size);
     std::error_code error;
     Mapping* mapping = strategy_->map(
-        {Extents(&buffer, 1), writes ? Direction::peer_reads : Direction::peer_writes}, error);
+        {Extents(&buffer, 1), part.writes ? Direction::peer_reads : Direction::peer_writes}, error);
+    // Once one is mapped, the pin budget only lowers the depth, as it would for calls.
     if (mapping != nullptr) {
-      mappings_.push_back(mapping);
-    } else if (mappings_
-                   .empty()) {  // else the pin budget only lowers the depth, as it would a call's
+      mappings_.emplace_back(mapping, Outcome{.bytes_written = part.writes ? 0 : part.size});
+    } else if (mappings_.empty()) {
       error_ = error;
     }
   }
-  for (Mapping* mapping : mappings_) {
-    const Outcome outcome{.bytes_written = writes ? 0 : buffers.front().size()};
+  for (const auto& [mapping, outcome] : mappings_) {
     if (mapping->unmap(outcome, *this) == Mapping::Fence::pending) ++pending_;
   }
   if (pending_ == 0) queue_->settle_invalidations();  // or unawaited invalidations would pile up

@@ -22,13 +22,14 @@ class MappingCost final : io::Job, Completer {
  private:
   void run() override { task_.resume(); }
   void on_completion(const Completion& completion) override;
-  void map_and_unmap(std::span<const Extent> buffers, bool writes);
+  void map_and_unmap(std::span<const Extent> buffers, const Mix& mix);
 
   io::EventLoop& loop_;
   std::weak_ptr<ProtectionDomain> connection_;  // the next two are valid while this lives
   Strategy* strategy_ = nullptr;
   KeyQueue* queue_ = nullptr;
-  std::vector<Mapping*> mappings_;
+  std::vector<std::pair<Mapping*, Outcome>> mappings_;
+  std::uint32_t issued_ = 0;
   std::size_t pending_ = 0;
   std::error_code error_;
   std::coroutine_handle<> task_;

@@ -1,29 +1,39 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
-#include "keyhole/bench/modes/result.hpp"
-#include "keyhole/bench/modes/target.hpp"
+#include "keyhole/bench/modes/evidence.hpp"
+#include "keyhole/bench/modes/latencies.hpp"
+#include "keyhole/bench/modes/load.hpp"
 
 namespace keyhole::bench {
 
-struct Method {
-  unsigned repetitions = 1;
-  Duration time{};  ///< of each, after a warm-up
-  std::size_t memory = 0;
-  bool server_cpu = false;  ///< whether all other threads of this process are the server's
-  /// Called before each of a contender's repetitions, and before its check. It may throw.
-  std::function<void()> on_step;
+/// One contender's repetitions of one workload. What does I/O throws std::system_error.
+class ContenderRuns {
+ public:
+  ContenderRuns(const Target& target, const RealClient& client, Workload workload,
+                const std::string& contender);
+
+  const std::string& contender() const noexcept { return result_.contender; }
+
+  /// Times it on a new connection, after a warm-up.
+  void repeat(unsigned round, Arena& arena, Duration time);
+  /// Untimed, and after a repetition: checks its data and measures its exposure.
+  void check(Arena& arena);
+
+  /// `server_cpu` is whether all other threads of this process are the server's.
+  Result result(bool server_cpu) const;
+
+ private:
+  const Target* target_;
+  Workload workload_;
+  Url url_;
+  Result result_;
+  std::vector<double> mapping_costs_;
+  Latencies latencies_;
+  double client_cpu_ = 0;
+  double process_cpu_ = 0;
 };
-
-/// The URL under which a contender runs: a strategy, "auto", "inline" or "tcp".
-Url url_for(const Target& target, const Workload& workload, const std::string& contender);
-
-/// Times the contenders in turn, each repetition on a new connection. Then, untimed, it checks each
-/// one's data and measures its exposure.
-Comparison compare(const Target& target, const Workload& workload,
-                   const std::vector<std::string>& contenders, const Method& method);
 
 }  // namespace keyhole::bench

@@ -7,15 +7,15 @@
 
 namespace keyhole::bench {
 
-std::string as_table(const Report& report);
+/// A summary that ends with the verdict.
+std::string as_text(const Report& report);
+/// The same, with every column for every workload.
+std::string as_detailed_text(const Report& report);
 std::string as_json(const Report& report);
 std::string as_csv(const Report& report);
-/// Cost against exposure, for up to three of the workloads.
+/// Cost against exposure, with a panel for each workload.
 std::string as_svg(const Report& report);
-/// One page that needs nothing else.
+/// One page that needs nothing else, and that starts and ends with the verdict.
 std::string as_html(const Report& report);
-
-/// For text within HTML or SVG.
-std::string escaped(std::string_view text);
 
 }  // namespace keyhole::bench

@@ -1,23 +1,32 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "keyhole/bench/modes/decision.hpp"
 #include "keyhole/bench/modes/ledger.hpp"
 #include "keyhole/bench/modes/workload.hpp"
 #include "keyhole/rpcrdma/rpc/connection_info.hpp"
 
 namespace keyhole::bench {
 
+/// Whether the contender puts payloads in chunks, which the baselines do not.
+inline bool uses_keys(const std::string& contender) {
+  return contender != "inline" && contender != "tcp";
+}
+
 /// One strategy, or one baseline, under one workload. Times are in microseconds.
 struct Result {
   std::string contender;
   rpc::ConnectionInfo connection;
+  std::optional<Safety>
+      auto_safety;  ///< for `auto` and its variants: the level that it was allowed
 
-  double iops = 0;                  ///< the median of the repetitions
-  double spread = 0;                ///< their interquartile range, as a fraction of that
-  std::vector<double> repetitions;  ///< IOPS, round by round, so that contenders can be paired
+  double iops = 0;    ///< the median of the repetitions
+  double spread = 0;  ///< their interquartile range, as a fraction of that
+  Series rates;       ///< IOPS, round by round, so that contenders can be paired
   double p50 = 0;
   double p99 = 0;
   double p999 = 0;
@@ -32,13 +41,25 @@ struct Result {
 
   Ledger::Peaks exposure;
 
-  /// Whether the contender puts payloads in chunks, which the baselines do not.
-  bool uses_keys() const noexcept { return contender != "inline" && contender != "tcp"; }
+  bool uses_keys() const { return bench::uses_keys(contender); }
 };
 
 struct Comparison {
+  /// The workload's part in the verdict.
+  enum class Role : std::uint8_t {
+    decides,
+    small,  ///< a real client sends it inline
+    other,  ///< as with a pinning that is not the client's
+  };
+
   Workload workload;
+  Role role = Role::decides;
   std::vector<Result> results;
+
+  const Result* find(const std::string& contender) const {
+    const auto found = std::ranges::find(results, contender, &Result::contender);
+    return found != results.end() ? &*found : nullptr;
+  }
 };
 
 struct Report {
@@ -46,6 +67,9 @@ struct Report {
   std::string method;
   std::string caveat;  ///< for a software fabric
   std::vector<Comparison> comparisons;
+  unsigned rounds = 0;
+  std::optional<std::chrono::seconds> time_limit;  ///< nothing if the user fixed the rounds
+  Decision decision;
 };
 
 }  // namespace keyhole::bench

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "keyhole/bench/modes/mix.hpp"
 #include "keyhole/registration/capabilities.hpp"
 #include "keyhole/registration/memory.hpp"
 
@@ -19,8 +20,7 @@ const char* to_string(Buffers buffers) noexcept;
 
 /// Random I/O on a cached file.
 struct Workload {
-  std::size_t size = 4 * KiB;
-  bool writes = false;
+  Mix mix{4 * KiB, false};
   unsigned depth = 32;
   Buffers buffers = Buffers::many;
   Pinning pinning = Pinning::pinned;
@@ -30,6 +30,10 @@ struct Workload {
   friend bool operator==(const Workload&, const Workload&) = default;
 };
 
+/// "4 KiB reads", "70% 4 KiB reads + 30% 1 MiB writes".
+std::string describe(const Mix& mix);
+/// All but its mix.
+std::string conditions_of(const Workload& workload);
 std::string describe(const Workload& workload);
 /// "512 B", "4 KiB", "1.5 MiB".
 std::string size_text(double bytes);
@@ -38,6 +42,7 @@ std::string size_text(double bytes);
 struct Selection {
   std::vector<std::size_t> sizes;
   std::vector<bool> writes;
+  std::vector<Mix> mixes;  ///< in place of the two above
   std::vector<unsigned> depths;
   std::vector<Buffers> buffers;
   std::vector<Pinning> pinnings;
@@ -49,8 +54,9 @@ struct Selection {
 };
 
 /// Every combination of the selection or, if that is empty, a tour that varies each thing in turn.
-/// `pinnings` are those that work, best first. Depths are lowered to fit into `memory`.
-std::vector<Workload> workloads_for(const Selection& selection,
+/// What is not varied is as in `usual`. `pinnings` are those that work. Depths are lowered to fit
+/// into `memory`.
+std::vector<Workload> workloads_for(const Selection& selection, const Workload& usual,
                                     const std::vector<Pinning>& pinnings, std::size_t memory);
 
 }  // namespace keyhole::bench

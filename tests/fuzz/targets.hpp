@@ -20,6 +20,7 @@ void nfs_results(xdr::Bytes input);
 void url(xdr::Bytes input);
 void universal_address(xdr::Bytes input);
 void exports(xdr::Bytes input);
+void mix(xdr::Bytes input);
 
 struct Target {
   std::string_view name;
@@ -38,6 +39,7 @@ inline constexpr std::array targets = std::to_array<Target>({
     {"url", url},
     {"universal-address", universal_address},
     {"exports", exports},
+    {"mix", mix},
 });
 
 inline void require(bool holds, const char* promise) {

@@ -1,4 +1,5 @@
 #include "fuzz/targets.hpp"
+#include "keyhole/bench/modes/mix.hpp"
 #include "keyhole/client/core/mount_options.hpp"
 #include "keyhole/client/net/rpcbind.hpp"
 #include "keyhole/client/url.hpp"
@@ -66,6 +67,19 @@ void exports(xdr::Bytes input) {
       }
     }
   });
+}
+
+void mix(xdr::Bytes input) {
+  using bench::Mix;
+  std::optional<Mix> parsed;
+  try_to([&] { parsed = Mix::parse(as_text(input)); });
+  if (!parsed) return;
+  require(Mix::parse(to_string(*parsed)) == *parsed, "a mix can be written as it was read");
+  require(parsed->parts().size() <= Mix::most_parts, "a mix has few parts");
+  for (std::uint32_t number = 0; number < 64; ++number) {
+    const std::size_t size = parsed->part_for(number).size;
+    require(size >= Mix::smallest_size && size <= Mix::largest_size, "each I/O has a valid size");
+  }
 }
 
 }  // namespace keyhole::test::fuzz

@@ -39,6 +39,7 @@ END
   run -0 in_guest "keyhole-bench modes --address $RXE_IP --strategy frwr,auto --buffers one" \
     "--depth 4 --repeat 1 --json 2>/dev/null"
   json_holds '.device == "rxe0" and .rows[0].excess_bytes > 0 and .rows[1].excess_bytes == 0' <<<"$output"
+  json_holds '.verdict | .levels.strict.strategy == "auto" and .others[0].safety == "none"' <<<"$output"
 }
 
 @test "the doctor tells the two devices apart" {
