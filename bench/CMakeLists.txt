@@ -1,4 +1,5 @@
 keyhole_library(bench
+  audit/conclusion.cpp
   modes/chart.cpp
   modes/columns.cpp
   modes/contenders.cpp

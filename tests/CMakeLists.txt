@@ -23,6 +23,7 @@ endfunction()
 
 keyhole_test(unit-tests
   bench/audit_test.cpp
+  bench/conclusion_test.cpp
   bench/ledger_test.cpp
   bench/modes_test.cpp
   bench/verdict_test.cpp

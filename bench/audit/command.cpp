@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "keyhole/bench/audit/conclusion.hpp"
 #include "keyhole/bench/commands.hpp"
+#include "keyhole/bench/prose.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/registration/strategies/auto/plan.hpp"
 #include "keyhole/registration/strategy_registry.hpp"
@@ -37,7 +39,9 @@ std::vector<StrategyType> strategies_to_audit(const CommonFlags& flags,
 
 void print_json(const Site& site, const Capabilities& device,
                 const std::vector<Finding>& findings) {
-  nlohmann::ordered_json json{{"fabric", to_string(site.fabric)}, {"device", device.device}};
+  nlohmann::ordered_json json{{"fabric", to_string(site.fabric)},
+                              {"device", device.device},
+                              {"conclusion", conclusion_of(device.device, findings)}};
   for (const Finding& finding : findings) {
     json["rows"].push_back({{"strategy", finding.strategy},
                             {"attempt", to_string(finding.attempt)},
@@ -48,6 +52,7 @@ void print_json(const Site& site, const Capabilities& device,
 }
 
 void print_table(const Capabilities& device, const std::vector<Finding>& findings) {
+  std::cout << wrapped(conclusion_of(device.device, findings)) << '\n';
   std::cout << fmt::format("What a server can reach on {}, as claimed/observed:\n\n{:<12}",
                            device.device, "");
   for (const Attempt attempt : all_attempts)

@@ -34,7 +34,14 @@ END
 
 @test "its table shows the claim beside what happened" {
   run -0 keyhole-bench audit --fabric iwarp --strategy frmr
-  [[ ${lines[2]} =~ ^frwr\ +open/open(\ +closed/closed){6}\ *$ ]]
+  [[ ${lines[-1]} =~ ^frwr\ +open/open(\ +closed/closed){6}\ *$ ]]
+}
+
+@test "it leads with its conclusion" {
+  run -0 keyhole-bench audit --fabric loop --strategy mw,fmr,frwr,allphysical
+  [[ ${lines[0]} == "The audit passed on loop: "* ]]
+  [[ $output == *"Under mw and frwr, the server reached only"*"Under fmr, "*"Under allphysical, "*"nothing to do"* ]]
+  keyhole-bench audit --fabric loop --strategy frwr --json | json_holds '.conclusion[0] | test("passed")'
 }
 
 @test "a missing device or a wrong address is one line with the remedy" {
