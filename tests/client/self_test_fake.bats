@@ -37,12 +37,10 @@ agrees() {
       select($found.features[.key].advertised != .value.advertised).key)' "$1" 2>&1)
 }
 
-# finds PROFILE UNTRIED...: the self-test finds what the profile says of all other features. Every
-# step passes, except that a device which checks the key of an empty Write may refuse Keyhole's.
+# finds PROFILE UNTRIED...: every step passes, and all other features are as the profile says.
 finds() {
-  report_on "$PROFILES/$1.json" >"$1.json" || true
-  json_holds '.devices[0] | (.features.empty_write_key_0.works | not) as $checks | .ports[0].steps |
-    length > 20 and all(.result != "failed" or ($checks and .step == "empty-write"))' <"$1.json"
+  report_on "$PROFILES/$1.json" >"$1.json"
+  json_holds '.devices[0].ports[0].steps | length > 20 and all(.result != "failed")' <"$1.json"
   agrees "$1.json" "$PROFILES/$1.json"
   json_holds --args '[.devices[0].features | to_entries[] | select(.value.works == null).key] ==
     $ARGS.positional' "${@:2}" <"$1.json"

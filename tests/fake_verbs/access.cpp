@@ -74,7 +74,8 @@ std::optional<Grant> access_remotely(const QueuePair& responder, std::uint32_t k
                                      unsigned right) {
   const Features& features = responder.device().profile.features;
   Grant grant;
-  if (range.length == 0 && features.empty_write_key_0.works) return grant;
+  // The drivers' own empty transfers have arbitrary keys, so only key 0 is in doubt.
+  if (range.length == 0 && (key != 0 || features.empty_write_key_0.works)) return grant;
   Region* region = find_region(responder.domain, key);
   if (region != nullptr && !region->allows(right)) return std::nullopt;
   if (const Window* const window = find_bound_window(responder, key)) {

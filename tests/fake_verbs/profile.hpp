@@ -25,7 +25,7 @@ struct Features {
   Feature send_with_invalidate;
   Feature invalidation_report;
   Feature shared_receive_queue;
-  Feature empty_write_key_0;  ///< without it, the key of an empty Read or Write is checked
+  Feature empty_write_key_0;  ///< without it, an empty Read or Write needs any other key
   Feature on_demand_paging;
   Feature implicit_on_demand_paging;
   Feature prefetch;

@@ -29,7 +29,7 @@ struct WorkRequest {
 /// An RDMA Write of no bytes. Its key is not to be checked, but cxgb4 and irdma avoid key 0 in
 /// their own empty transfers, so their firmware may well refuse that one.
 inline constexpr WorkRequest empty_write{.operation = WorkRequest::Operation::write,
-                                         .remote = {.key = RemoteKey{1}}};
+                                         .remote = {.key = RemoteKey{1}, .address = 1}};
 
 /// Linux's siw can miss a first FPDU that arrives right behind its MPA reply, until another comes.
 /// So on iWARP, the initiator posts an empty Write if it hears nothing for this long.

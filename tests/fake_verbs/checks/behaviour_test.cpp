@@ -174,7 +174,7 @@ TEST_F(Keys, IrdmaBindsAType2WindowAsType1) {
   EXPECT_EQ(link.client.completion().status, IBV_WC_MW_BIND_ERR);
 }
 
-TEST_F(Keys, IrdmaChecksTheKeyOfAnEmptyWrite) {
+TEST_F(Keys, IrdmaRefusesAnEmptyWriteWithKey0) {
   const Connection link(use("irdma-roce"));
   link.client.write({}, remote(*link.server.memory));
   link.client.write({}, {});
