@@ -74,8 +74,8 @@ Window::Window(ProtectionDomain& domain, WindowType type, std::error_code& error
     : RevocableKey(domain, type == WindowType::wide ? KeyKind::wide_window : KeyKind::narrow_window,
                    error) {}
 
-RemoteSlice Window::bind(KeyQueue& queue, const Region& parent, Extent extent, Access access,
-                         Completer* completer) {
+[[gnu::flatten]] RemoteSlice Window::bind(KeyQueue& queue, const Region& parent, Extent extent,
+                                          Access access, Completer* completer) {
   if (!parent || extent.empty()) throw std::logic_error("a window needs memory to be bound to");
   return open(queue,
               {.operation = KeyRequest::Operation::bind,

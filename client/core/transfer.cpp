@@ -97,7 +97,7 @@ void Transfer::on_end(Piece& piece, std::error_code error) {
   context_.pieces.give_back(piece);
   --in_flight_;
   if (error && !error_) error_ = error;
-  fill_pipeline();
+  if (next_ < end_) fill_pipeline();
   if (in_flight_ == 0) task_.resume();
 }
 

@@ -28,7 +28,7 @@ RegionCache::Reference RegionCache::acquire(Extent extent, Access transient_acce
   return reference;
 }
 
-RegionCache::Entry* RegionCache::entry_for(Extent extent) {
+inline RegionCache::Entry* RegionCache::entry_for(Extent extent) {
   const bool exact = grain_ == Granularity::exact_extent;
   const auto cached = std::ranges::find_if(entries_, [&](const Entry& entry) {
     return exact ? identical(entry.range, extent) : contains(entry.range, extent);
@@ -37,9 +37,12 @@ RegionCache::Entry* RegionCache::entry_for(Extent extent) {
     entries_.splice(entries_.begin(), entries_, cached);
     return &*cached;
   }
+  return add_entry(extent);
+}
 
+RegionCache::Entry* RegionCache::add_entry(Extent extent) {
   std::optional<Extent> range = registry_.find(extent);
-  if (range && exact) range = extent;
+  if (range && grain_ == Granularity::exact_extent) range = extent;
   if (!range || !make_room(*range)) return nullptr;
 
   std::error_code error;

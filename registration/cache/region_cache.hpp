@@ -58,6 +58,7 @@ class RegionCache : NonMovable {
 
  private:
   Entry* entry_for(Extent extent);
+  Entry* add_entry(Extent extent);
   bool make_room(Extent range);
   void forget(Extent range);
   void release_idle();

@@ -19,7 +19,7 @@ inline std::uint32_t hash_of(Extent extent) noexcept {
 }
 
 /// Appends `extent` to `runs`, unless it is empty, joining it to the last run if they touch.
-inline void append_run(std::vector<Extent>& runs, Extent extent) {
+[[gnu::always_inline]] inline void append_run(std::vector<Extent>& runs, Extent extent) {
   if (extent.empty()) return;
   if (!runs.empty() && runs.back().data() + runs.back().size() == extent.data()) {
     runs.back() = {runs.back().data(), runs.back().size() + extent.size()};

@@ -11,6 +11,8 @@
 #include <new>
 #include <utility>
 
+#include "keyhole/registration/non_movable.hpp"
+
 namespace keyhole::io {
 namespace {
 
@@ -22,30 +24,24 @@ struct FreeBlock {
   FreeBlock* next;
 };
 
+// It has no destructor, so that using it takes no check of whether it has been constructed.
 struct Cache {
   struct List {
     FreeBlock* first = nullptr;
-    std::size_t length = 0;
+    std::size_t room = 0;  // none before and after the life of the thread's CacheLifetime
   };
-
-  ~Cache() {
-    for (std::size_t index = 0; index < size_classes; ++index) {
-      while (lists[index].first != nullptr) ::operator delete(pop(index));
-      lists[index].length = most_per_class;  // later thread-exit code must not refill it
-    }
-  }
 
   void* pop(std::size_t index) noexcept {
     List& list = lists[index];
     ASAN_UNPOISON_MEMORY_REGION(list.first, (index + 1) * granule);
-    --list.length;
+    ++list.room;
     return std::exchange(list.first, list.first->next);
   }
 
   void push(std::size_t index, void* block) noexcept {
     List& list = lists[index];
     list.first = new (block) FreeBlock{list.first};
-    ++list.length;
+    --list.room;
     // The link stays readable, for the leak checker to follow.
     ASAN_POISON_MEMORY_REGION(list.first + 1, ((index + 1) * granule) - sizeof(FreeBlock));
   }
@@ -53,7 +49,24 @@ struct Cache {
   std::array<List, size_classes> lists;
 };
 
-thread_local Cache cache;
+constinit thread_local Cache cache;
+
+struct CacheLifetime : NonMovable {
+  CacheLifetime() noexcept {
+    for (Cache::List& list : cache.lists) list.room = most_per_class;
+  }
+  ~CacheLifetime() {
+    for (std::size_t index = 0; index < size_classes; ++index) {
+      while (cache.lists[index].first != nullptr) ::operator delete(cache.pop(index));
+      cache.lists[index].room = 0;
+    }
+  }
+};
+
+[[gnu::noinline]] void free_without_room(void* block) noexcept {
+  static thread_local const CacheLifetime lifetime;
+  ::operator delete(block);
+}
 
 }  // namespace
 
@@ -66,10 +79,10 @@ void* allocate_block(std::size_t size) {
 
 void free_block(void* block, std::size_t size) noexcept {
   const std::size_t index = size / granule;
-  if (index < size_classes && cache.lists[index].length < most_per_class) {
+  if (index < size_classes && cache.lists[index].room > 0) {
     cache.push(index, block);
   } else {
-    ::operator delete(block);
+    free_without_room(block);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <boost/pfr/core.hpp>
@@ -30,22 +31,66 @@ namespace keyhole::xdr {
 template <class T>
 struct Codec;
 
+namespace detail {
+
+template <class T>
+concept FixedSize = Codec<T>::fixed_size != 0;
+
+/// The size of values that consist of numbers alone, or else 0.
+template <class... T>
+constexpr std::size_t fixed_size_of() {
+  if constexpr ((FixedSize<T> && ...)) return (Codec<T>::fixed_size + ... + 0);
+  return 0;
+}
+
+template <class T, std::size_t... index>
+constexpr std::size_t fixed_size_of_fields(std::index_sequence<index...> /*fields*/) {
+  return fixed_size_of<boost::pfr::tuple_element_t<index, T>...>();
+}
+
+/// For a message that ends among the values.
+template <class... T>
+[[gnu::noinline, gnu::cold]] void decode_truncated(Reader in, T&... values) {
+  (Codec<T>::decode(in, values), ...);
+}
+
+}  // namespace detail
+
 // encode() and decode() work on a copy of the cursor, with every callee inlined. The copy stays in
-// registers, whereas the original could be aliased by any byte that is stored.
+// registers, whereas the original could be aliased by any byte that is stored. Several numbers in a
+// row get a cursor of their exact size, whose checks the compiler can drop.
 
 /// `out` is a Writer or a Sizer.
 template <class Out, class... T>
 [[gnu::flatten]] void encode(Out& out, const T&... values) {
-  Out cursor = out;
-  (Codec<T>::encode(cursor, values), ...);
-  out = cursor;
+  constexpr std::size_t size = detail::fixed_size_of<T...>();
+  if constexpr (std::is_same_v<Out, Writer> && size > sizeof(std::uint64_t)) {
+    const Extent room = out.reserve(size);
+    if (room.empty()) return;
+    Writer cursor(room.first<size>());
+    (Codec<T>::encode(cursor, values), ...);
+  } else {
+    Out cursor = out;
+    (Codec<T>::encode(cursor, values), ...);
+    out = cursor;
+  }
 }
 
 template <class... T>
 [[gnu::flatten]] void decode(Reader& in, T&... values) {
-  Reader cursor = in;
-  (Codec<T>::decode(cursor, values), ...);
-  in = cursor;
+  constexpr std::size_t size = detail::fixed_size_of<T...>();
+  if constexpr (size > sizeof(std::uint64_t)) {
+    if (in.rest().size() < size) {
+      detail::decode_truncated(in, values...);
+      return in.fail();
+    }
+    Reader cursor(in.fixed_opaque(size).template first<size>());
+    (Codec<T>::decode(cursor, values), ...);
+  } else {
+    Reader cursor = in;
+    (Codec<T>::decode(cursor, values), ...);
+    in = cursor;
+  }
 }
 
 template <class T>
@@ -76,6 +121,16 @@ struct Codec {
   static_assert(std::is_class_v<T> || std::is_same_v<T, bool> ||
                     sizeof(T) == sizeof(std::uint32_t) || sizeof(T) == sizeof(std::uint64_t),
                 "XDR's numbers have 32 or 64 bits");
+
+  // A boolean does not count, since it can be invalid.
+  static constexpr std::size_t fixed_size = [] {
+    if constexpr (std::is_class_v<T>) {
+      return detail::fixed_size_of_fields<T>(
+          std::make_index_sequence<boost::pfr::tuple_size_v<T>>());
+    } else {
+      return std::is_same_v<T, bool> ? 0 : sizeof(T);
+    }
+  }();
 
   template <class Out>
   static void encode(Out& out, const T& value) {

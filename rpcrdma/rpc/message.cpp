@@ -113,8 +113,8 @@ std::size_t call_header_size(const Credential& credential) noexcept {
          credential.encoded().size();
 }
 
-void encode_call_header(xdr::Writer& out, Xid xid, Procedure procedure,
-                        const Credential& credential) noexcept {
+[[gnu::flatten]] void encode_call_header(xdr::Writer& out, Xid xid, Procedure procedure,
+                                         const Credential& credential) noexcept {
   xdr::encode(out, xid, MessageType::call, rpc_version, procedure);
   out.fixed_opaque(credential.encoded());
 }
@@ -157,9 +157,10 @@ void encode_rejection(xdr::Writer& out, Xid xid, Rejection rejection,
 std::error_code decode_reply_header(xdr::Reader& in, Xid expected, RejectionDetail* detail) {
   RejectionDetail unwanted;
   if (detail == nullptr) detail = &unwanted;
-  const auto xid = xdr::decode<Xid>(in);
-  const auto type = xdr::decode<MessageType>(in);
-  const auto status = xdr::decode<ReplyStatus>(in);
+  Xid xid{};
+  MessageType type{};
+  ReplyStatus status{};
+  xdr::decode(in, xid, type, status);
   if (xid != expected || type != MessageType::reply) return malformed_reply();
   if (status == ReplyStatus::denied) return decode_denial(in, *detail);
 

@@ -19,22 +19,25 @@ void add_runs(ExposedChunk& chunk, Extents extents) {
   for (const Extent extent : extents) append_run(chunk.runs(), extent);
 }
 
+inline void offer(const ExposedChunk& exposed, Chunk& chunk) {
+  for (const RemoteSlice& segment : exposed.segments()) chunk.push_back(segment);
+}
+
 }  // namespace
 
 std::error_code OutgoingCall::expose(const RequesterResources& resources) {
+  std::error_code error;
   try {
     if (!std::exchange(planned_, true)) plan(resources);
     resources.strategy.on_use();
-    for (ExposedChunk* chunk : chunks()) {
-      if (!chunk->wanted()) continue;
-      const std::error_code error =
-          chunk->open(resources.strategy.get(), resources.scratch, resources.calls.counters());
-      if (error) return error;
-    }
+    for_each_chunk([&](ExposedChunk& chunk) {
+      if (!error)
+        error = chunk.open(resources.strategy.get(), resources.scratch, resources.calls.counters());
+    });
   } catch (const std::system_error& failure) {
-    return failure.code();
+    error = failure.code();
   }
-  return {};
+  return error;
 }
 
 void OutgoingCall::plan(const RequesterResources& resources) {
@@ -75,11 +78,11 @@ void OutgoingCall::encode(const RequesterResources& resources, Header& header,
   for (const RemoteSlice& segment : read_.segments())
     header.read_list.push_back({position, segment});
   if (plan_.write_chunk) {
-    header.add_write_chunk().assign(write_.segments().begin(), write_.segments().end());
+    offer(write_, header.add_write_chunk());
     ++counters.write_chunks;
   }
   if (plan_.reply_chunk) {
-    header.add_reply_chunk().assign(reply_.segments().begin(), reply_.segments().end());
+    offer(reply_, header.add_reply_chunk());
     ++counters.reply_chunks;
   }
   counters.segments +=
@@ -118,17 +121,15 @@ bool OutgoingCall::accept_reply(const Header& header, xdr::Bytes body) {
 
 int OutgoingCall::withdraw(std::optional<RemoteKey> invalidated, Completer& fenced) {
   int pending = 0;
-  for (ExposedChunk* chunk : chunks()) {
-    if (chunk->wanted() && chunk->close(invalidated, fenced) == Mapping::Fence::pending) ++pending;
-  }
+  for_each_chunk([&](ExposedChunk& chunk) {
+    if (chunk.close(invalidated, fenced) == Mapping::Fence::pending) ++pending;
+  });
   return pending;
 }
 
 void OutgoingCall::end(const RequesterResources& resources) {
   const std::optional placed = payload_placed_ ? std::optional(write_.written()) : std::nullopt;
-  for (ExposedChunk* chunk : chunks()) {
-    if (chunk->wanted()) chunk->finish(resources.calls.counters());
-  }
+  for_each_chunk([&](ExposedChunk& chunk) { chunk.finish(resources.calls.counters()); });
   if (error_) {
     resources.calls.fail(*call_, error_);
     error_.clear();

@@ -49,7 +49,12 @@ class OutgoingCall : NonMovable {
 
  private:
   void plan(const RequesterResources& resources);
-  std::array<ExposedChunk*, 3> chunks() noexcept { return {&read_, &write_, &reply_}; }
+  template <class Visit>
+  void for_each_chunk(const Visit& visit) {
+    if (read_.wanted()) visit(read_);
+    if (write_.wanted()) visit(write_);
+    if (reply_.wanted()) visit(reply_);
+  }
 
   rpc::Call* call_ = nullptr;
   bool planned_ = false;

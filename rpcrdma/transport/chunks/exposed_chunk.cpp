@@ -26,10 +26,6 @@ std::error_code ExposedChunk::open(Strategy& strategy, ScratchPool& scratch, Cou
   return error;
 }
 
-bool ExposedChunk::has_key(RemoteKey key) const noexcept {
-  return std::ranges::count(segments(), key, &RemoteSlice::key) != 0;
-}
-
 bool ExposedChunk::covers(RemoteSlice slice) const noexcept {
   return std::ranges::any_of(segments(), [&](const RemoteSlice& segment) {
     return segment.key == slice.key && slice.length <= segment.length &&
@@ -37,17 +33,14 @@ bool ExposedChunk::covers(RemoteSlice slice) const noexcept {
   });
 }
 
-bool ExposedChunk::accept_echo(const Chunk* echo) noexcept {
-  written_ = 0;
-  // RFC 8166 has an unused chunk come back with zero lengths, and RFC 8267 with no segments.
-  if (echo == nullptr || echo->empty()) return true;
+bool ExposedChunk::accept_lengths(const Chunk& echo) noexcept {
   const std::span<const RemoteSlice> offered = segments();
-  if (echo->size() > offered.size()) return false;
+  if (echo.size() > offered.size()) return false;
 
   std::size_t total = 0;
   bool ended = false;
-  for (std::size_t index = 0; index < echo->size(); ++index) {
-    const std::uint32_t length = (*echo)[index].length;
+  for (std::size_t index = 0; index < echo.size(); ++index) {
+    const std::uint32_t length = echo[index].length;
     if (length > offered[index].length || (ended && length != 0)) return false;
     ended = length < offered[index].length;
     total += length;
@@ -56,19 +49,10 @@ bool ExposedChunk::accept_echo(const Chunk* echo) noexcept {
   return true;
 }
 
-Mapping::Fence ExposedChunk::close(std::optional<RemoteKey> invalidated, Completer& fenced) {
-  if (mapping_ == nullptr) return Mapping::Fence::passed;
-  return std::exchange(mapping_, nullptr)->unmap({written_, invalidated}, fenced);
-}
-
-void ExposedChunk::finish(Counters& counters) {
-  if (!copy_run_.empty()) {
-    copy_from_peer(copy_run_.first(written_), runs_, counters);
-    copy_ = {};
-    copy_run_ = {};
-  }
-  runs_.clear();
-  written_ = 0;
+void ExposedChunk::copy_back(Counters& counters) {
+  copy_from_peer(copy_run_.first(written_), runs_, counters);
+  copy_ = {};
+  copy_run_ = {};
 }
 
 }  // namespace keyhole::transport

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -27,21 +28,37 @@ class ExposedChunk : NonMovable {
   std::span<const RemoteSlice> segments() const noexcept {
     return mapping_ != nullptr ? mapping_->segments() : std::span<const RemoteSlice>();
   }
-  bool has_key(RemoteKey key) const noexcept;
+  bool has_key(RemoteKey key) const noexcept {
+    return std::ranges::count(segments(), key, &RemoteSlice::key) != 0;
+  }
   /// Whether all of `slice` lies in one of its segments.
   bool covers(RemoteSlice slice) const noexcept;
 
   /// Checks the chunk as the reply returns it, and notes how many bytes the server says it wrote.
   /// `echo` is null if the reply left the chunk out.
-  bool accept_echo(const Chunk* echo) noexcept;
+  bool accept_echo(const Chunk* echo) noexcept {
+    written_ = 0;
+    // RFC 8166 has an unused chunk come back with zero lengths, and RFC 8267 with no segments.
+    return echo == nullptr || echo->empty() || accept_lengths(*echo);
+  }
   std::size_t written() const noexcept { return written_; }
 
-  Mapping::Fence close(std::optional<RemoteKey> invalidated, Completer& fenced);
+  Mapping::Fence close(std::optional<RemoteKey> invalidated, Completer& fenced) {
+    if (mapping_ == nullptr) return Mapping::Fence::passed;
+    return std::exchange(mapping_, nullptr)->unmap({written_, invalidated}, fenced);
+  }
 
   /// After the fence: copies written bytes back from any scratch copy, and forgets the runs.
-  void finish(Counters& counters);
+  void finish(Counters& counters) {
+    if (!copy_run_.empty()) copy_back(counters);
+    runs_.clear();
+    written_ = 0;
+  }
 
  private:
+  bool accept_lengths(const Chunk& echo) noexcept;
+  void copy_back(Counters& counters);
+
   Direction direction_;
   std::vector<Extent> runs_;
   Scratch copy_;

@@ -7,24 +7,6 @@ namespace {
 constexpr std::size_t chunk_error_size = 20;
 }
 
-Chunk& Header::add_write_chunk() noexcept {
-  Chunk& chunk = writes_[write_count_++];
-  chunk.clear();
-  return chunk;
-}
-
-Chunk& Header::add_reply_chunk() noexcept {
-  has_reply_ = true;
-  reply_.clear();
-  return reply_;
-}
-
-void Header::clear_chunks() noexcept {
-  read_list.clear();
-  write_count_ = 0;
-  has_reply_ = false;
-}
-
 template <class Out>
 void Header::write_to(Out& out) const noexcept {
   xdr::encode(out, xid, version, credits, type);
@@ -52,7 +34,14 @@ void Header::write_to(Out& out) const noexcept {
   out = cursor;
 }
 
-Header::Verdict Header::decode(xdr::Reader& in) {
+[[gnu::flatten]] Header::Verdict Header::decode(xdr::Reader& in) {
+  xdr::Reader cursor = in;
+  const Verdict verdict = read_from(cursor);
+  in = cursor;
+  return verdict;
+}
+
+inline Header::Verdict Header::read_from(xdr::Reader& in) {
   const std::size_t length = in.rest().size();
   clear_chunks();
   xdr::decode(in, xid, version, credits, type);
@@ -75,7 +64,7 @@ Header::Verdict Header::decode(xdr::Reader& in) {
   return in.ok() ? Verdict::good : Verdict::malformed;
 }
 
-void Header::decode_chunks(xdr::Reader& in) {
+inline void Header::decode_chunks(xdr::Reader& in) {
   while (in.boolean()) xdr::decode(in, read_list.emplace_back());
   while (in.boolean()) {
     if (write_count_ == max_write_chunks) return in.fail();

@@ -63,14 +63,26 @@ class Header {
     return std::span(writes_).first(write_count_);
   }
   /// There must be fewer than max_write_chunks.
-  Chunk& add_write_chunk() noexcept;
+  Chunk& add_write_chunk() noexcept {
+    Chunk& chunk = writes_[write_count_++];
+    chunk.clear();
+    return chunk;
+  }
 
   /// Null if there is none.
   Chunk* reply_chunk() noexcept { return has_reply_ ? &reply_ : nullptr; }
   const Chunk* reply_chunk() const noexcept { return has_reply_ ? &reply_ : nullptr; }
-  Chunk& add_reply_chunk() noexcept;
+  Chunk& add_reply_chunk() noexcept {
+    has_reply_ = true;
+    reply_.clear();
+    return reply_;
+  }
 
-  void clear_chunks() noexcept;
+  void clear_chunks() noexcept {
+    read_list.clear();
+    write_count_ = 0;
+    has_reply_ = false;
+  }
 
   std::size_t size() const noexcept;
   void encode(xdr::Writer& out) const noexcept;
@@ -80,6 +92,7 @@ class Header {
  private:
   template <class Out>
   void write_to(Out& out) const noexcept;
+  Verdict read_from(xdr::Reader& in);
   void decode_chunks(xdr::Reader& in);
 
   std::array<Chunk, max_write_chunks> writes_;
