@@ -36,6 +36,10 @@ Transfer::Kind kind_of(Durability durability) {
                                           : Transfer::Kind::unstable_write;
 }
 
+[[noreturn, gnu::noinline]] void throw_unmounted() {
+  throw std::system_error(explain(errno_error(ENOTCONN), "the client must be mounted first"));
+}
+
 // A strategy switch that a Task can await.
 struct StrategySwitch {
   void start(std::coroutine_handle<> task, io::OperationId operation) {
@@ -74,7 +78,7 @@ Backend& Session::State::writable() {
 
 Backend& Session::State::mounted() {
   connections.nfs();
-  if (!root) throw_if(explain(errno_error(ENOTCONN), "the client must be mounted first"));
+  if (!root) throw_unmounted();
   return *backend;
 }
 

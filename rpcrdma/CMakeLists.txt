@@ -78,6 +78,7 @@ if(KEYHOLE_VERBS)
     fabric/verbs/async_events.cpp
     fabric/verbs/binding.cpp
     fabric/verbs/completion_queue.cpp
+    fabric/verbs/context_reference.cpp
     fabric/verbs/device.cpp
     fabric/verbs/device_channel.cpp
     fabric/verbs/domain.cpp

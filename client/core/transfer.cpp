@@ -33,12 +33,7 @@ void Transfer::start(std::coroutine_handle<> task, io::OperationId operation) {
   fill_pipeline();
 }
 
-std::size_t Transfer::result() const {
-  throw_if(error_);
-  return end_;
-}
-
-void Transfer::fill_pipeline() {
+[[gnu::flatten]] void Transfer::fill_pipeline() {
   while (!error_ && next_ < end_ && in_flight_ < pipeline_depth) {
     ++in_flight_;
     next_ += submit(context_.pieces.take(), next_, std::min(end_ - next_, context_.piece_size));
@@ -80,7 +75,7 @@ void Transfer::on_reply(Piece& piece, rpc::Reply& reply) {
   submit(piece, reached, piece.length_ - result.moved);
 }
 
-std::error_code Transfer::note_result(const Piece& piece, const Backend::IoResult& result) {
+inline std::error_code Transfer::note_result(const Piece& piece, const Backend::IoResult& result) {
   if (result.moved > piece.length_) return malformed_results();
   if (result.end_of_file) end_ = std::min(end_, piece.start_ + result.moved);
   if (!result.unstable_under) return {};

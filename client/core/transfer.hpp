@@ -4,6 +4,7 @@
 
 #include "keyhole/client/core/backend.hpp"
 #include "keyhole/client/file.hpp"
+#include "keyhole/registration/error.hpp"
 #include "keyhole/registration/util/recycler.hpp"
 #include "keyhole/rpcrdma/rpc/client.hpp"
 
@@ -45,7 +46,10 @@ class Transfer : NonMovable {
   void start(std::coroutine_handle<> task, io::OperationId operation);
 
   /// The bytes moved, which for a read are fewer only at the end of the file. Throws on failure.
-  std::size_t result() const;
+  std::size_t result() const {
+    throw_if(error_);
+    return end_;
+  }
 
  private:
   void fill_pipeline();

@@ -157,12 +157,6 @@ void Connections::adopt(const io::Address& address) {
   } while (nfs_.size() < options.connections);
 }
 
-rpc::Client& Connections::next_nfs() {
-  nfs();
-  turn_ = turn_ + 1 < nfs_.size() ? turn_ + 1 : 0;
-  return *nfs_[turn_];
-}
-
 void Connections::throw_unusable() const {
   check_open();
   throw_if(explain(errno_error(ENOTCONN), "the client must be mounted first"));

@@ -33,7 +33,11 @@ class Connections : NonMovable {
     return *nfs_.front();
   }
   /// Round robin over the `nconnect` connections.
-  rpc::Client& next_nfs();
+  rpc::Client& next_nfs() {
+    nfs();
+    turn_ = turn_ + 1 < nfs_.size() ? turn_ + 1 : 0;
+    return *nfs_[turn_];
+  }
   const std::vector<rpc::Client*>& all_nfs() const noexcept { return nfs_; }
   rpc::Client& tcp(std::uint16_t port);
   /// Asks the server's rpcbind for a program's TCP port.

@@ -84,8 +84,9 @@ io::Task<std::string> Nfs3Backend::read_link(const File& link) {
   co_return target;
 }
 
-rpc::Client& Nfs3Backend::encode(rpc::Call& call, IoKind kind, const FileHandle& file,
-                                 std::uint64_t offset, std::uint32_t count) {
+[[gnu::flatten]] rpc::Client& Nfs3Backend::encode(rpc::Call& call, IoKind kind,
+                                                  const FileHandle& file, std::uint64_t offset,
+                                                  std::uint32_t count) {
   if (kind == IoKind::read) {
     call.procedure = nfs3::Read::procedure;
     call.max_results = nfs3::read_results_size + xdr::unit;
@@ -100,8 +101,8 @@ rpc::Client& Nfs3Backend::encode(rpc::Call& call, IoKind kind, const FileHandle&
   return connections_.next_nfs();
 }
 
-Backend::IoResult Nfs3Backend::decode(rpc::Reply& reply, IoKind kind,
-                                      std::optional<FileAttributes>& attributes) const {
+[[gnu::flatten]] Backend::IoResult Nfs3Backend::decode(
+    rpc::Reply& reply, IoKind kind, std::optional<FileAttributes>& attributes) const {
   const auto failed = [](std::error_code error) {
     return IoResult{.error = error, .may_retry = error == nfs3::Status::jukebox};
   };

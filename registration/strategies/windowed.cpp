@@ -53,7 +53,7 @@ class Windowed final : public Strategy {
         subscription_(context.memory, [this](Extent /*range*/) { queue_.settle_invalidations(); }) {
   }
 
-  Mapping* map(const MapRequest& request, std::error_code& error) override {
+  [[gnu::flatten]] Mapping* map(const MapRequest& request, std::error_code& error) override {
     if (Opener::keys_for(request) > 1 && !each_run_fits(request, error)) return nullptr;
     Keys& keys = mappings_.take(*this);
     keys.reserve(request, error);

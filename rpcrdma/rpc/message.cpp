@@ -53,7 +53,7 @@ std::error_code error_for(Rejection rejection) noexcept {
   return {static_cast<int>(rejection), rejection_category()};
 }
 
-std::error_code malformed_reply() {
+[[gnu::noinline]] std::error_code malformed_reply() {
   return make_error(Errc::protocol_violation, "the server sent a malformed RPC reply");
 }
 
@@ -79,6 +79,23 @@ std::error_code decode_denial(xdr::Reader& in, RejectionDetail& detail) {
   return explain(error_for(Rejection::bad_credential),
                  "the server finds the call's authentication too weak (AUTH_TOOWEAK); it wants a "
                  "source port below 1024, or another flavour of credential");
+}
+
+[[gnu::noinline]] std::error_code decode_rejection(xdr::Reader& in, ReplyStatus status,
+                                                   std::uint32_t outcome, RejectionDetail* detail) {
+  RejectionDetail unwanted;
+  if (detail == nullptr) detail = &unwanted;
+  if (status == ReplyStatus::denied) return decode_denial(in, *detail);
+  if (status != ReplyStatus::accepted ||
+      outcome > static_cast<std::uint32_t>(Rejection::system_error)) {
+    return malformed_reply();
+  }
+  const auto rejection = static_cast<Rejection>(outcome);
+  if (rejection != Rejection::program_mismatch) return error_for(rejection);
+  const VersionRange versions = detail->versions = xdr::decode<VersionRange>(in);
+  return explain(error_for(rejection),
+                 fmt::format("the server offers only versions {} to {} of this RPC program",
+                             versions.lowest, versions.highest));
 }
 
 }  // namespace
@@ -155,30 +172,20 @@ void encode_rejection(xdr::Writer& out, Xid xid, Rejection rejection,
 }
 
 std::error_code decode_reply_header(xdr::Reader& in, Xid expected, RejectionDetail* detail) {
-  RejectionDetail unwanted;
-  if (detail == nullptr) detail = &unwanted;
-  Xid xid{};
-  MessageType type{};
-  ReplyStatus status{};
-  xdr::decode(in, xid, type, status);
-  if (xid != expected || type != MessageType::reply) return malformed_reply();
-  if (status == ReplyStatus::denied) return decode_denial(in, *detail);
-
-  in.u32();  // the verifier
-  in.opaque(max_auth_bytes);
-  const std::uint32_t outcome = in.u32();
-  if (!in.ok() || status != ReplyStatus::accepted ||
-      outcome > static_cast<std::uint32_t>(Rejection::system_error)) {
-    return malformed_reply();
+  xdr::Reader cursor = in;  // as in xdr::decode()
+  const Xid xid{cursor.u32()};
+  const MessageType type{cursor.u32()};
+  const ReplyStatus status{cursor.u32()};
+  std::uint32_t outcome = accepted_success;
+  if (status == ReplyStatus::accepted) {
+    cursor.u32();  // the verifier
+    cursor.opaque(max_auth_bytes);
+    outcome = cursor.u32();
   }
-  if (outcome == accepted_success) return {};
-
-  const auto rejection = static_cast<Rejection>(outcome);
-  if (rejection != Rejection::program_mismatch) return error_for(rejection);
-  const VersionRange versions = detail->versions = xdr::decode<VersionRange>(in);
-  return explain(error_for(rejection),
-                 fmt::format("the server offers only versions {} to {} of this RPC program",
-                             versions.lowest, versions.highest));
+  in = cursor;
+  if (!cursor.ok() || xid != expected || type != MessageType::reply) return malformed_reply();
+  if (status == ReplyStatus::accepted && outcome == accepted_success) return {};
+  return decode_rejection(in, status, outcome, detail);
 }
 
 }  // namespace keyhole::rpc

@@ -104,7 +104,7 @@ class Writer {
       return {};
     }
     const Extent bytes = buffer_.subspan(size_, size);
-    std::fill_n(bytes.data() + size, padding(size), std::byte{0});
+    if (size % unit != 0) std::fill_n(bytes.data() + size, padding(size), std::byte{0});
     size_ += padded(size);
     return bytes;
   }

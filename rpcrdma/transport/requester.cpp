@@ -1,6 +1,6 @@
 #include "keyhole/rpcrdma/transport/requester.hpp"
 
-#include <deque>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -134,8 +134,8 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
   // An rkey may cover more than its call's chunks, and a corrupt DDP header could point anywhere in
   // it. So only the offered chunks are written before the CRC is checked.
   bool awaits_write(RemoteSlice slice) const noexcept {
-    return std::ranges::any_of(slots_, [&](const Slot& slot) {
-      return slot.awaits_reply && slot.call.invites_write(slice);
+    return std::ranges::any_of(slots_, [&](const std::unique_ptr<Slot>& slot) {
+      return slot->awaits_reply && slot->call.invites_write(slice);
     });
   }
 
@@ -186,7 +186,9 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
       if (const std::string& name = calls_.oldest_waiting().new_strategy; !name.empty()) {
         if (credits_.in_use() > 0 || !switch_strategy(name)) return;
       }
-      if (free_slots_.empty()) free_slots_.push_back(&slots_.emplace_back(*this, slots_.size()));
+      if (free_slots_.empty())
+        free_slots_.push_back(
+            slots_.emplace_back(std::make_unique<Slot>(*this, slots_.size())).get());
       Slot& slot = *free_slots_.back();
       free_slots_.pop_back();
       credits_.take();
@@ -249,7 +251,8 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
     xdr::Reader in(message.bytes());
     const bool decoded = header_.decode(in) == Header::Verdict::good;
     const std::optional<std::size_t> index = decoded ? calls_.find(header_.xid) : std::nullopt;
-    Slot* slot = index && slots_[*index].awaits_reply ? &slots_[*index] : nullptr;
+    Slot* slot = index ? slots_[*index].get() : nullptr;
+    if (slot != nullptr && !slot->awaits_reply) slot = nullptr;
 
     // A Send with Invalidate must name an rkey of the call that it answers. Otherwise that rkey
     // would be invalidated a second time, when its own call ends.
@@ -305,7 +308,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
 
   // Members are destroyed from the bottom up: the rkeys, the endpoint, then the exposed memory.
   ScratchPool scratch_;
-  std::deque<Slot> slots_;
+  std::vector<std::unique_ptr<Slot>> slots_;
   std::unique_ptr<fabric::Driver> driver_;
   std::unique_ptr<MessageBuffers> buffers_;
   std::unique_ptr<ReceiveRing> receives_;

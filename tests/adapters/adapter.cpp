@@ -28,14 +28,26 @@ Adapter::~Adapter() {
   fake::set_memlock_limit(std::nullopt);
 }
 
-void Adapter::reload(const Change& change) const {
+nlohmann::json Adapter::read_profile() const {
   nlohmann::json profile =
       nlohmann::json::parse(std::ifstream(FAKE_VERBS_PROFILES "/" + profile_ + ".json"));
-  nlohmann::json& device = profile.at("devices").at(0);
-  device["name"] = name_;
-  if (change) change(device);
+  profile.at("devices").at(0)["name"] = name_;
+  return profile;
+}
+
+void Adapter::reload(const Change& change) const {
+  nlohmann::json profile = read_profile();
+  if (change) change(profile.at("devices").at(0));
   fake::load_profile_text(profile.dump());
   fake::reset_counts();
+}
+
+void Adapter::reload_as_two() const {
+  nlohmann::json profile = read_profile();
+  nlohmann::json second = profile.at("devices").at(0);
+  second["name"] = unused_name();
+  profile.at("devices").push_back(second);
+  fake::load_profile_text(profile.dump());
 }
 
 Fabric Adapter::fabric() { return verbs_on(fake::address_of(0)); }

@@ -26,6 +26,8 @@ class Adapter : NonMovable {
 
   /// Replaces the device by one of the same name.
   void reload(const Change& change) const;
+  /// The same, and adds a second device of the same kind.
+  void reload_as_two() const;
 
   const std::string& name() const noexcept { return name_; }
   const std::filesystem::path& runtime_folder() const noexcept { return runtime_.path(); }
@@ -35,6 +37,8 @@ class Adapter : NonMovable {
   static Fabric remote_fabric();
 
  private:
+  nlohmann::json read_profile() const;
+
   std::string profile_;
   std::string name_;
   RuntimeFolder runtime_;

@@ -9,6 +9,7 @@ using testing::HasSubstr;
 
 struct Outage {
   std::string event;
+  std::string logged;
   void (*begin)(std::size_t device);
   void (*end)(std::size_t device);
 };
@@ -24,10 +25,11 @@ struct OutageCase {
 };
 
 std::vector<OutageCase> outage_cases() {
-  const std::array outages{Outage{"PORT_ERR", fake::take_port_down, fake::bring_port_up},
-                           Outage{"ADDR_CHANGE", fake::change_address, [](std::size_t) {}},
-                           Outage{"DEVICE_REMOVAL", fake::remove_device, fake::restore_device},
-                           Outage{"DEVICE_FATAL", fake::fail_device, fake::restore_device}};
+  const std::array outages{
+      Outage{"PORT_ERR", "is down (PORT_ERR)", fake::take_port_down, fake::bring_port_up},
+      Outage{"ADDR_CHANGE", "(ADDR_CHANGE)", fake::change_address, [](std::size_t) {}},
+      Outage{"DEVICE_REMOVAL", "was removed (DEVICE_", fake::remove_device, fake::restore_device},
+      Outage{"DEVICE_FATAL", "(DEVICE_FATAL)", fake::fail_device, fake::restore_device}};
   std::vector<OutageCase> cases;
   for (const Outage& outage : outages) {
     for (const std::string& profile : adapter_profiles) cases.push_back({profile, outage});
@@ -77,7 +79,7 @@ TEST_P(DeviceEvents, AreLoggedByNameAndCallsGoOnAfterwards) {
 
     outage.begin(0);
     EXPECT_TRUE(rig.await([&] {
-      return client_log.count(outage.event) >= round && server_log.count(outage.event) >= round;
+      return client_log.count(outage.logged) >= round && server_log.count(outage.logged) >= round;
     })) << testing::PrintToString(client_log.lines)
         << testing::PrintToString(server_log.lines);
     service.holding = false;
@@ -91,8 +93,30 @@ TEST_P(DeviceEvents, AreLoggedByNameAndCallsGoOnAfterwards) {
   }
   EXPECT_THAT(client_log.lines.at(0), HasSubstr(adapter.name()));
   EXPECT_THAT(server_log.lines.at(0), HasSubstr(adapter.name()));
-  EXPECT_EQ(server_log.count(outage.event), 2);
+  EXPECT_LE(server_log.count(outage.logged), 4);  // a removal may raise two events
   EXPECT_EQ(server.connection_count(), 1);
+}
+
+// Some drivers cannot finish a removal while a process has the device open.
+TEST(TwoDevices, OneIsOpenOnlyWhileItIsInUseAndPresent) {
+  const Adapter adapter("mlx5");
+  adapter.reload_as_two();
+  EchoService service;
+  rpc::Dispatcher dispatcher;
+  dispatcher.add(echo_procedure.program, echo_procedure.version, service);
+  ClientRig rig;
+  transport::RdmaServer server{rig.loop.loop(), dispatcher, {.poll = Duration::zero()}, {}};
+  rig.connect(server.listen(fabric::Kind::verbs, Adapter::fabric().address),
+              options_for(Adapter::fabric()));
+  ASSERT_TRUE(rig.echo(1));
+  const std::size_t with_one = fake::open_contexts();
+
+  server.listen(fabric::Kind::verbs, io::Address::parse("0.0.0.0").value_or(io::Address()));
+  EXPECT_EQ(fake::open_contexts(), with_one + 1);
+  fake::remove_device(1);
+  EXPECT_TRUE(rig.await([&] { return fake::open_contexts() == with_one; }));
+  EXPECT_TRUE(rig.echo(1));
+  rig.client->close();
 }
 
 }  // namespace

@@ -58,7 +58,9 @@ TEST_P(Fork, SoItIsWithTheCApi) {
       "nfs://" + served.server->rdma_address().to_string() + served.folder().string();
   keyhole_client* client = nullptr;
   keyhole_file* file = nullptr;
-  ASSERT_EQ(keyhole_connect(url.c_str(), "soft,retrans=0,timeo=300", &client), 0);
+  const std::string options =
+      "soft,retrans=0,timeo=300,fabric=" + std::string(to_string(GetParam().kind));
+  ASSERT_EQ(keyhole_connect(url.c_str(), options.c_str(), &client), 0);
   ASSERT_EQ(keyhole_open(client, "file", 0, 0, &file), 0);
   Bytes copy(data.size());
   EXPECT_TRUE(in_child([&] {

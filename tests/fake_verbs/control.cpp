@@ -2,6 +2,7 @@
 
 #include "connection.hpp"
 #include "scheduler.hpp"
+#include "shared_contexts.hpp"
 
 namespace fake_verbs::control {
 namespace {
@@ -84,6 +85,11 @@ void set_memlock_limit(std::optional<std::size_t> bytes) {
 std::size_t pinned_bytes() {
   const Lock lock;
   return the<Memlock>().pinned;
+}
+
+std::size_t open_contexts() {
+  const Lock lock;
+  return the<SharedContexts>().count();
 }
 
 void set_fork_status(ibv_fork_status status) {

@@ -31,6 +31,9 @@ void set_memlock_limit(std::optional<std::size_t> bytes);
 /// Of regions and queues.
 std::size_t pinned_bytes();
 
+/// The contexts that librdmacm has open, those of removed devices included.
+std::size_t open_contexts();
+
 /// What ibv_is_fork_initialized() says. IBV_FORK_DISABLED stands for a kernel before Linux 5.9, on
 /// which nothing has been registered yet.
 void set_fork_status(ibv_fork_status status);

@@ -12,6 +12,7 @@ class SharedContexts {
   Context* acquire(Device& device);
   void release(const Context& context);
   void notice_removals();
+  std::size_t count() const noexcept { return entries_.size(); }
 
  private:
   struct Entry {

@@ -3,7 +3,7 @@
 
 source "$BATS_TEST_DIRNAME/guest.bash"
 
-ADDRESS=192.0.2.1
+ADDRESS=203.0.113.1
 ADD_DEVICE="rdma link add rxe1 type rxe netdev dummy1"
 
 setup_file() {
@@ -15,7 +15,7 @@ teardown_file() { in_guest "timeout 30 rdma link delete rxe1; ip link delete dum
 teardown() { guest stop-keyhole events; }
 
 # await_line FILE PATTERN
-await_line() { in_guest "timeout 30 bash -c 'until grep -q \"$2\" $1; do sleep 0.1; done' || { cat $1; false; }"; }
+await_line() { in_guest "timeout 30 bash -c 'until grep -qs \"$2\" $1; do sleep 0.1; done' || { cat $1; false; }"; }
 
 # read_through LISTEN_ADDRESS EVENT COMMAND...: runs the commands while a client is in the middle of a file.
 read_through() {
@@ -33,17 +33,19 @@ read_through() {
   await_line $folder.state equal
 }
 
+# Only the carrier goes. If the interface is set down, the next message of the connection manager fails
+# rxe's GSI queue pair for good, and then no program can connect.
 @test "a port that goes down is logged by name, and a read goes on when it is back" {
-  read_through 0.0.0.0 PORT_ERR "ip link set dummy1 down" "ip link set dummy1 up"
+  read_through 0.0.0.0 PORT_ERR "ip link set dummy1 carrier off" "ip link set dummy1 carrier on"
   await_line /run/events.log "rxe1: port 1 is up"
   await_line /dev/shm/events.client "rxe1: port 1 is down"
 }
 
 @test "a server listens again on a device that was removed and added, and its client goes on" {
-  read_through $ADDRESS DEVICE_REMOVAL "timeout 30 rdma link delete rxe1" "$ADD_DEVICE"
+  read_through $ADDRESS "was removed" "timeout 30 rdma link delete rxe1" "$ADD_DEVICE"
   await_line /run/events.log "accepting RDMA connections on $ADDRESS again"
 }
 
 @test "the same on a wildcard address" {
-  read_through 0.0.0.0 DEVICE_REMOVAL "timeout 30 rdma link delete rxe1" "$ADD_DEVICE"
+  read_through 0.0.0.0 "was removed" "timeout 30 rdma link delete rxe1" "$ADD_DEVICE"
 }

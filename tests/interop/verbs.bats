@@ -17,7 +17,7 @@ serve() {
 }
 
 @test "the fabric, strategy and transport suites pass on siw" {
-  MAY_SKIP='has no windows|pins for each Read' guest_unit_tests "$GUEST_IP" 'All/*'
+  MAY_SKIP='has no windows' guest_unit_tests "$GUEST_IP" 'All/*'
 }
 
 @test "on verbs a READ allocates nothing, and an idle connection does not wake" {

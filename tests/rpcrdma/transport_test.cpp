@@ -149,9 +149,6 @@ TEST_P(Transport, ATimedOutCallsMemoryIsNotTouchedAgain) {
 
 TEST_P(Transport, WorksWithinASmallPinBudgetByWaiting) {
   if (!GetParam().fabric.can_pin()) GTEST_SKIP() << "this system cannot pin through io_uring";
-  if (GetParam().fabric.capabilities().exposes_read_sink) {
-    GTEST_SKIP() << "this server pins for each Read, from the budget that its client has taken";
-  }
   const bool server_pins = GetParam().fabric.kind == fabric::Kind::verbs;
   auto pinned = options();
   pinned.pinning = Pinning::pinned;
@@ -272,7 +269,8 @@ TEST_P(Connection, ReportsWhatTheServerRejects) {
 TEST_P(Connection, LowersItsCreditsAndThenFailsAsThePinBudgetShrinks) {
   if (!GetParam().can_pin()) GTEST_SKIP() << "this system cannot pin through io_uring";
   options.pinning = Pinning::pinned;
-  const PinLimit limit(512 * KiB);
+  // The server shares the budget, and on an adapter its queues are charged too.
+  const PinLimit limit((GetParam().kind == fabric::Kind::verbs ? 576 : 512) * KiB);
   EchoRig rig(GetParam(), options);
   EXPECT_TRUE(rig.echo(9000));
   EXPECT_LT(rig.info().credits, 16);

@@ -37,7 +37,7 @@ void Binding::bind() {
     throw_if(io::listen_error(address_, errno_error(errno)));
   }
   if (id->verbs != nullptr) {
-    device_channel_ = DeviceChannel::of(loop_, id->verbs);
+    device_channel_ = DeviceChannel::of(loop_, *id);
     async_events_.emplace(device_channel_->device()->events, loop_, AsyncEvents::Subject{},
                           [this](const AsyncEvent& event) { on_async_event(event); });
   }

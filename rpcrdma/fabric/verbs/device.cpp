@@ -44,16 +44,15 @@ std::optional<unsigned> numa_node_of(const ibv_device& device) {
 
 }  // namespace
 
-std::shared_ptr<Device> Device::of(ibv_context* context) {
+std::shared_ptr<Device> Device::of(rdma_cm_id& bound) {
+  ibv_context* const context = bound.verbs;
   auto& open = immortal<OpenDevices>();
   const std::scoped_lock lock(open.mutex);
   if (auto device = open.by_context[context].lock()) return device;
   std::erase_if(open.by_context, [](const auto& entry) { return entry.second.expired(); });
 
   auto device = std::make_shared<Device>(context);
-  // librdmacm closes a removed device with its last id, which domains and queues may outlive. Its
-  // list of contexts counts as a reference too.
-  device->contexts_.reset(rdma_get_devices(nullptr));
+  device->reference_.emplace(bound);
   // siw's provider takes one mmap offset, 576 KiB, to mean failure. Offsets are given out first
   // fit, so a process whose next queue lands there can make no more. A CQ of 1 MiB occupies it.
   constexpr int filler_entries = 32768;
@@ -94,13 +93,6 @@ Device::Device(ibv_context* opened)
       .exposes_read_sink = iwarp,
       .iwarp = iwarp,
       .numa_node = numa_node_of(*context->device)};
-}
-
-// librdmacm notices that a device is gone only when it lists them again. Until it then closes the
-// context, a driver that cannot revoke contexts, such as cxgb4, cannot finish the removal.
-void Device::ReleaseContexts::operator()(ibv_context** contexts) const noexcept {
-  const Handle<ibv_context*, rdma_free_devices> afresh(rdma_get_devices(nullptr));
-  rdma_free_devices(contexts);
 }
 
 Capabilities Device::capabilities() const {

@@ -8,6 +8,7 @@
 
 #include "keyhole/registration/capabilities.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/async_events.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/context_reference.hpp"
 #include "keyhole/rpcrdma/fabric/verbs/handles.hpp"
 
 namespace keyhole::fabric::verbs {
@@ -26,9 +27,9 @@ struct Refusals {
 /// An open RDMA device. All of a process's loops share it.
 class Device : NonMovable {
  public:
-  /// For a context of librdmacm's, which then stays open even if the device is removed.
+  /// The device that the id is bound to. Its context then stays open even if it is removed.
   /// Throws std::system_error, as the constructor does.
-  static std::shared_ptr<Device> of(ibv_context* context);
+  static std::shared_ptr<Device> of(rdma_cm_id& bound);
 
   explicit Device(ibv_context* opened);
 
@@ -53,14 +54,10 @@ class Device : NonMovable {
   AsyncEvents events;
 
  private:
-  struct ReleaseContexts {
-    void operator()(ibv_context** contexts) const noexcept;
-  };
-
   Capabilities capabilities_;
   std::mutex mutex_;
   std::vector<unsigned> vector_users_;
-  std::unique_ptr<ibv_context*, ReleaseContexts> contexts_;
+  std::optional<ContextReference> reference_;
   CqHandle siw_filler_;
 };
 

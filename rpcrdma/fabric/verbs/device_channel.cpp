@@ -14,11 +14,12 @@ struct OpenChannels {
 
 }  // namespace
 
-std::shared_ptr<DeviceChannel> DeviceChannel::of(io::EventLoop& loop, ibv_context* context) {
+std::shared_ptr<DeviceChannel> DeviceChannel::of(io::EventLoop& loop, rdma_cm_id& bound) {
+  const ibv_context* const context = bound.verbs;
   auto& open = loop.local<OpenChannels>().by_context;
   if (auto channel = open[context].lock()) return channel;
   std::erase_if(open, [](const auto& entry) { return entry.second.expired(); });
-  auto channel = std::make_shared<DeviceChannel>(loop, Device::of(context));
+  auto channel = std::make_shared<DeviceChannel>(loop, Device::of(bound));
   open[context] = channel;
   return channel;
 }

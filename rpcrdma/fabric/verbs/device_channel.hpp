@@ -15,7 +15,7 @@ class CompletionQueue;
 class DeviceChannel : NonMovable {
  public:
   /// Throws std::system_error.
-  static std::shared_ptr<DeviceChannel> of(io::EventLoop& loop, ibv_context* context);
+  static std::shared_ptr<DeviceChannel> of(io::EventLoop& loop, rdma_cm_id& bound);
 
   DeviceChannel(io::EventLoop& loop, std::shared_ptr<Device> device);
   ~DeviceChannel();

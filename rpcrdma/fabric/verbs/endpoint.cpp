@@ -197,11 +197,12 @@ class VerbsEndpoint final : public Endpoint {
   }
 
   void on_async_event(const AsyncEvent& event) {
-    if (failed() || event.type == IBV_EVENT_PORT_ACTIVE) return;
+    if (event.type == IBV_EVENT_PORT_ACTIVE) return;
     const std::string what = describe(*device_channel_->device(), event);
     // With nothing to send, a QP would not notice a dead port, and its calls would wait in vain.
     if (event.type == IBV_EVENT_PORT_ERR || event.type == IBV_EVENT_DEVICE_FATAL)
       return lose_device(what);
+    if (failed()) return;
     const bool access = event.type == IBV_EVENT_QP_ACCESS_ERR;
     reported_failure_ = make_error(access ? Errc::access_violation : Errc::connection_lost, what);
     progress();  // a failed completion gives a more precise cause
@@ -228,7 +229,7 @@ class VerbsEndpoint final : public Endpoint {
       throw_if(no_device_error(std::string(ibv_get_device_name(id_->verbs->device)) +
                                " has no reliable connections"));
     }
-    device_channel_ = DeviceChannel::of(loop_, id_->verbs);
+    device_channel_ = DeviceChannel::of(loop_, *id_);
     Device& device = *device_channel_->device();
     if (options().affinity) device_channel_->move_thread_near_device();
     std::shared_ptr<Domain> domain = open_domain(device_channel_->device());
@@ -328,6 +329,8 @@ class VerbsEndpoint final : public Endpoint {
 
   void finish_draining() {
     drain_deadline_.cancel();
+    // A request may have failed before the event that explains it was read.
+    if (async_events_) async_events_->catch_up();
     if (queues_) {
       queues_->stop();
       const auto flush = [this](Completer* completer) { complete({completer, Status::flushed}); };

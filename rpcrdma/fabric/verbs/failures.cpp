@@ -37,7 +37,9 @@ std::string describe(const Device& device, const AsyncEvent& event) {
       return fmt::format("{}: port {} is down (PORT_ERR)", device.name(), event.port);
     case IBV_EVENT_PORT_ACTIVE:
       return fmt::format("{}: port {} is up (PORT_ACTIVE)", device.name(), event.port);
-    case IBV_EVENT_DEVICE_FATAL: return device.name() + ": the device has failed (DEVICE_FATAL)";
+    // A removal raises this too, and it may come before the connection manager's event.
+    case IBV_EVENT_DEVICE_FATAL:
+      return device.name() + ": the device has failed or was removed (DEVICE_FATAL)";
     case IBV_EVENT_CQ_ERR: return device.name() + ": a completion queue has failed (CQ_ERR)";
     case IBV_EVENT_SRQ_ERR: return device.name() + ": a shared receive queue has failed (SRQ_ERR)";
     default: return std::string("the queue pair failed: ") + ibv_event_type_str(event.type);

@@ -23,15 +23,9 @@ std::multimap<std::string, io::Address> addresses_by_device() {
     for (const ifaddrs* one = first; one != nullptr; one = one->ifa_next) {
       if (one->ifa_addr == nullptr || one->ifa_addr->sa_family != family) continue;
       const io::Address address(*one->ifa_addr);
-      rdma_cm_id* created = nullptr;
-      const bool loopback = address.is_loopback() && (one->ifa_flags & IFF_LOOPBACK) != 0;
-      if (loopback || rdma_create_id(nullptr, &created, nullptr, RDMA_PS_TCP) != 0) {
-        continue;
-      }
-      const IdHandle id(created);
-      if (rdma_bind_addr(created, one->ifa_addr) == 0 && created->verbs != nullptr) {
-        found.emplace(ibv_get_device_name(created->verbs->device), address);
-      }
+      if (address.is_loopback() && (one->ifa_flags & IFF_LOOPBACK) != 0) continue;
+      if (const IdHandle id = bind_idle_id(address))
+        found.emplace(ibv_get_device_name(id->verbs->device), address);
     }
   }
   return found;

@@ -150,7 +150,7 @@ std::optional<std::size_t> CallTable::find(Xid xid) const noexcept {
 
 void CallTable::deliver(Call& call, xdr::Bytes reply, std::optional<std::size_t> placed) {
   ++answered_;
-  last_trouble_.clear();
+  if (last_trouble_) last_trouble_.clear();
   xdr::Reader in(reply);
   const std::error_code error = decode_reply_header(in, call.xid_, &call.rejection_detail_);
   if (error || call.cancelled_) return fail(call, error);

@@ -19,8 +19,10 @@ void add_runs(ExposedChunk& chunk, Extents extents) {
   for (const Extent extent : extents) append_run(chunk.runs(), extent);
 }
 
-inline void offer(const ExposedChunk& exposed, Chunk& chunk) {
+// Returns the number of segments.
+std::size_t offer(const ExposedChunk& exposed, Chunk& chunk) {
   for (const RemoteSlice& segment : exposed.segments()) chunk.push_back(segment);
+  return chunk.size();
 }
 
 }  // namespace
@@ -40,7 +42,7 @@ std::error_code OutgoingCall::expose(const RequesterResources& resources) {
   return error;
 }
 
-void OutgoingCall::plan(const RequesterResources& resources) {
+[[gnu::flatten]] void OutgoingCall::plan(const RequesterResources& resources) {
   const rpc::OutgoingMessage message(*call_, resources.calls.credential());
   const MessageShape call{message.reduced_size(), message.payload_size(),
                           segments_at_most(call_->argument_payload), resources.call_inline};
@@ -65,8 +67,8 @@ void OutgoingCall::plan(const RequesterResources& resources) {
   }
 }
 
-void OutgoingCall::encode(const RequesterResources& resources, Header& header,
-                          xdr::Writer& out) const {
+[[gnu::flatten]] void OutgoingCall::encode(const RequesterResources& resources, Header& header,
+                                           xdr::Writer& out) const {
   const rpc::OutgoingMessage message(*call_, resources.calls.credential());
   const bool long_call = plan_.call == CallForm::long_call;
   Counters& counters = resources.calls.counters();
@@ -74,19 +76,20 @@ void OutgoingCall::encode(const RequesterResources& resources, Header& header,
   header.xid = call_->xid();
   header.type = long_call ? MessageType::no_message : MessageType::message;
   header.clear_chunks();
-  const auto position = static_cast<std::uint32_t>(long_call ? 0 : message.payload_position());
-  for (const RemoteSlice& segment : read_.segments())
-    header.read_list.push_back({position, segment});
+  if (read_.wanted()) {
+    const auto position = static_cast<std::uint32_t>(long_call ? 0 : message.payload_position());
+    for (const RemoteSlice& segment : read_.segments())
+      header.read_list.push_back({position, segment});
+    counters.segments += header.read_list.size();
+  }
   if (plan_.write_chunk) {
-    offer(write_, header.add_write_chunk());
+    counters.segments += offer(write_, header.add_write_chunk());
     ++counters.write_chunks;
   }
   if (plan_.reply_chunk) {
-    offer(reply_, header.add_reply_chunk());
+    counters.segments += offer(reply_, header.add_reply_chunk());
     ++counters.reply_chunks;
   }
-  counters.segments +=
-      read_.segments().size() + write_.segments().size() + reply_.segments().size();
   header.encode(out);
 
   switch (plan_.call) {

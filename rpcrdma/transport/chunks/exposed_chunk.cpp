@@ -11,17 +11,24 @@ namespace keyhole::transport {
 std::error_code ExposedChunk::open(Strategy& strategy, ScratchPool& scratch, Counters& counters) {
   std::error_code error;
   if (!wanted() || mapping_ != nullptr) return error;
+  if (copy_run_.empty() && runs_.size() <= max_page_list) {
+    mapping_ = strategy.map({runs_, direction_, max_segments}, error);
+    if (!error) return error;
+  }
+  return open_copy(error, strategy, scratch, counters);
+}
 
+[[gnu::noinline]] std::error_code ExposedChunk::open_copy(std::error_code in_place,
+                                                          Strategy& strategy, ScratchPool& scratch,
+                                                          Counters& counters) {
+  if (in_place && in_place != Errc::too_many_segments && in_place != Errc::unpinnable)
+    return in_place;
   if (copy_run_.empty()) {
-    if (runs_.size() <= max_page_list) {
-      mapping_ = strategy.map({runs_, direction_, max_segments}, error);
-      if (!error || (error != Errc::too_many_segments && error != Errc::unpinnable)) return error;
-      error.clear();
-    }
     copy_ = scratch.allocate(total_size(runs_));
     copy_run_ = copy_.bytes();
     copy_for_peer(runs_, direction_, copy_run_, counters);
   }
+  std::error_code error;
   mapping_ = strategy.map({Extents(&copy_run_, 1), direction_, max_segments}, error);
   return error;
 }

@@ -56,6 +56,9 @@ class ExposedChunk : NonMovable {
   }
 
  private:
+  /// `in_place` is why the memory itself could not be opened, if that was tried.
+  std::error_code open_copy(std::error_code in_place, Strategy& strategy, ScratchPool& scratch,
+                            Counters& counters);
   bool accept_lengths(const Chunk& echo) noexcept;
   void copy_back(Counters& counters);
 
