@@ -9,15 +9,6 @@
 
 namespace keyhole::bench {
 
-std::string listed(const std::vector<std::string>& items) {
-  std::string text;
-  for (const std::string& item : items) {
-    if (&item != &items.front()) text += &item == &items.back() ? " and " : ", ";
-    text += item;
-  }
-  return text;
-}
-
 std::string counted(std::size_t count, const std::string& noun) {
   return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
 }

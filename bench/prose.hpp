@@ -5,9 +5,6 @@
 
 namespace keyhole::bench {
 
-/// "a", "a and b", "a, b and c".
-std::string listed(const std::vector<std::string>& items);
-
 /// "1 round", "2 rounds".
 std::string counted(std::size_t count, const std::string& noun);
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "keyhole/bench/prose.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole::bench {
 namespace {
@@ -41,8 +42,8 @@ std::string pass_or_fail(const std::string& device, const std::vector<Finding>& 
   }
   std::vector<std::string> faults;
   if (!breaches.empty())
-    faults.push_back("the server reached more than is claimed under " + listed(breaches));
-  if (!untested.empty()) faults.push_back("it could not test " + listed(untested));
+    faults.push_back("the server reached more than is claimed under " + io::listed(breaches));
+  if (!untested.empty()) faults.push_back("it could not test " + io::listed(untested));
   if (!faults.empty())
     return fmt::format("The audit failed on {}: {}.", device, fmt::join(faults, ", and "));
   return fmt::format(
@@ -65,7 +66,7 @@ std::vector<std::string> conclusion_of(const std::string& device,
     std::erase_if(
         names, [&](const std::string& name) { return most[name] != static_cast<Reached>(index); });
     if (!names.empty())
-      sentences.push_back(fmt::format("Under {}, {}.", listed(names), reached_texts[index]));
+      sentences.push_back(fmt::format("Under {}, {}.", io::listed(names), reached_texts[index]));
   }
   return sentences;
 }

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "keyhole/bench/prose.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole::bench {
 namespace {
@@ -25,7 +26,7 @@ void say_what_to_use(const Decision& decision, Sentences& sentences) {
     levels.emplace_back(to_string(safety_levels[index]));
     if (index + 1 < safety_levels.size() && options(safety_levels[index + 1]) == these) continue;
     const std::string which =
-        fmt::format("the safety level{} {}", levels.size() > 1 ? "s" : "", listed(levels));
+        fmt::format("the safety level{} {}", levels.size() > 1 ? "s" : "", io::listed(levels));
     sentences.push_back(these.empty() ? fmt::format("No measured strategy meets {}.", which)
                                       : fmt::format("Use {} for {}.", these, which));
     levels.clear();
@@ -63,7 +64,7 @@ void say_what_is_noise(const Decision& decision, Sentences& sentences) {
   const auto say = [&](const std::vector<std::string>& names, const std::string& what) {
     if (names.empty()) return;
     sentences.push_back(
-        fmt::format("{} {} for {}.", std::exchange(subject, "It"), what, listed(names)));
+        fmt::format("{} {} for {}.", std::exchange(subject, "It"), what, io::listed(names)));
   };
   say(real, "is real");
   say(rest[Relation::same],
@@ -83,7 +84,7 @@ std::string why_undecided(const Report& report) {
   }
   const std::set<std::string>& names = report.decision.in_doubt;
   return fmt::format("{}, too soon to rank {}; more time or a quieter machine would tell.", ending,
-                     names.size() <= 3 ? listed({names.begin(), names.end()})
+                     names.size() <= 3 ? io::listed({names.begin(), names.end()})
                                        : counted(names.size(), "contender"));
 }
 

@@ -10,14 +10,16 @@
 #include "keyhole/client/tools/commands.hpp"
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/registration/pin_budget.hpp"
+#include "keyhole/rpcrdma/diagnostics/traffic/pinning_check.hpp"
 #include "keyhole/rpcrdma/text/escape.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole::tools {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::size_t usual_memlock_limit = 8 * MiB;
+using diagnostics::usual_memlock_limit;
 
 std::string server_verdict(const std::vector<Step>& steps) {
   const auto failed = std::ranges::find(steps, Step::Result::failed, &Step::result);
@@ -47,7 +49,9 @@ std::vector<std::string> conclude(const std::vector<DeviceReport>& devices,
       sentences.begin(),
       !ready.empty()
           ? fmt::format("RDMA is ready on {}; 'keyhole doctor --self-test' tests it in depth.",
-                        listed(ready))
+                        io::listed(ready))
+      : !fabric::verbs::is_built_in()
+          ? "This Keyhole was built without verbs, so it uses its iwarp fabric, over TCP."
       : sentences.empty()
           ? "This machine has no RDMA device, so Keyhole uses its iwarp fabric, over TCP."
           : "No RDMA device is ready.");

@@ -45,11 +45,6 @@ std::string size_text(std::uint64_t bytes) {
   return fmt::format("{:.1f} PiB", value);
 }
 
-std::string listed(const std::vector<std::string>& names) {
-  if (names.size() < 2) return names.empty() ? "" : names.front();
-  return fmt::format("{} and {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
-}
-
 void send_errors_to_syslog() {
   ::openlog("keyhole", LOG_PID, LOG_DAEMON);
   uses_syslog = true;

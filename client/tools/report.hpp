@@ -23,8 +23,6 @@ std::string dump(const nlohmann::ordered_json& value);
 
 /// "1.5 GiB".
 std::string size_text(std::uint64_t bytes);
-/// "a, b and c".
-std::string listed(const std::vector<std::string>& names);
 /// "iwarp, registration=frwr" and the like.
 std::string summary(const rpc::ConnectionInfo& connection);
 nlohmann::ordered_json to_json(const rpc::ConnectionInfo& connection);

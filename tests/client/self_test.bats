@@ -36,12 +36,19 @@ has_scratch_file() { compgen -G "$EXPORT/.keyhole-*" >/dev/null; }
 
 @test "data goes through a scratch file on the server, under every strategy" {
   start_server --rw --no-root-squash
-  run -0 --separate-stderr keyhole doctor --self-test --json "$URL"
+  run -0 --separate-stderr keyhole doctor --self-test --json "$URL" -o safety=none
   json_holds --args '.passed and (.server | all(.result == "ok") and last.step == "remove" and
     map(select(.step == "data" and .figures.bytes > 4194304).subject) == $ARGS.positional)' \
     auto "${STRATEGIES[@]}" <<<"$output"
   is_empty "$EXPORT"
   [[ ! -e keyhole-self-test.json ]]
+}
+
+@test "a server is given no strategy that is less safe than lazy, or than was asked for" {
+  start_server --rw --no-root-squash
+  tried() { keyhole doctor --self-test --json "$URL" "$@" | jq -r '[.server[] | select(.step == "data").subject] | join(" ")'; }
+  [[ $(tried) == "auto bounce physical mw mw-async fmr frwr" ]]
+  [[ $(tried -o safety=strict) == "auto physical mw frwr" ]]
 }
 
 @test "a server's failure is shown in full, but the report names neither host nor path" {

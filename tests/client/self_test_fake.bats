@@ -106,6 +106,11 @@ failed_steps() {
       ["it cannot connect to itself", "it has no reliable connections"]' <<<"$output"
 }
 
+@test "it does not pass on iwarp alone while there is a device" {
+  run -1 --separate-stderr on "$PROFILES/no-self-connection.json" --self-test
+  [[ ${lines[0]} == "The self-test failed: there was nothing that it could test." ]]
+}
+
 @test "a library that aborts fails one step, and there is still a report" {
   echo '{}' >empty.json
   ulimit -c 0

@@ -21,6 +21,7 @@ void url(xdr::Bytes input);
 void universal_address(xdr::Bytes input);
 void exports(xdr::Bytes input);
 void mix(xdr::Bytes input);
+void redaction(xdr::Bytes input);
 
 struct Target {
   std::string_view name;
@@ -40,6 +41,7 @@ inline constexpr std::array targets = std::to_array<Target>({
     {"universal-address", universal_address},
     {"exports", exports},
     {"mix", mix},
+    {"redaction", redaction},
 });
 
 inline void require(bool holds, const char* promise) {

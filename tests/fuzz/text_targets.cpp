@@ -3,6 +3,7 @@
 #include "keyhole/client/core/mount_options.hpp"
 #include "keyhole/client/net/rpcbind.hpp"
 #include "keyhole/client/url.hpp"
+#include "keyhole/rpcrdma/diagnostics/redaction.hpp"
 #include "keyhole/rpcrdma/text/escape.hpp"
 #include "keyhole/server/exports/options.hpp"
 #include "keyhole/server/exports/words.hpp"
@@ -80,6 +81,12 @@ void mix(xdr::Bytes input) {
     const std::size_t size = parsed->part_for(number).size;
     require(size >= Mix::smallest_size && size <= Mix::largest_size, "each I/O has a valid size");
   }
+}
+
+void redaction(xdr::Bytes input) {
+  const std::string text(as_text(input));
+  require(diagnostics::redact(text + " 192.0.2.7 " + text).find(" 192.0.2.7 ") == std::string::npos,
+          "no text hides an address that stands beside it");
 }
 
 }  // namespace keyhole::test::fuzz

@@ -28,3 +28,9 @@ teardown() { guest stop-keyhole ours; }
   run -0 in_guest "round-trip $SAMPLE $RXE_IP /export pinning=on-demand"
   [[ $output =~ fabric\ +verbs && $output =~ pinning\ +on-demand ]]
 }
+
+@test "the self-test tries on-demand paging, and reaches Linux's server through the device" {
+  run -0 in_guest "keyhole doctor --self-test --json nfs://$RXE_IP/export 2>/dev/null"
+  json_holds '.passed and .server[0].figures.fabric == "verbs" and (.devices[] | select(.driver == "rxe") |
+    .features.on_demand_paging.works and any(.ports[0].steps[]; .step == "on-demand" and .result == "ok"))' <<<"$output"
+}

@@ -65,4 +65,12 @@ END
         "shared_receive_queue", "empty_write_key_0", "relaxed_ordering"]) and
     (.siw | .link == "iWARP" and passed("data") == 5 and passed("fence") == 5 and working == ["self_connection",
       "send_with_invalidate", "shared_receive_queue", "empty_write_key_0", "relaxed_ordering"]))' <<<"$output"
+
+  # The report is a profile, on which the fake gives the same answers.
+  cd "$BATS_TEST_TMPDIR"
+  echo "$output" >guest.json
+  XDG_RUNTIME_DIR=$PWD KEYHOLE_FAKE_PROFILE=guest.json LD_PRELOAD=$ROOT/build/tests/libfake-verbs.so \
+    keyhole doctor --self-test --json >fake.json
+  features() { jq '.devices[] | [.name, (.features[] |= .works).features]' "$1"; }
+  diff <(features guest.json) <(features fake.json)
 }

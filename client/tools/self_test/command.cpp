@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
 #include "keyhole/client/tools/commands.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/client/tools/local_io.hpp"
@@ -46,8 +44,7 @@ int run_self_test(const Flags& flags, const std::string& url) {
   if (options.rdma.fabric != fabric::Kind::iwarp) test_devices(results, options.timeout);
   if (!url.empty()) {
     results.server = self_test::test_server(target, options.timeout);
-  } else if (options.rdma.fabric != fabric::Kind::verbs &&
-             std::ranges::none_of(results.devices, self_test::was_tested)) {
+  } else if (options.rdma.fabric != fabric::Kind::verbs && results.devices.empty()) {
     results.iwarp = self_test::test_iwarp(options.timeout);
   }
 

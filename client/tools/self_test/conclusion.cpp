@@ -4,6 +4,8 @@
 
 #include "keyhole/client/tools/report.hpp"
 #include "keyhole/client/tools/self_test/results.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/inventory.hpp"
+#include "keyhole/rpcrdma/text/text.hpp"
 
 namespace keyhole::tools::self_test {
 namespace {
@@ -35,6 +37,17 @@ std::vector<Place> places_of(const Results& results) {
   return places;
 }
 
+bool reached_server_by_verbs(const Results& results) {
+  if (results.server.empty() || results.server.front().result != Result::ok) return false;
+  return results.server.front().figures["fabric"] == to_string(fabric::Kind::verbs);
+}
+
+// Someone who has an adapter runs the test for that adapter's sake.
+bool missed_every_device(const Results& results) {
+  return !results.devices.empty() && std::ranges::none_of(results.devices, was_tested) &&
+         !reached_server_by_verbs(results);
+}
+
 std::string verdict_on(const Results& results, std::size_t failed) {
   std::size_t done = failed;
   Sentences names;
@@ -44,7 +57,8 @@ std::string verdict_on(const Results& results, std::size_t failed) {
   }
   if (done == 0) return "The self-test failed: there was nothing that it could test.";
   if (failed != 0) return fmt::format("The self-test failed in {} of {} steps.", failed, done);
-  return fmt::format("The self-test passed all {} steps, on {}.", done, listed(names));
+  if (missed_every_device(results)) return "The self-test failed: it could test no RDMA device.";
+  return fmt::format("The self-test passed all {} steps, on {}.", done, io::listed(names));
 }
 
 void add_skips(Sentences& sentences, const Results& results) {
@@ -57,7 +71,11 @@ void add_skips(Sentences& sentences, const Results& results) {
             fmt::format("{} was skipped: {}.", port_name(device, port), port.skipped));
     }
   }
-  if (results.listed_devices && results.devices.empty()) {
+  if (!results.devices.empty() && !results.server.empty() && !reached_server_by_verbs(results))
+    sentences.emplace_back("The server was not reached through an RDMA device.");
+  if (!fabric::verbs::is_built_in()) {
+    sentences.emplace_back("This Keyhole was built without verbs, so no adapter was tested.");
+  } else if (results.listed_devices && results.devices.empty()) {
     sentences.emplace_back(
         "This machine has no RDMA device, so no adapter was tested. If one is fitted, "
         "load its driver and install ibverbs-providers; 'rdma link add' makes a software device.");
@@ -70,8 +88,8 @@ void add_false_claims(Sentences& sentences, const DeviceResults& device) {
     if (feature.advertised == true && feature.works == false) names.push_back(feature.name);
   }
   if (names.empty() || !was_tested(device)) return;
-  sentences.push_back(fmt::format("{} lacks {}, though {} advertised.", device.name, listed(names),
-                                  names.size() == 1 ? "that is" : "those are"));
+  sentences.push_back(fmt::format("{} lacks {}, though {} advertised.", device.name,
+                                  io::listed(names), names.size() == 1 ? "that is" : "those are"));
 }
 
 void add_choice_of_auto(Sentences& sentences, const Place& place) {
@@ -113,7 +131,7 @@ std::vector<std::string> failures(const Results& results) {
 }
 
 bool passed(const Results& results) {
-  return !places_of(results).empty() && failures(results).empty();
+  return !places_of(results).empty() && failures(results).empty() && !missed_every_device(results);
 }
 
 std::vector<std::string> conclusion(const Results& results) {

@@ -74,9 +74,12 @@ Observation observe_connection(Url url) {
     return create(context);
   };
   const rpc::ConnectionInfo::Rdma rdma = *ServerFolder(url).connection().rdma;
+  // The server is another machine, which gets no more of this one's memory than the user allows.
+  const Safety least = url.options.rdma.strategy.safety.value_or(Safety::lazy);
   Json usable = Json::array({"auto"});
   for (const StrategyType* type : strategy_types()) {
-    if (type->profile(device, {})) usable.push_back(type->name);
+    const std::optional<StrategyProfile> profile = type->profile(device, {});
+    if (profile && profile->exposure.safety() >= least) usable.push_back(type->name);
   }
   return {.detail = fmt::format("through {}, pinning={}", rdma.device, to_string(rdma.pinning)),
           .figures = {{"fabric", to_string(rdma.fabric)}, {"strategies", usable}}};

@@ -29,13 +29,9 @@ ContextHandle open_device(const std::string& name) {
   throw_error(Errc::no_device, "the device is gone");
 }
 
-verbs::IdHandle bind_id(io::Address address) {
-  rdma_cm_id* created = nullptr;
-  verbs::require(rdma_create_id(nullptr, &created, nullptr, RDMA_PS_TCP) == 0, "create an RDMA id");
-  verbs::IdHandle id(created);
-  auto* const native = const_cast<sockaddr*>(address.data());  // NOLINT(*-const-cast)
-  verbs::require(rdma_bind_addr(created, native) == 0 && created->verbs != nullptr,
-                 "bind to the device's address");
+verbs::IdHandle bind_id(const io::Address& address) {
+  verbs::IdHandle id = verbs::bind_idle_id(address);
+  verbs::require(id != nullptr, "bind to the device's address");
   return id;
 }
 

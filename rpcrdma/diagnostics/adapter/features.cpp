@@ -115,8 +115,12 @@ FeatureTrial try_self_connection(const Site& site) {
   try {
     const Rig rig(site);
   } catch (const std::system_error& failure) {
-    if (is_shortage(failure.code())) throw;
-    return {Result::absent, failure.code().message()};
+    using enum std::errc;
+    const std::error_code error = failure.code();
+    if (error != timed_out && error != host_unreachable && error != network_unreachable &&
+        error != connection_refused)
+      throw;
+    return {Result::absent, error.message()};
   }
   return {Result::works};
 }

@@ -150,6 +150,7 @@ std::uint64_t DataCheck::run(Store& store) {
   trips.run(memory, memory, "across a lost connection", full_depth, [this] {
     connection_->disconnect(make_error(Errc::connection_lost, "the self-test dropped it"));
   });
+  if (store.connections() == connections) throw CheckFailed("the connection could not be dropped");
   return trips.bytes_compared();
 }
 

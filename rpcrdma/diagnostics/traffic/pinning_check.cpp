@@ -16,11 +16,10 @@
 namespace keyhole::diagnostics {
 namespace {
 
-constexpr std::size_t usual_limit = 8 * MiB;
 constexpr std::size_t most_connections = 64;
 
 std::size_t lower_memlock_limit() {
-  const std::size_t limit = std::min(pin_budget::limit(), usual_limit);
+  const std::size_t limit = std::min(pin_budget::limit(), usual_memlock_limit);
   rlimit memlock{};
   if (::getrlimit(RLIMIT_MEMLOCK, &memlock) != 0) throw_errno("cannot read the memlock limit");
   memlock.rlim_cur = std::min<rlim_t>(memlock.rlim_cur, limit);

@@ -2,9 +2,13 @@
 
 #include <cstddef>
 
+#include "keyhole/registration/memory.hpp"
 #include "keyhole/rpcrdma/diagnostics/site.hpp"
 
 namespace keyhole::diagnostics {
+
+/// Linux's default, which Keyhole's defaults fit.
+inline constexpr std::size_t usual_memlock_limit = 8 * MiB;
 
 struct PinningFigures {
   std::size_t limit = 0;

@@ -21,10 +21,12 @@ std::unique_ptr<Endpoint> connect(io::EventLoop& /*loop*/, const io::Address& /*
 }
 
 std::unique_ptr<Listener> listen(io::EventLoop& /*loop*/, const io::Address& /*address*/,
-                                 std::optional<std::uint8_t> /*tos*/, Placement /*place*/) {
+                                 const EndpointOptions& /*options*/, Placement /*place*/) {
   refuse();
 }
 
 std::vector<DeviceListing> list_devices() { return {}; }
+
+bool is_built_in() noexcept { return false; }
 
 }  // namespace keyhole::fabric::verbs

@@ -81,4 +81,6 @@ std::vector<DeviceListing> list_devices() {
   return listings;
 }
 
+bool is_built_in() noexcept { return true; }
+
 }  // namespace keyhole::fabric::verbs

@@ -25,4 +25,7 @@ struct DeviceListing {
 /// This machine's RDMA devices; none if its kernel has no RDMA.
 std::vector<DeviceListing> list_devices();
 
+/// False in a build without libibverbs, which lists no devices.
+bool is_built_in() noexcept;
+
 }  // namespace keyhole::fabric::verbs
