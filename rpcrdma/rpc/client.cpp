@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 constexpr Duration first_pause = 20ms;
 constexpr Duration longest_pause = 2s;
 constexpr Duration pause_worth_reporting = 1s;
-constexpr int most_collisions = 3;
+constexpr int most_quick_retries = 3;
 constexpr int most_terminations = 2;
 
 // Whether the connection failed because its queue pair number or its port is still in use, so that
@@ -90,7 +90,7 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
   void on_connected() override {
     connect_deadline.cancel();
     connected = true;
-    collisions = 0;
+    quick_retries = 0;
     on_changed();
     ++table.counters().connections;
   }
@@ -107,11 +107,13 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
         connection && connection->terminated_by_peer() && ++terminations <= most_terminations;
     connection.reset();  // fences the calls' memory
 
-    if (recovery ? is_transient(reason, was_connected) || may_be_damage
-                 : is_collision(reason) && ++collisions <= most_collisions) {
+    // Other loops have been asked for their idle pins, which may make room for the queues.
+    const bool awaits_pins = reason == Errc::pin_limit && table.taken() == taken_before;
+    if (recovery && (is_transient(reason, was_connected) || may_be_damage)) return recover(reason);
+    if ((is_collision(reason) || awaits_pins) && ++quick_retries <= most_quick_retries) {
       return recover(reason);
     }
-    collisions = terminations = 0;
+    quick_retries = terminations = 0;
     // Calls that were never sent get a new connection, unless that would fail in the same way.
     const bool worked = table.taken() != taken_before || !reason;
     if (!worked || reason == std::errc::timed_out || reason == std::errc::operation_canceled) {
@@ -146,7 +148,7 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
   std::optional<Recovery> recovery;
   Duration pause{};
   bool trouble_reported = false;
-  int collisions = 0;
+  int quick_retries = 0;
   int terminations = 0;  // since the last answer
   Timer start;
   Timer connect_deadline;

@@ -75,7 +75,8 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
   Staging& add_staging(Access access) {
     const auto allowance = [this, held = std::size_t{0}](std::size_t bytes) mutable {
-      if (!limiter_.memory().resize(staged_bytes_ - held + bytes)) return false;
+      over_quota_ = !limiter_.memory().resize(staged_bytes_ - held + bytes);
+      if (over_quota_) return false;
       staged_bytes_ += bytes - std::exchange(held, bytes);
       return true;
     };
@@ -134,8 +135,9 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
 
   // Returns false if the call must wait.
   bool reserve(IncomingCall& call) {
+    over_quota_ = false;
     std::error_code error = call.reserve_memory();
-    if (error == Errc::busy && read_sinks != nullptr) {
+    if (error == Errc::busy && over_quota_ && read_sinks != nullptr) {
       release_idle_memory();  // since the two kinds count against one quota
       error = call.reserve_memory();
     }
@@ -204,6 +206,7 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
   fabric::Driver driver_;
   std::unique_ptr<MessageBuffers> buffers_;
   std::size_t staged_bytes_ = 0;
+  bool over_quota_ = false;
   std::list<Staging> stagings_;
   std::unique_ptr<ReceiveRing> receives_;
   std::deque<IncomingCall> calls_;
@@ -252,7 +255,7 @@ io::Address RdmaServer::listen(fabric::Kind kind, const io::Address& address, Pl
   const auto target = [this, place = std::move(place)]() -> const fabric::AcceptTarget& {
     return (place ? place() : *this).state_->target;
   };
-  auto listener = fabric::listen(kind, state_->loop, address, std::nullopt, target);
+  auto listener = fabric::listen(kind, state_->loop, address, state_->target.options, target);
   return state_->listeners.emplace_back(std::move(listener))->address();
 }
 

@@ -98,7 +98,7 @@ TEST_P(DeviceEvents, AreLoggedByNameAndCallsGoOnAfterwards) {
 }
 
 // Some drivers cannot finish a removal while a process has the device open.
-TEST(TwoDevices, OneIsOpenOnlyWhileItIsInUseAndPresent) {
+TEST(TwoDevices, OneThatIsRemovedIsClosedWhileTheOtherIsInUse) {
   const Adapter adapter("mlx5");
   adapter.reload_as_two();
   EchoService service;

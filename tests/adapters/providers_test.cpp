@@ -126,6 +126,14 @@ TEST_P(EachProvider, AChunkedWriteCostsTheServerNoRegistration) {
   EXPECT_EQ(rig.server.counters().deregistrations, before.deregistrations);
 }
 
+TEST_P(EachProvider, NorDoesOneThatMustWaitForStagingMemory) {
+  EchoRig rig(Adapter::fabric(), chunked("physical"), {.staging_limit = MiB});
+  ASSERT_TRUE(echo_together(rig, 16, 200 * KiB));
+  const Counters before = rig.server.counters();
+  for (int round = 0; round < 3; ++round) ASSERT_TRUE(echo_together(rig, 16, 200 * KiB));
+  EXPECT_EQ(rig.server.counters().deregistrations, before.deregistrations);
+}
+
 TEST_P(EachProvider, SmallSendsGoInline) {
   EchoRig rig(Adapter::fabric(), options_for(Adapter::fabric(), "physical"));
   ASSERT_TRUE(rig.echo(0));
@@ -182,6 +190,29 @@ TEST(Tuning, RelaxedOrderingIsAskedForOnlyAsAnOption) {
     ASSERT_TRUE(rig.echo(10 * KiB));
     EXPECT_EQ((fake::counts().access_flags & IBV_ACCESS_RELAXED_ORDERING) != 0, relaxed);
   }
+}
+
+TEST(Tuning, AtDepth32ThereIsAtMostOneDoorbellForEightCalls) {
+  const Adapter adapter("mlx5");
+  EchoRig rig(Adapter::fabric(), chunked("frwr"));
+  ASSERT_TRUE(echo_together(rig, 32, 4 * KiB));
+  const Counters before = rig.counters;
+  for (int round = 0; round < 8; ++round) ASSERT_TRUE(echo_together(rig, 32, 4 * KiB));
+  EXPECT_LE(rig.counters.doorbells - before.doorbells, 32);
+}
+
+TEST(Tuning, AConnectionTakesOneDescriptor) {
+  const Adapter adapter("mlx5");
+  const auto descriptors = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+  };
+  EchoRig rig(Adapter::fabric(), chunked("physical"));
+  ASSERT_TRUE(rig.echo(1));
+  const auto before = descriptors();
+  const std::unique_ptr<rpc::Client> first = std::move(rig.client);
+  rig.connect(rig.address, chunked("physical"));
+  ASSERT_TRUE(rig.echo(1));
+  EXPECT_EQ(descriptors() - before, 2);  // one at each end
 }
 
 TEST(Tuning, EachLoopHasACompletionVectorOfItsOwn) {

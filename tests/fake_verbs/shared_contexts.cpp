@@ -24,6 +24,11 @@ void SharedContexts::release(const Context& context) {
 }
 
 void SharedContexts::notice_removals() {
+  // librdmacm gives up on an empty list of devices before it compares the list with its own.
+  const auto is_removed = [](const Device* device) {
+    return device->health == Device::Health::removed;
+  };
+  if (std::ranges::all_of(the<Devices>().all(), is_removed)) return;
   for (Entry& entry : entries_)
     entry.gone = entry.context->device.health == Device::Health::removed;
   close_unused();

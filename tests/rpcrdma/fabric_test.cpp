@@ -153,8 +153,9 @@ TEST_P(EveryFabric, SaysWhenNobodyListens) {
   Counters counters;
   io::OwnedLoop loop;
   const fabric::EndpointOptions options{.counters = &counters};
-  const io::Address closed =
-      fabric::listen(GetParam().kind, loop.loop(), GetParam().address, options, {})->address();
+  const io::Address closed = fabric::listen(GetParam().kind, loop.loop(), GetParam().address,
+                                            options, fabric::Listener::OnEndpoint())
+                                 ->address();
   RawPeer connector(loop, fabric::connect(GetParam().kind, loop.loop(), closed, options), {});
   connector.await_established();
   EXPECT_EQ(connector.endpoint().failure(), std::errc::connection_refused);

@@ -14,16 +14,16 @@ std::unique_ptr<Endpoint> connect(Kind kind, io::EventLoop& loop, const io::Addr
 }
 
 std::unique_ptr<Listener> listen(Kind kind, io::EventLoop& loop, const io::Address& address,
-                                 std::optional<std::uint8_t> tos, Placement place) {
-  if (kind == Kind::verbs) return verbs::listen(loop, address, tos, std::move(place));
-  if (kind == Kind::iwarp) return iwarp::listen(loop, address, tos, std::move(place));
+                                 const EndpointOptions& options, Placement place) {
+  if (kind == Kind::verbs) return verbs::listen(loop, address, options, std::move(place));
+  if (kind == Kind::iwarp) return iwarp::listen(loop, address, options.tos, std::move(place));
   return loop::listen(loop, address, place().options, place().on_endpoint);
 }
 
 std::unique_ptr<Listener> listen(Kind kind, io::EventLoop& loop, const io::Address& address,
                                  const EndpointOptions& options, Listener::OnEndpoint on_endpoint) {
   return listen(
-      kind, loop, address, options.tos,
+      kind, loop, address, options,
       [target = AcceptTarget{loop, options, std::move(on_endpoint)}]() -> const AcceptTarget& {
         return target;
       });

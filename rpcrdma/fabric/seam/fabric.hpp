@@ -52,9 +52,10 @@ using Placement = std::function<const AcceptTarget&()>;
 std::unique_ptr<Endpoint> connect(Kind kind, io::EventLoop& loop, const io::Address& peer,
                                   const EndpointOptions& options);
 
-/// These throw std::system_error if they cannot listen. The second keeps its endpoints on `loop`.
+/// These throw std::system_error if they cannot listen. The first takes only `tos` and
+/// `on_device_event` from the options. The second keeps its endpoints on `loop`.
 std::unique_ptr<Listener> listen(Kind kind, io::EventLoop& loop, const io::Address& address,
-                                 std::optional<std::uint8_t> tos, Placement place);
+                                 const EndpointOptions& options, Placement place);
 std::unique_ptr<Listener> listen(Kind kind, io::EventLoop& loop, const io::Address& address,
                                  const EndpointOptions& options, Listener::OnEndpoint on_endpoint);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "keyhole/registration/error.hpp"
 #include "keyhole/registration/window.hpp"
 #include "keyhole/rpcrdma/fabric/seam/pair.hpp"
 
@@ -25,8 +26,13 @@ struct Probe {
   TimePoint deadline;
   Counters counters{};
   io::OwnedLoop loop{};
+  bool disturbed = false;
   EndpointOptions options{
-      .counters = &counters, .pinning = pinning, .max_receives = 2, .probe_windows = false};
+      .counters = &counters,
+      .pinning = pinning,
+      .max_receives = 2,
+      .probe_windows = false,
+      .on_device_event = [this](const std::string& /*what*/) { disturbed = true; }};
 };
 
 // One window on a connection of its own, since a refused access ends the connection.
@@ -129,6 +135,8 @@ WindowFindings probe_windows(Kind kind, const io::Address& local, Pinning pinnin
       (findings.wide_windows || findings.narrow_windows) &&
       (!findings.wide_windows || enforces_bounds(probe, WindowType::wide)) &&
       (!findings.narrow_windows || enforces_bounds(probe, WindowType::narrow));
+  // A write that a port's failure stopped would pass for one that a window's bounds stopped.
+  if (probe.disturbed) throw_error(Errc::connection_lost, "the device failed during the test");
   return findings;
 }
 

@@ -10,6 +10,12 @@ CompletionQueue::CompletionQueue(DeviceChannel& channel, int capacity,
   require_queue(cq_ != nullptr, "create a completion queue");
 }
 
+// Once its device has been removed, a CQ cannot be destroyed, and an event may still name it.
+CompletionQueue::~CompletionQueue() {
+  disarm();
+  cq_->cq_context = nullptr;
+}
+
 std::span<const ibv_wc> CompletionQueue::poll(std::error_code& error) {
   const int count = ibv_poll_cq(cq_.get(), static_cast<int>(batch_.size()), batch_.data());
   if (count >= 0) return std::span(batch_).first(static_cast<std::size_t>(count));

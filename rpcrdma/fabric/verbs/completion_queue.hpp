@@ -13,7 +13,7 @@ class CompletionQueue : NonMovable {
  public:
   /// Throws std::system_error.
   CompletionQueue(DeviceChannel& channel, int capacity, std::function<void()> on_ready);
-  ~CompletionQueue() { disarm(); }
+  ~CompletionQueue();
 
   ibv_cq* native() const noexcept { return cq_.get(); }
 

@@ -61,7 +61,7 @@ void DeviceChannel::on_completion_events() {
       return;  // the device is gone, and its descriptor will be readable for ever
     }
     ibv_ack_cq_events(source, 1);
-    static_cast<CompletionQueue*>(owner)->on_event();
+    if (owner != nullptr) static_cast<CompletionQueue*>(owner)->on_event();
   } while (armed_queues_ > 0);
   completion_watch_->await_readable();
 }

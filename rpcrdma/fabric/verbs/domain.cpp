@@ -14,6 +14,9 @@ std::error_code registration_error(int number) {
   // The kernel says EPERM when the limit is zero.
   if (number == ENOMEM || number == EPERM) return pin_budget::exhausted_error();
   if (number == EFAULT || number == EOPNOTSUPP) return make_error(Errc::unpinnable);
+  // Under its fork protection, libibverbs fails like this on huge pages and on device memory.
+  if (number == EINVAL && ibv_is_fork_initialized() == IBV_FORK_ENABLED)
+    return make_error(Errc::unpinnable);
   return in_context("cannot register memory", errno_error(number));
 }
 

@@ -15,6 +15,6 @@ std::unique_ptr<Endpoint> accept(io::EventLoop& loop, Event& request,
                                  const EndpointOptions& options);
 
 std::unique_ptr<Listener> listen(io::EventLoop& loop, const io::Address& address,
-                                 std::optional<std::uint8_t> tos, Placement place);
+                                 const EndpointOptions& options, Placement place);
 
 }  // namespace keyhole::fabric::verbs

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <rdma/rdma_cma.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <memory>
@@ -27,10 +28,15 @@ using Handle = std::unique_ptr<T, Destroy<destroy>>;
 // ibv_dealloc_mw() is static inline, so it cannot be part of a type that several files share.
 inline void free_window(ibv_mw* window) noexcept { ibv_dealloc_mw(window); }
 
+// The CQs of a removed device cannot be destroyed, and keep their channel busy for ever.
+inline void destroy_completion_channel(ibv_comp_channel* channel) noexcept {
+  if (ibv_destroy_comp_channel(channel) == EBUSY) ::close(channel->fd);
+}
+
 using WindowHandle = Handle<ibv_mw, free_window>;
 using PdHandle = Handle<ibv_pd, ibv_dealloc_pd>;
 using CqHandle = Handle<ibv_cq, ibv_destroy_cq>;
-using CompletionChannelHandle = Handle<ibv_comp_channel, ibv_destroy_comp_channel>;
+using CompletionChannelHandle = Handle<ibv_comp_channel, destroy_completion_channel>;
 using EventChannelHandle = Handle<rdma_event_channel, rdma_destroy_event_channel>;
 using IdHandle = Handle<rdma_cm_id, rdma_destroy_id>;
 /// Owns the QP of an rdma_cm_id, but not the id.

@@ -9,14 +9,15 @@ namespace {
 
 class VerbsListener final : public Listener {
  public:
-  VerbsListener(io::EventLoop& loop, const io::Address& address, std::optional<std::uint8_t> tos,
+  VerbsListener(io::EventLoop& loop, const io::Address& address, const EndpointOptions& options,
                 Placement place)
       : loop_(loop),
         place_(std::move(place)),
+        report_([options](const std::string& what) { options.report(what); }),
         listening_(loop, address,
-                   {.tos = tos,
+                   {.tos = options.tos,
                     .on_request = [this](Event& request) { on_request(request); },
-                    .report = reporter()}) {
+                    .report = report_}) {
     if (!address.is_wildcard()) return;
     for (const DeviceListing& device : list_devices()) {
       if (!device.addresses.empty()) watch(device.name, device.addresses.front());
@@ -26,10 +27,6 @@ class VerbsListener final : public Listener {
   io::Address address() const override { return listening_.address(); }
 
  private:
-  std::function<void(const std::string&)> reporter() {
-    return [this](const std::string& what) { place_().options.report(what); };
-  }
-
   void on_request(Event& request) {
     rdma_cm_id* const id = request.new_id.get();
     if (address().is_wildcard())
@@ -48,8 +45,8 @@ class VerbsListener final : public Listener {
     try {
       const bool was_gone = binding != nullptr;
       binding = std::make_unique<Binding>(loop_, address.with_port(0),
-                                          Binding::Options{.report = reporter()});
-      if (was_gone) reporter()("accepting RDMA connections on " + address.host() + " again");
+                                          Binding::Options{.report = report_});
+      if (was_gone) report_("accepting RDMA connections on " + address.host() + " again");
     } catch (const std::system_error&) {
       return;  // its connections still report why they end, and the next request tries again
     }
@@ -57,6 +54,7 @@ class VerbsListener final : public Listener {
 
   io::EventLoop& loop_;
   Placement place_;
+  std::function<void(const std::string&)> report_;
   Binding listening_;
   std::map<std::string, std::unique_ptr<Binding>> watches_;  // by the device's name
 };
@@ -64,11 +62,11 @@ class VerbsListener final : public Listener {
 }  // namespace
 
 std::unique_ptr<Listener> listen(io::EventLoop& loop, const io::Address& address,
-                                 std::optional<std::uint8_t> tos, Placement place) {
+                                 const EndpointOptions& options, Placement place) {
   // The port that is picked for siw may be one that a TCP socket holds.
   for (int retries = address.port() == 0 ? 3 : 0;; --retries) {
     try {
-      return std::make_unique<VerbsListener>(loop, address, tos, place);
+      return std::make_unique<VerbsListener>(loop, address, options, place);
     } catch (const std::system_error& failure) {
       if (retries == 0 || failure.code() != std::errc::address_in_use) throw;
     }

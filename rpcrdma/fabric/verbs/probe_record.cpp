@@ -24,7 +24,7 @@ struct StoredProbe {
   std::uint32_t format;
   std::uint32_t size;
   std::int64_t cost;
-  std::int64_t retry_after;
+  std::int64_t expiry;
   std::uint64_t flags;
 };
 
@@ -59,7 +59,7 @@ std::vector<std::byte> ProbeRecord::encode() const {
       .set(reported, found.invalidation_reported);
   std::vector<std::byte> bytes(sizeof(StoredProbe) + identity.size());
   const StoredProbe stored{record_format, static_cast<std::uint32_t>(bytes.size()),
-                           found.cost.count(), retry_after.time_since_epoch().count(),
+                           found.cost.count(), expiry.time_since_epoch().count(),
                            flags.to_ullong()};
   std::memcpy(bytes.data(), &stored, sizeof stored);
   std::ranges::copy(std::as_bytes(std::span(identity)), bytes.begin() + sizeof stored);
@@ -74,7 +74,7 @@ ProbeRecord ProbeRecord::decode(std::span<const std::byte> bytes) {
 
   const auto text = bytes.subspan(sizeof stored);
   ProbeRecord record{.identity = {reinterpret_cast<const char*>(text.data()), text.size()},
-                     .retry_after = TimePoint(Duration(stored.retry_after))};
+                     .expiry = TimePoint(Duration(stored.expiry))};
   if (const std::bitset<bit_count> flags(stored.flags); flags[probed]) {
     record.findings = {flags[wide], flags[narrow], flags[bounds], flags[reported],
                        Duration(stored.cost)};

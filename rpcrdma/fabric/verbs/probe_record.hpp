@@ -15,7 +15,7 @@ namespace keyhole::fabric::verbs {
 struct ProbeRecord {
   std::string identity;                    ///< of the device, its firmware and its driver
   std::optional<WindowFindings> findings;  ///< nothing if the probe failed
-  TimePoint retry_after;                   ///< a probe that failed
+  TimePoint expiry;
 
   std::vector<std::byte> encode() const;
   /// Returns an empty record unless `bytes` are a whole one, of this format.

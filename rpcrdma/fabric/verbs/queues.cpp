@@ -41,6 +41,7 @@ QpHandle Queues::create_queue_pair(Device& device, rdma_cm_id* id, const Domain&
                                         .max_recv_sge = 1,
                                         .max_inline_data = sizes_.inline_data},
                                 .qp_type = IBV_QPT_RC};
+    errno = 0;  // irdma refuses too much inline data without setting it
     if (rdma_create_qp(id, domain.native(), &attributes) == 0) {
       sizes_.inline_data = std::min(sizes_.inline_data, attributes.cap.max_inline_data);
       if (sizes_.inline_data != first) device.refusals.most_inline_data = sizes_.inline_data;
