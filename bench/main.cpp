@@ -92,7 +92,7 @@ void add_modes_flags(CLI::App& command, ModesFlags& flags) {
   command
       .add_option(
           "--time-limit", flags.seconds,
-          "Stop undecided after this long; by default 60, or 3 for each workload if that is more")
+          "Stop undecided after this long; by default 60 or more, to suit the workloads and --time")
       ->type_name("SECONDS")
       ->check(CLI::Range(1U, 86'400U))
       ->excludes("--repeat");

@@ -99,7 +99,9 @@ Report measure(const Target& target, const CommonFlags& common, const ModesFlags
     if (interrupted != 0) throw_if(explain(errno_error(EINTR), "interrupted"));
     progress.show(share);
   };
-  const std::size_t usual_limit = std::max<std::size_t>(60, 3 * workloads.size());
+  // Longer repetitions need as many rounds for a verdict.
+  const std::size_t usual_limit = std::max<std::size_t>(60, 3 * workloads.size()) *
+                                  std::max<std::size_t>(flags.milliseconds / 15, 1);
   const Method method{.repetitions = flags.repetitions,
                       .time_limit = std::chrono::seconds(flags.seconds.value_or(usual_limit)),
                       .time = std::chrono::milliseconds(flags.milliseconds),

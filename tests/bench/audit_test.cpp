@@ -63,7 +63,9 @@ class Audit : public testing::TestWithParam<Fabric> {
   }
 };
 
-TEST_P(Audit, ObservesExactlyWhatEachStrategyIsDesignedToOpen) {
+class SoftwareAudit : public Audit {};
+
+TEST_P(SoftwareAudit, ObservesExactlyWhatEachStrategyIsDesignedToOpen) {
   EXPECT_EQ(observed("bounce"), "oo-ooo-");
   EXPECT_EQ(observed("physical"), "o----o-");
   EXPECT_EQ(observed("mw"), "o----o-");
@@ -73,10 +75,22 @@ TEST_P(Audit, ObservesExactlyWhatEachStrategyIsDesignedToOpen) {
   EXPECT_EQ(observed("allphysical"), "oo-oooo");
 }
 
+TEST_P(Audit, FindsNoStrategyMoreOpenThanItClaimsToBeOnTheDevice) {
+  for (const StrategyType* type : strategy_types()) {
+    if (!type->profile(GetParam().capabilities(), {})) continue;
+    for (const Finding& finding : audit(*type))
+      EXPECT_TRUE(finding.passes())
+          << type->name << ' ' << to_string(finding.attempt) << finding.obstacle;
+  }
+}
+
 TEST_P(Audit, FailsEachAttemptOnAStrategyThatIsBrokenThatWay) {
   for (const Attempt flaw : diagnostics::all_attempts) {
     SCOPED_TRACE(to_string(flaw));
-    StrategyType type{.name = "broken", .profile = find_strategy("frwr")->profile};
+    StrategyType type{.name = "broken"};
+    type.profile = [](const Capabilities& /*device*/, const auto& options) {
+      return find_strategy("frwr")->profile(loop_fabric().capabilities(), options);
+    };
     type.create = [&](const StrategyContext& context) {
       return std::make_unique<Broken>(context, flaw);
     };
@@ -86,7 +100,8 @@ TEST_P(Audit, FailsEachAttemptOnAStrategyThatIsBrokenThatWay) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Software, Audit, testing::Values(loop_fabric(), iwarp_fabric()),
+INSTANTIATE_TEST_SUITE_P(All, Audit, testing::ValuesIn(fabrics()), by_parameter);
+INSTANTIATE_TEST_SUITE_P(Software, SoftwareAudit, testing::Values(loop_fabric(), iwarp_fabric()),
                          by_parameter);
 
 }  // namespace
