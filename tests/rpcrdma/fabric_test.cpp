@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/fabric/verbs/inventory.hpp"
 #include "keyhole/rpcrdma/io/os/socket.hpp"
 #include "support/raw_peer.hpp"
 
@@ -70,7 +71,9 @@ TEST_P(EveryFabric, AReadSucceedsEvenIfWhatIsPostedAfterItCompletesFirst) {
                          .local = local.local(sink),
                          .remote = exposed.remote(source),
                          .completer = &read});
-  link.pair.peer().post({.operation = fabric::WorkRequest::Operation::write, .completer = &write});
+  fabric::WorkRequest later = fabric::empty_write;
+  later.completer = &write;
+  link.pair.peer().post(later);
   ASSERT_TRUE(link.await(write) && link.await(read));
   EXPECT_TRUE(read.seen[0].ok() && write.seen[0].ok());
   EXPECT_TRUE(same_bytes(sink, source));
@@ -163,7 +166,10 @@ TEST_P(EveryFabric, SaysWhenNobodyListens) {
 }
 
 TEST_P(EveryFabric, TosIsReadBackFromTheSocketOrQueuePair) {
-  const bool hidden = GetParam().kind == fabric::Kind::verbs && GetParam().capabilities().iwarp;
+  // Only RoCE has the global route header that holds it.
+  const bool hidden = GetParam().kind == fabric::Kind::verbs &&
+                      (GetParam().capabilities().iwarp ||
+                       fabric::verbs::list_devices().at(0).ports.at(0).link == "InfiniBand");
   const auto reported = [&](std::uint8_t tos) {
     return GetParam().kind == fabric::Kind::loop || hidden ? std::nullopt : std::optional(tos);
   };
