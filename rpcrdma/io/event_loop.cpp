@@ -143,12 +143,12 @@ EventLoop::Need EventLoop::finish_pass(TimePoint time) {
 
 // Returns whether any poller has work.
 bool EventLoop::flush_pollers(TimePoint time) {
+  const bool polls = time >= polling_resumes_;
   for (std::size_t index = 0; index < awake_.size(); ++index) {  // NOLINT(*-loop-convert): it grows
     Poller* poller = awake_[index];
     if (poller == nullptr) continue;
     poller->flush();
-    if (poller->woken_ || (time - poller->last_work_ < poller->spin_ && time >= polling_resumes_))
-      continue;
+    if (poller->woken_ || (polls && time - poller->last_work_ < poller->patience())) continue;
     poller->arm();
     if (poller->woken_) continue;
     poller->position_ = Poller::asleep;

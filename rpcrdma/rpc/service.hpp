@@ -40,6 +40,14 @@ class ServerCall : NonMovable {
   /// Where to produce the next payload so that it need not be copied, given that `lead` bytes of
   /// results will come before it. Fails the results, and returns nothing, if `size` will not fit.
   Extent payload_room(std::size_t size, std::size_t lead) noexcept;
+  /// On the event loop. Whether send_ahead() would reach the wire at once now.
+  virtual bool can_send_ahead() const noexcept { return false; }
+  /// Sends the next `size` bytes of the first payload while the rest is still being produced. They
+  /// lie at the start of its room, whatever their place in it, so that one piece of memory stays in
+  /// the CPU's cache. That piece may be filled again only if can_send_ahead().
+  virtual void send_ahead(std::size_t /*size*/) {}
+  /// How much of the first payload has been sent so. The rest belongs at its own place in the room.
+  virtual std::size_t sent_ahead() const noexcept { return 0; }
   /// Appends a variable-length opaque that is eligible for direct placement.
   void put_payload(xdr::Bytes payload) noexcept;
 

@@ -221,6 +221,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
       return on_unexposed(slot, error);
     backoff_.end();
     backoff_.set_calls_in_flight(true);
+    driver_->expect_work(credits_.in_use() > 1 || slot.call.expects_bulk());
 
     const LocalSlice buffer = buffers_->send_buffer(slot.index);
     xdr::Writer out(buffer.bytes());
@@ -290,6 +291,7 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
     if (slot.reply != nullptr) std::exchange(slot.reply, nullptr)->release();
     free_slots_.push_back(&slot);
     credits_.release();
+    if (credits_.in_use() == 0) driver_->expect_work(false);
     backoff_.set_calls_in_flight(credits_.in_use() > (stalled_ != nullptr ? 1 : 0));
     backoff_.on_memory_returned();
   }

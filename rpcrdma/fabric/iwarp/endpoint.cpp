@@ -59,11 +59,13 @@ class IwarpEndpoint final : public soft::Endpoint {
       return;
 
     Sender& sender = stream_->sender;
+    flush_was_cut_short_ = false;
     for (int round = 0; round < writes_per_flush; ++round) {
       std::error_code error;
       const std::span<iovec> pieces = sender.prepare(error);
       if (error) return terminate(error, sender.terminate_body());
-      if (pieces.empty()) return;
+      // What is left may be waiting behind an RDMA Read.
+      if (pieces.empty()) return void(flush_was_cut_short_ = !transfers().empty());
 
       ++counters().doorbells;
       const std::size_t sent = socket().send(pieces, error);
@@ -74,6 +76,7 @@ class IwarpEndpoint final : public soft::Endpoint {
       sender.commit(sent);
       if (sender.blocked()) return;
     }
+    flush_was_cut_short_ = true;
     wake();
   }
 
@@ -81,6 +84,10 @@ class IwarpEndpoint final : public soft::Endpoint {
     if (!socket_ || state() == State::ready) return;
     if (dialling_ || (stream_ && stream_->sender.blocked())) socket_->await_writable();
     if (!dialling_) socket_->await_readable();
+  }
+
+  bool sends_at_once() const noexcept override {
+    return stream_ && !failed() && !stream_->sender.blocked() && !flush_was_cut_short_;
   }
 
   bool delivered() const noexcept override { return !socket_ || socket_->delivered(); }
@@ -229,6 +236,7 @@ class IwarpEndpoint final : public soft::Endpoint {
 
   std::unique_ptr<Stream> stream_;
   bool expect_bulk_ = false;
+  bool flush_was_cut_short_ = false;
 };
 
 class IwarpListener final : public Listener {

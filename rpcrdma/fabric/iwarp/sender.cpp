@@ -12,7 +12,7 @@ namespace {
 static_assert(largest_frame <= io::SendBatch::guaranteed_room);
 
 // From this size a copy costs more than another piece for the kernel to gather.
-constexpr std::size_t smallest_lent_frame = 2 * KiB;
+constexpr std::size_t smallest_lent_frame = 8 * KiB;
 // Writes the length field and the DDP header. Returns where the payload goes.
 std::byte* write_prefix(std::byte* frame, const SegmentHeader& header, std::size_t ulpdu) {
   io::store_big(frame, static_cast<std::uint16_t>(ulpdu));

@@ -132,6 +132,9 @@ class Endpoint : public QueuePair {
   /// contents of the posted receives may be discarded too.
   virtual bool shrink() noexcept { return false; }
 
+  /// Whether flush() copies what it sends, and all that was posted before can be sent without
+  /// waiting.
+  virtual bool sends_at_once() const noexcept { return false; }
   /// Whether messages are copied from an SRQ into the posted buffers, which then need no lkey.
   virtual bool copies_messages() const noexcept { return false; }
   /// As the socket or the queue pair reports it.

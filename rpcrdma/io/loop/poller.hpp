@@ -13,6 +13,10 @@ class Poller : NonMovable {
     if (position_ == asleep) start_polling();
   }
 
+  /// While the peer owes it data, it is polled several times as long. That data is sure to come,
+  /// and waking this thread for it would cost the peer as well.
+  void expect_work(bool expected) noexcept { expects_work_ = expected; }
+
  protected:
   Poller(EventLoop& loop, Duration spin) : loop_(loop), spin_(spin) {}
   ~Poller();
@@ -29,12 +33,14 @@ class Poller : NonMovable {
   static constexpr std::size_t asleep = SIZE_MAX;
 
   void start_polling();
+  Duration patience() const noexcept { return expects_work_ ? 8 * spin_ : spin_; }
 
   EventLoop& loop_;
   Duration spin_;
   TimePoint last_work_;
   std::size_t position_ = asleep;
   bool woken_ = false;
+  bool expects_work_ = false;
 };
 
 }  // namespace keyhole::io

@@ -30,7 +30,7 @@ bool IncomingCall::lay_out() {
   const std::size_t limit = resources_.max_message;
   if (!assembly_.plan(header_, body_.size(), limit)) return false;
   invalidate_ = key_to_invalidate();
-  memory_size_ = 0;
+  memory_size_ = sent_ahead_ = 0;
   call_area_ = add_area(header_.read_list.empty() ? 0 : assembly_.size);
 
   // From here on the header is the reply's, which echoes all but the Read list.
@@ -156,7 +156,8 @@ void IncomingCall::send(std::optional<Extent> reply) {
 
   for (std::size_t index = 0; Chunk & chunk : header_.write_list()) {
     const std::size_t size = payload_sizes_[index];
-    write_chunk(chunk, size != 0 ? memory(write_areas_[index]).first(size) : Extent());
+    write_chunk(chunk, size != 0 ? memory(write_areas_[index]).first(size) : Extent(),
+                index == 0 ? std::min(sent_ahead_, size) : 0);
     ++index;
   }
   const Extent room = inline_room();
@@ -173,15 +174,37 @@ void IncomingCall::discard() {
   finish();
 }
 
+bool IncomingCall::can_send_ahead() const noexcept {
+  return payloads_ == 0 && !header_.write_list().empty() && write_areas_[0].size != 0 &&
+         resources_.endpoint->sends_at_once();
+}
+
+void IncomingCall::send_ahead(std::size_t size) {
+  post_writes(header_.write_list().front(), sent_ahead_, memory(write_areas_[0]).first(size));
+  sent_ahead_ += size;
+  resources_.endpoint->flush();
+}
+
 // Fills the segments in order, and leaves in each the length that was put there.
-void IncomingCall::write_chunk(Chunk& chunk, Extent data) {
+void IncomingCall::write_chunk(Chunk& chunk, Extent data, std::size_t sent) {
+  post_writes(chunk, sent, data.subspan(sent));
+  std::size_t left = data.size();
   for (RemoteSlice& segment : chunk) {
-    segment = segment.subslice(0, std::min<std::size_t>(segment.length, data.size()));
-    if (segment.length == 0) continue;
+    segment = segment.subslice(0, std::min<std::size_t>(segment.length, left));
+    left -= segment.length;
+  }
+}
+
+void IncomingCall::post_writes(const Chunk& chunk, std::size_t position, Extent data) {
+  for (const RemoteSlice& segment : chunk) {
+    const std::size_t skipped = std::min<std::size_t>(position, segment.length);
+    const std::size_t size = std::min(segment.length - skipped, data.size());
+    position -= skipped;
+    if (size == 0) continue;
     resources_.endpoint->post({.operation = Operation::write,
-                               .local = block_.region->local(data.first(segment.length)),
-                               .remote = segment});
-    data = data.subspan(segment.length);
+                               .local = block_.region->local(data.first(size)),
+                               .remote = segment.subslice(skipped, size)});
+    data = data.subspan(size);
   }
 }
 

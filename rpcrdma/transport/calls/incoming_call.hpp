@@ -61,6 +61,9 @@ class IncomingCall final : public rpc::ServerCall, Completer {
                                                   static_cast<double>(resources_.staging_limit));
   }
   void discard() override;
+  bool can_send_ahead() const noexcept override;
+  void send_ahead(std::size_t size) override;
+  std::size_t sent_ahead() const noexcept override { return sent_ahead_; }
 
  private:
   // Part of the call's staging memory.
@@ -86,7 +89,8 @@ class IncomingCall final : public rpc::ServerCall, Completer {
   void on_payload(std::size_t size) noexcept override;
   void send(std::optional<Extent> reply) override;
 
-  void write_chunk(Chunk& chunk, Extent data);
+  void write_chunk(Chunk& chunk, Extent data, std::size_t sent = 0);
+  void post_writes(const Chunk& chunk, std::size_t position, Extent data);
   void send_error(ErrorCode code);
   void post_send(std::size_t length, std::optional<RemoteKey> invalidate);
   void finish();
@@ -109,6 +113,7 @@ class IncomingCall final : public rpc::ServerCall, Completer {
   std::array<Area, Header::max_write_chunks> write_areas_;
   std::array<std::size_t, Header::max_write_chunks> payload_sizes_{};
   std::size_t payloads_ = 0;
+  std::size_t sent_ahead_ = 0;
   bool reading_ = false;
 };
 
