@@ -2,6 +2,8 @@ keyhole_library(server
   config.cpp
   core/shard.cpp
   exec/batch.cpp
+  exec/disk_reads.cpp
+  exec/read_target.cpp
   exec/workers.cpp
   exports/export.cpp
   exports/export_set.cpp
@@ -32,10 +34,13 @@ keyhole_library(server
   vfs/listing.cpp
   vfs/names.cpp
   vfs/node.cpp
+  vfs/on_loop.cpp
   vfs/open_file.cpp
   vfs/os/beneath.cpp
   vfs/os/file_key.cpp
   vfs/os/file_system.cpp
+  vfs/read_pattern.cpp
+  vfs/shared_syncs.cpp
   vfs/syncer.cpp
   vfs/tree/creators.cpp
   vfs/tree/file_index.cpp
@@ -45,7 +50,7 @@ keyhole_library(server
   vfs/tree/tree_walk.cpp
   vfs/util/hashing.cpp
   vfs/volume.cpp)
-target_link_libraries(keyhole_server PUBLIC keyhole::rpcrdma PRIVATE fmt::fmt PkgConfig::sodium)
+target_link_libraries(keyhole_server PUBLIC keyhole::rpcrdma PRIVATE fmt::fmt PkgConfig::sodium PkgConfig::uring)
 
 keyhole_public_headers(config.hpp exports_file.hpp server.hpp statistics.hpp)
 

@@ -52,6 +52,8 @@ struct ExportOptions {
   std::uint32_t anonymous_gid = 65534;
   /// Calls over TCP must come from a port below 1024. RDMA has no such ports, and is exempt.
   bool secure = false;
+  /// Reads bypass the page cache, and written data leaves it once it is stable.
+  bool direct_io = false;
 
   friend bool operator==(const ExportOptions&, const ExportOptions&) = default;
 };
@@ -110,6 +112,10 @@ struct ServerConfig {
   /// which is slower, so that one stuck export cannot stop the others. The program must run the
   /// context on only one thread.
   bool may_run_context = false;
+  /// Says that the thread which runs the caller's io_context does nothing but serve, so that the
+  /// server may clear its umask and act as callers on it. Calls to an export on tmpfs then need no
+  /// worker thread.
+  bool dedicated_thread = false;
 };
 
 }  // namespace keyhole

@@ -24,6 +24,9 @@ class Server::Parts : keyhole::NonMovable {
       shards.push_back(std::make_unique<Shard>(loops_.emplace_back().loop(), replaceable, shared));
     }
     listen();
+    const bool uses_verbs = std::ranges::count(rdma.fabrics, fabric::Kind::verbs) != 0;
+    for (const auto& shard : std::span(shards).subspan(shared.config.dedicated_thread ? 0 : 1))
+      shard->dedicate_thread(uses_verbs);
     for (io::OwnedLoop& other : loops_) threads_.emplace_back(other);
   }
 

@@ -67,13 +67,15 @@ SharedState::SharedState(ServerConfig settings)
 Shard::Shard(io::EventLoop& event_loop, Thread thread, SharedState& shared)
     : loop(event_loop),
       exports_(with_own_count(shared.exports)),
-      workers_(loop),
+      workers_(loop, shared.config.poll),
+      disk_reads_(loop, shared.config.poll),
       standby_(thread == Thread::replaceable ? std::make_unique<io::Standby>(loop) : nullptr),
       nfs_({.loop = loop,
             .exports = exports_,
             .drc = shared.drc,
             .recent_writes = shared.recent_writes,
             .workers = workers_,
+            .disk_reads = disk_reads_,
             .standby = standby_.get(),
             .most_open_files = open_files_per_loop(shared.config.threads),
             .log = std::bind_front(&SharedState::log, &shared)}),
@@ -86,8 +88,14 @@ Shard::Shard(io::EventLoop& event_loop, Thread thread, SharedState& shared)
 
 void Shard::replace_exports(const ExportSnapshot& exports) { exports_ = with_own_count(exports); }
 
+void Shard::dedicate_thread(bool uses_verbs) noexcept {
+  using enum ExportWorkers::LoopThread;
+  workers_.loop_thread = uses_verbs ? clear_umask : impersonate;
+}
+
 void Shard::stop_workers() noexcept {
   if (standby_) standby_->stop();
+  disk_reads_.stop();
   workers_.stop();
 }
 

@@ -42,6 +42,8 @@ class Shard : NonMovable {
   ServerStatistics::Loop statistics() const;
   /// On the shard's loop. Calls that arrive from now on use the new exports.
   void replace_exports(const ExportSnapshot& exports);
+  /// Before the loop runs. The server may then run procedures on the loop's thread.
+  void dedicate_thread(bool uses_verbs) noexcept;
   void drain(std::function<void()> on_done);
   /// Waits for the procedures that are running, and starts no more.
   void stop_workers() noexcept;
@@ -51,6 +53,7 @@ class Shard : NonMovable {
  private:
   ExportSnapshot exports_;
   ExportWorkers workers_;
+  DiskReads disk_reads_;
   std::unique_ptr<io::Standby> standby_;
   NfsService nfs_;
   MountService mount_;

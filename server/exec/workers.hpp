@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <list>
 #include <memory>
@@ -12,16 +13,16 @@
 #include "keyhole/registration/util/fifo.hpp"
 #include "keyhole/rpcrdma/io/event_loop.hpp"
 #include "keyhole/rpcrdma/rpc/service.hpp"
+#include "keyhole/server/vfs/credentials.hpp"
 
 namespace keyhole::server {
 
 class ExportSet;
-class Volume;
 
 /// The thread pool for one export's work that may wait for a disk, so that an event loop never
 /// does. Threads start and exit on demand. Some never take work that syncs, so that syncs cannot
 /// hold up the rest.
-class Workers : NonMovable {
+class Workers final : io::Job {
  public:
   enum class Lane : std::uint8_t { plain, syncing };
 
@@ -52,11 +53,15 @@ class Workers : NonMovable {
     Claim claim_;
   };
 
-  explicit Workers(io::EventLoop& loop);
-  ~Workers() { stop(); }
+  /// One thread at a time polls for more work for `poll`, before it sleeps.
+  Workers(io::EventLoop& loop, Duration poll);
+  ~Workers();
 
-  /// On the loop.
+  /// On the loop. A pass's work is handed over together, once the loop has polled its connections.
   void submit(Work& work, Lane lane, const Claim& claim);
+  /// On the loop. These count work that needs no thread against its client's share.
+  bool try_claim(const void* work, const Claim& claim);
+  void end_claim(const void* work) noexcept;
   /// From any thread. Drops `resource`, on a worker if this is the loop, since close() may block.
   void release(std::shared_ptr<const void> resource) noexcept;
   /// Waits for the work that is being executed, and starts no more.
@@ -64,8 +69,8 @@ class Workers : NonMovable {
 
  private:
   struct Running {
-    const Work* work = nullptr;
-    Lane lane{};
+    const void* work = nullptr;
+    std::optional<Lane> lane;  // if it has a thread
     Claim claim;
     TimePoint start;
   };
@@ -73,15 +78,23 @@ class Workers : NonMovable {
   using Queue = boost::intrusive::list<Work, boost::intrusive::constant_time_size<false>>;
   using Threads = std::list<std::jthread>;
 
+  void run() override;
   void serve(Threads::iterator self);
-  Room room_for(const Work& work, TimePoint started_by = TimePoint::max()) const noexcept;
+  bool await_work(std::unique_lock<std::mutex>& lock);
+  bool has_work() noexcept { return !released_.empty() || next_to_start() != nullptr; }
+  void wake_one(std::unique_lock<std::mutex>& lock);
+  Room room_for(std::optional<Lane> lane, const Claim& claim,
+                TimePoint started_by = TimePoint::max()) const noexcept;
+  bool is_behind_stuck_work(const Work& work) const noexcept;
   Work* next_to_start() noexcept;
   void decline(Work& work);
   void provide_thread();
   void review();
 
   io::EventLoop& loop_;
+  Duration poll_;
   Timer review_;
+  Queue submitted_;  // in this pass
   std::mutex mutex_;
   std::condition_variable wanted_;
   Queue waiting_;  // the oldest first
@@ -90,6 +103,8 @@ class Workers : NonMovable {
   Fifo<std::shared_ptr<const void>> released_;
   std::vector<Running> running_;
   std::size_t idle_threads_ = 0;
+  bool has_poller_ = false;            // one of the idle threads polls
+  std::atomic<bool> polling_ = false;  // what it polls: clearing this wakes it
   bool stopping_ = false;
   Threads threads_;
   Threads ended_;  // have yet to be joined
@@ -101,18 +116,26 @@ Workers::Claim claim_of(const rpc::ServerCall& call, const ExportSet& exports) n
 /// One loop's workers. Each export has its own, so that a stuck one holds up no other.
 class ExportWorkers : NonMovable {
  public:
-  explicit ExportWorkers(io::EventLoop& loop) : loop_(loop) {}
+  /// What the server may do to the loop's own thread.
+  enum class LoopThread : std::uint8_t { nothing, clear_umask, impersonate };
+
+  ExportWorkers(io::EventLoop& loop, Duration poll) : loop_(loop), poll_(poll) {}
 
   /// The pool keeps its volume alive, so that the volume outlives the files that the workers open.
   Workers& of(const std::shared_ptr<Volume>& volume) {
-    return pools_.try_emplace(volume, loop_).first->second;
+    return pools_.try_emplace(volume, loop_, poll_).first->second;
   }
+  /// Whether the loop may try an operation itself, within an OnLoop.
+  bool may_run_on_loop(FsContext context) const;
   void stop() noexcept {
     for (auto& [volume, workers] : pools_) workers.stop();
   }
 
+  LoopThread loop_thread = LoopThread::nothing;
+
  private:
   io::EventLoop& loop_;
+  Duration poll_;
   std::unordered_map<std::shared_ptr<Volume>, Workers> pools_;
 };
 

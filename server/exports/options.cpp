@@ -48,6 +48,8 @@ bool apply_flag(Settings& settings, std::string_view name) {
     settings.options.writable = name == "rw";
   } else if (name == "secure" || name == "insecure") {
     settings.options.secure = name == "secure";
+  } else if (name == "direct_io" || name == "no_direct_io") {
+    settings.options.direct_io = name == "direct_io";
   } else if (name == "root_squash" || name == "no_root_squash") {
     settings.squash_root = name == "root_squash";
   } else if (name == "all_squash" || name == "no_all_squash") {

@@ -1,6 +1,5 @@
-#include <algorithm>
-
 #include "keyhole/server/nfs3/procedures.hpp"
+#include "keyhole/server/nfs3/read_reply.hpp"
 #include "keyhole/server/vfs/data.hpp"
 
 namespace keyhole::server {
@@ -17,42 +16,6 @@ const OpenFile& open_subject(Request& request, OpenFor purpose) {
   }
   return *request.file;
 }
-
-// Puts the data where the transport will send it from.
-class ReadReply {
- public:
-  ReadReply(Request& request, const nfs3::Read::Arguments& arguments)
-      : request_(request),
-        offset_(arguments.offset),
-        out_(request.call.begin_results(nfs3::max_fixed_results + count_of(arguments))),
-        room_(request.call.payload_room(count_of(arguments), nfs3::read_results_size)) {}
-
-  Extent room() const noexcept { return room_; }
-
-  bool reaches_end(const struct stat& status, std::size_t size) const noexcept {
-    return offset_ + size >= static_cast<std::uint64_t>(status.st_size);
-  }
-
-  void finish(const struct stat& status, std::size_t size) {
-    xdr::encode(out_, Status::ok,
-                nfs3::Read::Success{request_.attributes_of(status),
-                                    static_cast<std::uint32_t>(size), reaches_end(status, size)});
-    request_.call.put_payload(room_.first(size));
-    request_.bytes_read = size;
-  }
-
- private:
-  // No file reaches beyond the greatest offset, and the kernel refuses a range that does.
-  static std::size_t count_of(const nfs3::Read::Arguments& arguments) noexcept {
-    const std::uint64_t possible = INT64_MAX - std::min<std::uint64_t>(arguments.offset, INT64_MAX);
-    return std::min<std::uint64_t>({arguments.count, nfs3::max_transfer, possible});
-  }
-
-  Request& request_;
-  std::uint64_t offset_;
-  xdr::Writer& out_;
-  Extent room_;
-};
 
 std::optional<SyncScope> sync_for(nfs3::Stability stability) noexcept {
   if (stability == nfs3::Stability::unstable) return std::nullopt;
@@ -72,14 +35,14 @@ bool try_read(Request& request, const OpenFile& file, Batch& batch) {
   const auto arguments = xdr::decode<nfs3::Read::Arguments>(in);
   ReadReply reply(request, arguments);
   if (!in.ok() || reply.room().empty()) return false;
-  const std::optional<std::size_t> size = read_cached(file, arguments.offset, reply.room());
+  const std::optional<std::size_t> size = reply.read_cached(file);
   if (!size) return false;
   const bool is_whole = size == reply.room().size();
   // The eof flag is set only from attributes that were fetched after the data was read.
   const bool shares =
       batch.status() != nullptr && is_whole && !reply.reaches_end(*batch.status(), *size);
   if (!shares && !batch.read_status()) return false;
-  if (!is_whole && !reply.reaches_end(*batch.status(), *size)) return false;
+  if (!reply.is_complete(*batch.status(), *size)) return false;
   reply.finish(*batch.status(), *size);
   return true;
 }
@@ -88,7 +51,7 @@ void read(Request& request, const nfs3::Read::Arguments& arguments,
           nfs3::OnlyAttributes& /*failure*/) {
   const OpenFile& file = open_subject(request, OpenFor::reading);
   ReadReply reply(request, arguments);
-  const std::size_t size = read_data(file, arguments.offset, reply.room());
+  const std::size_t size = read_data(file, reply.offset(), reply.room());
   struct stat status{};
   check(::fstat(file.descriptor.get(), &status));
   reply.finish(status, size);

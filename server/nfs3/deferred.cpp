@@ -1,5 +1,7 @@
 #include "keyhole/server/nfs3/deferred.hpp"
 
+#include "keyhole/server/vfs/on_loop.hpp"
+
 namespace keyhole::server {
 namespace {
 
@@ -26,7 +28,7 @@ void NfsService::Deferred::enter_drc() noexcept {
   if (!std::exchange(in_drc_, true)) service_.drc_.enter(*this, request_->key);
 }
 
-void NfsService::Deferred::pass_to_worker() {
+void NfsService::Deferred::run_procedure() {
   if (operation_->effect >= Effect::writes && !in_drc_) {
     if (operation_->effect != Effect::writes) request_->key = service_.drc_.key_of(request_->call);
     if (!service_.drc_.begin(*this, request_->key)) {
@@ -36,12 +38,43 @@ void NfsService::Deferred::pass_to_worker() {
     in_drc_ = true;
   }
   request_->workers = &service_.workers_.of(request_->exported.volume());
+  if (!operation_->is_lengthy && service_.workers_.may_run_on_loop(request_->context())) {
+    if (const OnLoop on_loop; try_execute()) {
+      ++service_.statistics_.calls_on_loop;
+      return reply();
+    }
+  }
   request_->workers->submit(*this, lane_of(*operation_, request_->call.arguments()),
                             claim_of(request_->call, *exports_));
 }
 
-void NfsService::Deferred::execute() noexcept {
+void NfsService::Deferred::read_from_disk() {
   Request& request = *request_;
+  xdr::Reader in = request.call.arguments();
+  const ReadReply& reply = read_reply_.emplace(request, xdr::decode<nfs3::Read::Arguments>(in));
+  // The kernel completes a read on the thread that submitted it, which a write may be about to
+  // block.
+  if (!in.ok() || reply.room().empty() || service_.writes_with_standby_ > 0 ||
+      !service_.disk_reads_.try_start(*this, *request.file, reply.offset(), reply.room(),
+                                      service_.workers_.of(request.exported.volume()),
+                                      claim_of(request.call, *exports_))) {
+    run_procedure();
+  }
+}
+
+void NfsService::Deferred::on_read(std::optional<std::size_t> size) noexcept {
+  struct stat status{};
+  if (!size || !request_->file->still_allowed(status) || !read_reply_->is_complete(status, *size))
+    return run_procedure();
+  read_reply_->finish(status, *size);
+  ++service_.statistics_.calls_on_loop;
+  reply();
+}
+
+// Returns false if the procedure needs a worker.
+bool NfsService::Deferred::try_execute() noexcept {
+  Request& request = *request_;
+  const xdr::Reader arguments = request.call.arguments();
   bool keep = false;
   try {
     keep = operation_->run(request) != nfs3::Status::try_later &&
@@ -51,12 +84,16 @@ void NfsService::Deferred::execute() noexcept {
       request.wrote_all = request.opened = false;
       operation_->refuse(request.call, nfs3::Status::stale);
     }
+  } catch (const NeedsWorker&) {
+    request.call.arguments() = arguments;
+    return false;
   } catch (const std::exception& failure) {
     request.complaint = failure.what();
     request.call.reject(rpc::Rejection::system_error);
   }
   leave_drc(keep);
   if (!request.opened) request.file.reset();  // on the worker, since a last close may block
+  return true;
 }
 
 void NfsService::Deferred::decline() noexcept {

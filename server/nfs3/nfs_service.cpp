@@ -17,6 +17,7 @@ NfsService::NfsService(Resources resources)
       drc_(resources.drc),
       recent_writes_(resources.recent_writes),
       workers_(resources.workers),
+      disk_reads_(resources.disk_reads),
       standby_(resources.standby),
       log_(std::move(resources.log)),
       file_cache_(loop_, resources.most_open_files) {}
@@ -66,7 +67,10 @@ void NfsService::serve(rpc::ServerCall& call, const Operation& operation) {
     }
     request.file = file;
   }
-  deferred_.take(*this).take(std::move(request), operation).pass_to_worker();
+  const bool reads_disk =
+      request.file && operation.uses == OpenFor::reading && request.volume.tree.file_system().local;
+  Deferred& deferred = deferred_.take(*this).take(std::move(request), operation);
+  reads_disk ? deferred.read_from_disk() : deferred.run_procedure();
 }
 
 bool NfsService::answer_if_written_already(Request& request) {

@@ -3,6 +3,7 @@
 #include "keyhole/registration/util/recycler.hpp"
 #include "keyhole/rpcrdma/io/loop/standby.hpp"
 #include "keyhole/server/exec/batch.hpp"
+#include "keyhole/server/exec/disk_reads.hpp"
 #include "keyhole/server/exec/workers.hpp"
 #include "keyhole/server/nfs3/duplicate_request_cache.hpp"
 #include "keyhole/server/nfs3/operations.hpp"
@@ -12,8 +13,8 @@
 namespace keyhole::server {
 
 /// NFS version 3 on one event loop. It checks each call against the exports, answers those that
-/// cannot block, and passes the rest to the workers. The workers and the standby must have stopped
-/// before the service is destroyed.
+/// cannot block, and passes the rest to the workers. The workers, the disk reads and the standby
+/// must have stopped before the service is destroyed.
 class NfsService final : public rpc::Service {
  public:
   struct Resources {
@@ -22,6 +23,7 @@ class NfsService final : public rpc::Service {
     DuplicateRequestCache& drc;
     RecentWrites& recent_writes;
     ExportWorkers& workers;
+    DiskReads& disk_reads;
     io::Standby* standby;  ///< null if the loop must stay on its thread
     std::size_t most_open_files;
     std::function<void(const std::string&)> log;
@@ -54,7 +56,9 @@ class NfsService final : public rpc::Service {
   DuplicateRequestCache& drc_;
   RecentWrites& recent_writes_;
   ExportWorkers& workers_;
+  DiskReads& disk_reads_;
   io::Standby* standby_;
+  std::size_t writes_with_standby_ = 0;  // batches
   std::function<void(const std::string&)> log_;
   FileCache file_cache_;
   Batch batch_{loop_};

@@ -59,6 +59,8 @@ constexpr Table operations = [] {
   add<nfs3::FileSystemInfo, file_system_info>(table);
   add<nfs3::PathConf, path_conf>(table);
   add<nfs3::Commit, commit>(table, syncs, OpenFor::writing);
+  table[nfs3::ReadDirectory::procedure.number].is_lengthy = true;
+  table[nfs3::ReadDirectoryPlus::procedure.number].is_lengthy = true;
   return table;
 }();
 

@@ -20,6 +20,8 @@ struct Operation {
   /// Set if the procedure can use a file from the FileCache.
   std::optional<OpenFor> uses;
   FastPath* fast_path = nullptr;
+  /// It can take long even on a file system that is in memory.
+  bool is_lengthy = false;
 };
 
 /// Null for NULL, and for a number that no procedure has.

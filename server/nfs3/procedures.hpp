@@ -3,7 +3,8 @@
 #include "keyhole/server/exec/batch.hpp"
 #include "keyhole/server/nfs3/request.hpp"
 
-/// The NFS procedures. They may block, so they run on worker threads.
+/// The NFS procedures. They may block, so they run on worker threads unless the export is in
+/// memory.
 namespace keyhole::server {
 
 /// The body of a procedure. It calls Request::succeed(), or throws FsError, having filled in as

@@ -19,11 +19,12 @@ Node Request::find(const nfs3::FileHandle& handle) const {
   return volume.tree.find(target->file);
 }
 
-// A last close can wait for the disk, so it never happens on the loop.
+// A last close can wait for the disk, which the loop must not.
 void Request::open_subject(OpenFor purpose) {
-  file = {new OpenFile(volume, find_subject(), caller, purpose),
+  file = {new OpenFile(volume, find_subject(), caller, purpose, caching),
           [&closer = *workers](const OpenFile* unused) {
-            closer.release(std::shared_ptr<const OpenFile>(unused));
+            std::unique_ptr<const OpenFile> owned(unused);
+            if (!owned->closes_quickly()) closer.release(std::move(owned));
           }};
   // The file may have been removed just before it was registered for revocation, so check again. A
   // descriptor for attributes serves only the fast path, which needs a local file system.

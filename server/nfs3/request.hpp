@@ -24,13 +24,14 @@ struct Request {
         exported(*target.exported),
         volume(*exported.volume()),
         subject(target.file),
-        caller(credentials_for(served.header(), rule)) {}
+        caller(credentials_for(served.header(), rule)),
+        caching(rule.direct_io ? Caching::direct : Caching::buffered) {}
 
   FsContext context() const noexcept { return {volume, caller}; }
   /// The file of the call's first handle, and that of a second, which must be in the same export.
   Node find_subject() const { return volume.tree.find(subject); }
   Node find(const nfs3::FileHandle& handle) const;
-  /// Sets `file`. Only on a worker.
+  /// Sets `file`. Only within a procedure.
   void open_subject(OpenFor purpose);
 
   nfs3::Attributes attributes_of(const struct stat& status) const noexcept {
@@ -57,6 +58,7 @@ struct Request {
   Volume& volume;
   FileKey subject;
   Credentials caller;
+  Caching caching;
 
   Workers* workers = nullptr;            ///< once it has been passed to them
   std::shared_ptr<const OpenFile> file;  ///< the subject, if it is open

@@ -52,8 +52,10 @@ void NfsService::WriteBatch::start() {
     return pass_to_worker();
   }
   if (needs_isolation()) {
-    if (service_.standby_ == nullptr || !service_.standby_->try_submit(*this)) pass_to_worker();
-    return;
+    // The kernel completes a disk read on the thread that submitted it, so that must not block.
+    with_standby_ = service_.standby_ != nullptr && !service_.disk_reads_.any_in_flight() &&
+                    service_.standby_->try_submit(*this);
+    return with_standby_ ? void(++service_.writes_with_standby_) : pass_to_worker();
   }
   execute();
   finish();
@@ -86,6 +88,7 @@ void NfsService::WriteBatch::execute() noexcept {
 }
 
 void NfsService::WriteBatch::finish() {
+  if (std::exchange(with_standby_, false)) --service_.writes_with_standby_;
   if (took_ > slow_write) {
     service_.slow_until_[&file_->volume] =
         loop_.now() + std::min(pause_factor * took_, longest_pause);
@@ -101,7 +104,7 @@ void NfsService::WriteBatch::finish() {
     if (!count || removed) {
       request.wrote_all = false;
       request.file = file_;
-      call->pass_to_worker();
+      call->run_procedure();
       continue;
     }
     success_.count = *count;

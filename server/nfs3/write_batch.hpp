@@ -44,6 +44,7 @@ class NfsService::WriteBatch final : io::Standby::Call, Workers::Work {
   std::vector<Write> writes_;
   Workers::Claim claim_;
   bool on_loop_ = false;
+  bool with_standby_ = false;
   bool declined_ = false;
   nfs3::Write::Success success_;
   Duration took_{};  // for each write

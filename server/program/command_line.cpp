@@ -21,6 +21,7 @@ struct Arguments {
   std::string exports_file;
   bool writable = false;
   bool no_root_squash = false;
+  bool direct_io = false;
   std::vector<std::string> allowed;
   std::string listen = "127.0.0.1";
   std::string fabric = "auto";
@@ -37,12 +38,13 @@ void declare(CLI::App& app, Arguments& given, ServerConfig& config) {
   app.add_option("DIR", given.directory, "The directory, exported under its absolute path");
   app.add_flag("--rw", given.writable, "Let clients write");
   app.add_flag("--no-root-squash", given.no_root_squash, "Let a client's root be root");
+  app.add_flag("--direct-io", given.direct_io, "Keep the files' data out of the page cache");
   app.add_option("--allow", given.allowed, "Clients that may connect; may be repeated")
       ->type_name("CIDR")
       ->allow_extra_args(false);
   app.add_option("--exports", given.exports_file, "What to export to whom, as in exports(5)")
       ->type_name("FILE")
-      ->excludes("DIR", "--rw", "--no-root-squash", "--allow");
+      ->excludes("DIR", "--rw", "--no-root-squash", "--direct-io", "--allow");
   app.add_option("--listen", given.listen,
                  "The address; any but loopback needs --allow or --exports")
       ->type_name("ADDR")
@@ -102,7 +104,9 @@ std::vector<ExportConfig> exports_of(const Arguments& given, const io::Address& 
   }
   std::vector<Network> clients;
   std::ranges::transform(given.allowed, std::back_inserter(clients), Network::parse);
-  const ExportOptions options{given.writable, given.no_root_squash ? Squash::none : Squash::root};
+  const ExportOptions options{.writable = given.writable,
+                              .squash = given.no_root_squash ? Squash::none : Squash::root,
+                              .direct_io = given.direct_io};
   return {ExportConfig::of(given.directory, options, std::move(clients))};
 }
 
@@ -145,7 +149,7 @@ std::optional<ServerConfig> parse_command_line(int argc, char** argv,
                                                std::function<void(const std::string&)> log) {
   CLI::App app("Exports directories by NFSv3, over RDMA and TCP.", "keyhole-server");
   Arguments given;
-  ServerConfig config{.log = std::move(log), .may_run_context = true};
+  ServerConfig config{.log = std::move(log), .may_run_context = true, .dedicated_thread = true};
   declare(app, given, config);
   try {
     app.parse(argc, argv);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "keyhole/server/vfs/fs_error.hpp"
+#include "keyhole/server/vfs/on_loop.hpp"
 #include "keyhole/server/vfs/open_file.hpp"
 
 namespace keyhole::server {
@@ -25,6 +26,7 @@ class AttributeChange {
     if (wanted_.gid == unchanged_id) wanted_.gid.reset();
     if (node.is_link()) wanted_.mode.reset();
     if (wanted_.size) {
+      require_worker_to_free(node);
       to_truncate_ = open_as(caller_, context.volume, node, OpenFor::writing);
       require(*wanted_.size <= INT64_MAX, EFBIG);
     }

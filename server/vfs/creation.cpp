@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "keyhole/server/vfs/fs_error.hpp"
+#include "keyhole/server/vfs/on_loop.hpp"
 #include "keyhole/server/vfs/os/coarse_time.hpp"
 #include "keyhole/server/vfs/provisional_entry.hpp"
 
@@ -36,6 +37,8 @@ class Creation {
   template <class Make>
   std::optional<Node> make(const Make& make_entry) {
     const Credentials& caller = context_.caller;
+    // The record of creators is kept on a disk.
+    if (!Credentials::server_is_privileged() && !caller.is_server()) require_worker();
     const CoarseTime start = CoarseTime::now();
     // Reserve a descriptor now: once the entry exists, EMFILE could not be answered with JUKEBOX.
     io::FileDescriptor opened(check(::fcntl(parent_.descriptor.get(), F_DUPFD_CLOEXEC, 0)));
@@ -71,8 +74,8 @@ class Creation {
   Node finish(std::optional<Node> node) {
     if (!node) throw FsError(EEXIST);
     // Links and special files cannot be opened for fsync(), so the directory's sync covers them.
-    if (node->is_regular() || node->is_directory()) context_.volume.syncer.sync(*node);
-    context_.volume.syncer.sync(parent_);
+    Syncer& syncer = context_.volume.syncer;
+    node->is_regular() || node->is_directory() ? syncer.sync(*node, parent_) : syncer.sync(parent_);
     if (entry_) entry_->keep();
     node->refresh();
     return std::move(*node);

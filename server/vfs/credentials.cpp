@@ -57,9 +57,8 @@ void become_server() noexcept { become(server().uid, server().gid, server().grou
 }  // namespace
 
 Credentials::Impersonation::Impersonation(const Credentials& caller)
-    : active_(server().privileged) {
+    : active_(caller.needs_impersonation()) {
   const rpc::Identity& identity = caller.identity_;
-  if (active_ && identity.uid == 0 && identity.gid == server().gid) active_ = false;
   if (!active_ || become(identity.uid, identity.gid, identity.groups())) return;
   become_server();
   throw FsError(EACCES);
@@ -70,6 +69,12 @@ Credentials::Impersonation::~Impersonation() {
 }
 
 bool Credentials::server_is_privileged() { return server().privileged; }
+
+bool Credentials::is_server() const { return uid() == server().uid; }
+
+bool Credentials::needs_impersonation() const {
+  return server().privileged && (!is_root() || identity_.gid != server().gid);
+}
 
 bool Credentials::may(const Node& node, int rights) const noexcept {
   return (server().privileged || mode_allows(node, rights)) &&

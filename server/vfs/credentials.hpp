@@ -12,8 +12,8 @@ namespace keyhole::server {
 /// other server cannot, so it applies the mode bits itself, on top of its own rights.
 class Credentials {
  public:
-  /// Has the thread act as the caller, if the server is able to. Never on an event loop: Linux
-  /// refuses verbs to a thread whose credentials have ever changed.
+  /// Has the thread act as the caller, if the server is able to. Never on an event loop that
+  /// uses verbs, which Linux refuses to a thread whose credentials have ever changed.
   class Impersonation : NonMovable {
    public:
     explicit Impersonation(const Credentials& caller);
@@ -31,6 +31,10 @@ class Credentials {
   std::uint32_t uid() const noexcept { return identity_.uid; }
   bool may_change_export() const noexcept { return may_change_export_; }
   bool is_root() const noexcept { return identity_.uid == 0; }
+  /// Whether the caller is the server's own user.
+  bool is_server() const;
+  /// Whether an Impersonation changes the thread's credentials.
+  bool needs_impersonation() const;
   bool owns(const Node& node) const noexcept {
     return uid() == node.status.st_uid || uid() == node.creator;
   }

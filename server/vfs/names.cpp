@@ -95,8 +95,7 @@ void link_entry(FsContext context, Node& file, const ChangingDirectory& director
     volume.tree.link(file, directory.node, name);
   }
   ProvisionalEntry entry(volume, directory.node, name, file.id(), directory.wcc);
-  if (file.is_regular()) volume.syncer.sync(file);
-  volume.syncer.sync(directory.node);
+  file.is_regular() ? volume.syncer.sync(file, directory.node) : volume.syncer.sync(directory.node);
   entry.keep();
   file.refresh();
 }

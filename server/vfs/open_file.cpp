@@ -1,5 +1,6 @@
 #include "keyhole/server/vfs/open_file.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "keyhole/server/vfs/fs_error.hpp"
@@ -46,7 +47,8 @@ io::FileDescriptor open_as(const Credentials& caller, Volume& volume, const Node
   return open_despite_mode(volume, node, flags);
 }
 
-OpenFile::OpenFile(Volume& owner, Node node, const Credentials& opener, OpenFor wanted)
+OpenFile::OpenFile(Volume& owner, Node node, const Credentials& opener, OpenFor wanted,
+                   Caching asked)
     : volume(owner),
       id(node.id()),
       caller(opener),
@@ -57,7 +59,13 @@ OpenFile::OpenFile(Volume& owner, Node node, const Credentials& opener, OpenFor 
       status(node.status),
       descriptor(wanted == OpenFor::attributes ? std::move(node.descriptor)
                                                : open_as(opener, owner, node, wanted)),
-      path(std::move(node.path)) {}
+      path(std::move(node.path)),
+      caching(owner.tree.file_system().in_memory ? Caching::buffered : asked) {
+  if (caching == Caching::direct && purpose == OpenFor::reading &&
+      ::fcntl(descriptor.get(), F_SETFL, O_DIRECT) != 0) {
+    caching = Caching::buffered;
+  }
+}
 
 OpenFile::~OpenFile() {
   if (purpose == OpenFor::writing &&
@@ -72,6 +80,13 @@ bool OpenFile::is_in_place(TimePoint now) const noexcept {
   if (now >= expiry || !volume.tree.is_cached_at(path, status)) return false;
   located_.store(now, std::memory_order_relaxed);
   return true;
+}
+
+// The last close of a deleted file frees its pages.
+bool OpenFile::closes_quickly() const noexcept {
+  struct stat current{};
+  return volume.tree.file_system().in_memory && ::fstat(descriptor.get(), &current) == 0 &&
+         current.st_nlink > 0;
 }
 
 bool OpenFile::allowed_with(const struct stat& current) const noexcept {

@@ -2,11 +2,15 @@
 
 #include "keyhole/registration/clock.hpp"
 #include "keyhole/server/vfs/credentials.hpp"
+#include "keyhole/server/vfs/read_pattern.hpp"
 #include "keyhole/server/vfs/volume.hpp"
 
 namespace keyhole::server {
 
 enum class OpenFor : std::uint8_t { attributes, reading, writing };
+
+/// With `direct`, reads bypass the page cache, and written data leaves it once it is stable.
+enum class Caching : std::uint8_t { buffered, direct };
 
 /// Opens a regular file for reading or writing, under NFS's rules: its owner always may, since the
 /// client may have opened it before a chmod, and whoever may execute it may read it. Throws
@@ -17,7 +21,7 @@ io::FileDescriptor open_as(const Credentials& caller, Volume& volume, const Node
 /// A file that one caller has been allowed to use in one way.
 struct OpenFile : NonMovable {
   /// Throws FsError.
-  OpenFile(Volume& owner, Node node, const Credentials& opener, OpenFor wanted);
+  OpenFile(Volume& owner, Node node, const Credentials& opener, OpenFor wanted, Caching asked);
   /// Changes the write verifier if a write-back has failed since the last sync, because the error
   /// could be lost with this descriptor.
   ~OpenFile();
@@ -30,6 +34,8 @@ struct OpenFile : NonMovable {
   }
   /// Whether the file was still inside the export a moment ago, and the permission has not expired.
   bool is_in_place(TimePoint now) const noexcept;
+  /// Whether closing it now is sure to be quick.
+  bool closes_quickly() const noexcept;
   /// Check this after using the descriptor: a removal redirects it (see OpenDescriptors::revoke()).
   bool is_removed() const noexcept { return registration_.is_revoked(); }
 
@@ -41,6 +47,8 @@ struct OpenFile : NonMovable {
   struct stat status;  ///< when it was opened
   io::FileDescriptor descriptor;
   std::string path;
+  Caching caching;              ///< `buffered` if the file system has no direct I/O
+  mutable ReadPattern pattern;  ///< only for the loop that has the file in its FileCache
 
  private:
   OpenDescriptors::Registration registration_{volume.tree.open_descriptors(), id, descriptor.get()};

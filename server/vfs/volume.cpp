@@ -27,7 +27,7 @@ Volume::Volume(fs::path path, ExportId id, const Storage& storage)
       sealer_(storage.key),
       creators(journal_of(id_, storage)),
       tree(path_, storage, creators),
-      syncer(tree.root_descriptor()),
+      syncer(tree.root_descriptor(), tree.file_system()),
       lister(tree.file_system(), key_for_cookies(storage.key)) {}
 
 }  // namespace keyhole::server

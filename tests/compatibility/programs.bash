@@ -70,10 +70,6 @@ serve_exports() {
   EXPORTS=exports another_server --fabric auto
 }
 
-server_counters() {
-  kill -USR1 "$SERVER" && await grep -q '^{.*}$' "$SERVER_LOG" && grep '^{' "$SERVER_LOG"
-}
-
 # mounts COMMAND...: it mounts the export on mnt, and returns.
 mounts() { "$@" && cmp mnt/file tree/file && fusermount3 -u mnt; }
 

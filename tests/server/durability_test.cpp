@@ -89,15 +89,39 @@ TEST_F(StableStorage, AFailureThatAnotherSyncWasToldOfReachesThisClientToo) {
 }
 
 TEST_F(StableStorage, SlowSyncsHoldNothingElseUp) {
-  RawNfs other(served);
+  std::array others{RawNfs(served), RawNfs(served), RawNfs(served)};
   Tap syncs(Function::fsync);
   syncs.hold(SIZE_MAX);
-  for (int count = 0; count < 30; ++count)
-    other.send(RawNfs::new_xid(), Commit::procedure, Commit::Arguments{file});
-  ASSERT_TRUE(syncs.await(served.loop, 16));
+  for (std::size_t count = 0; count < 90; ++count)
+    others[count % others.size()].send(RawNfs::new_xid(), Commit::procedure, Commit::Arguments{file});
+  ASSERT_TRUE(syncs.await(served.loop, 64));
   EXPECT_EQ(nfs->find("file"), file);
   EXPECT_FALSE(nfs->read(file) || nfs->write(file));
-  EXPECT_FALSE(other.has_news());
+  EXPECT_FALSE(others[0].has_news());
+  EXPECT_EQ(syncs.inodes().size(), 64);
+}
+
+TEST_F(StableStorage, ChangesThatArriveDuringASyncOfTheirDirectoryShareTheNextAndItsFailure) {
+  std::vector<rpc::Xid> xids(9);
+  std::ranges::generate(xids, RawNfs::new_xid);
+  for (std::size_t index = 0; index < xids.size(); ++index) make_file(at(std::to_string(index)));
+  Tap syncs(Function::fsync);
+  syncs.hold();
+  for (std::size_t index = 0; index < xids.size(); ++index) {
+    nfs->send(xids[index], Remove::procedure, Remove::Arguments{root, std::to_string(index)});
+    ASSERT_TRUE(syncs.await(served.loop, 1));
+  }
+  const auto all_are_removed = [&] { return std::ranges::distance(fs::directory_iterator(at(""))) == 1; };
+  while (!served.loop.run_until(all_are_removed, std::chrono::milliseconds(1))) ASSERT_FALSE(nfs->has_news());
+  EXPECT_FALSE(nfs->has_news());
+  syncs.fail_next(EIO);
+  syncs.release();
+  std::size_t failures = 0;
+  for (const rpc::Xid one : xids) failures += error_of([&] { success_in<Remove>(nfs->receive(one)); }) ? 1U : 0U;
+  // One that was slow to arrive may have had a sync of its own.
+  EXPECT_LT(syncs.inodes().size(), xids.size());
+  EXPECT_GE(failures, xids.size() - 1 - (syncs.inodes().size() - 2));
+  EXPECT_LT(failures, xids.size());
 }
 
 TEST_F(StableStorage, DrainingAnswersWhatIsInFlightAndTakesNothingNew) {

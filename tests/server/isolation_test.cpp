@@ -93,11 +93,11 @@ TEST_F(Isolation, AWriteThatBlocksStopsNoOtherExportAndIsNotRunTwice) {
 TEST_F(Isolation, SyncsThatBlockTakeNoOtherExportsWorkersAndThoseBehindAreGivenBack) {
   serve(false);
   Tap syncs(Function::fsync);
-  syncs.hold(16);
-  std::vector<rpc::Xid> xids(17);
+  syncs.hold(20);  // five eighths of a connection
+  std::vector<rpc::Xid> xids(21);
   std::ranges::generate(xids, RawNfs::new_xid);
   for (const rpc::Xid xid : xids) stuck->send(xid, Commit::procedure, Commit::Arguments{file});
-  ASSERT_TRUE(syncs.await(served.loop, 16));
+  ASSERT_TRUE(syncs.await(served.loop, 20));
   {
     const Background background(served.loop);
     use_healthy_export();

@@ -64,3 +64,11 @@ make_sample_tree() {
   for size in 0 1 4095 4097 1048577 3000001; do head -c $size /dev/urandom >"$1/$size.bin"; done
   ln -s headers "$1/link"
 }
+
+# server_counters: those of $SERVER, in JSON.
+server_counters() {
+  local before
+  before=$(grep -c '^{.*}$' "$SERVER_LOG") || true
+  kill -USR1 "$SERVER" && await has_more_json "$before" && grep '^{' "$SERVER_LOG" | tail -n 1
+}
+has_more_json() { (($(grep -c '^{.*}$' "$SERVER_LOG") > $1)); }

@@ -49,7 +49,8 @@ FileSystem FileSystem::of(int directory) {
   ::fstatfs(directory, &system);
   switch (system.f_type) {
     case EXT4_SUPER_MAGIC:
-    case XFS_SUPER_MAGIC: return {.exported_whole = is_file_system_root(directory)};
+    case XFS_SUPER_MAGIC:
+      return {.exported_whole = is_file_system_root(directory), .syncs_as_a_whole = true};
     case BTRFS_SUPER_MAGIC: return {};  // its other subvolumes are outside
     case TMPFS_MAGIC:
       return {.in_memory = true,

@@ -8,6 +8,7 @@
 
 #include "keyhole/registration/error.hpp"
 #include "keyhole/server/vfs/fs_error.hpp"
+#include "keyhole/server/vfs/on_loop.hpp"
 
 namespace keyhole::server {
 namespace {
@@ -58,6 +59,7 @@ Tree::Tree(io::FileDescriptor root, const Storage& storage, Creators& creators)
 Node Tree::find(const FileKey& key) {
   if (auto node = find_in_index(key.id)) return std::move(*node);
   if (auto node = find_by_kernel_handle(key)) return std::move(*node);
+  require_worker();
   for (int searches = 0;; ++searches) {
     {
       // The lookup may have fallen between a rename and its update of the index.
@@ -107,17 +109,18 @@ bool Tree::is_cached_at(const std::string& path, const struct stat& file) const 
 }
 
 void Tree::remove(const Node& directory, const Name& name, Node& victim, int flags) {
+  if (victim.status.st_nlink == 1) require_worker_to_free(victim);
   check(::unlinkat(directory.descriptor.get(), name.c_str(), flags));
   note_unlinked(victim, directory, name);
 }
 
 void Tree::rename(const Node& from_directory, const Name& from, const Node& to_directory,
                   const Name& to) {
+  std::optional<Node> replaced;  // outlives the lock, since its last close can take long
   const std::scoped_lock lock(rename_mutex_);
   const Node moved = child_of(from_directory, from);
-  std::optional<Node> replaced;
   if (auto opened = open_beneath(to_directory.descriptor.get(), to.text())) {
-    replaced = make_node(std::move(opened), {});
+    require_worker_to_free(replaced.emplace(make_node(std::move(opened), {})));
   }
   check(::renameat(from_directory.descriptor.get(), from.c_str(), to_directory.descriptor.get(),
                    to.c_str()));

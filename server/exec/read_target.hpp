@@ -1,0 +1,38 @@
+#pragma once
+
+#include "keyhole/rpcrdma/rpc/service.hpp"
+#include "keyhole/server/vfs/data.hpp"
+
+namespace keyhole::server {
+
+/// Where the data of a READ goes: the room of the call's payload, less what has been sent ahead.
+class ReadTarget {
+ public:
+  /// `room` is from ServerCall::payload_room().
+  ReadTarget(rpc::ServerCall& call, std::uint64_t offset, Extent room) noexcept
+      : call_(call), offset_(offset), room_(room) {}
+
+  /// The part that is still to be read.
+  std::uint64_t offset() const noexcept { return offset_ + call_.sent_ahead(); }
+  Extent room() const noexcept { return room_.subspan(call_.sent_ahead()); }
+
+  /// On the loop. As read_cached() for that part, but it may send some of it ahead, so that the
+  /// client takes in one piece while this reads the next.
+  std::optional<std::size_t> read_cached(const OpenFile& file);
+
+  /// In these three, `size` is how much of that part has been read.
+  bool reaches_end(const struct stat& status, std::size_t size) const noexcept {
+    return offset() + size >= static_cast<std::uint64_t>(status.st_size);
+  }
+  bool is_complete(const struct stat& status, std::size_t size) const noexcept {
+    return size == room().size() || reaches_end(status, size);
+  }
+  Extent payload(std::size_t size) const noexcept { return room_.first(call_.sent_ahead() + size); }
+
+ private:
+  rpc::ServerCall& call_;
+  std::uint64_t offset_;
+  Extent room_;
+};
+
+}  // namespace keyhole::server

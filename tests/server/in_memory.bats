@@ -1,0 +1,45 @@
+#!/usr/bin/env bats
+# An export on tmpfs, whose calls the event loop runs itself.
+
+source "$BATS_TEST_DIRNAME/../client/mount.bash"
+
+setup() {
+  umask 022
+  cd "$BATS_TEST_TMPDIR" || return
+  chmod 755 .
+  EXPORT=$(mktemp -d -p /dev/shm)
+  chmod 777 "$EXPORT"
+  start_server --rw --no-root-squash
+}
+
+teardown() {
+  end_mounts
+  stop_server TERM
+  rm -r "$EXPORT"
+}
+
+on_workers() { server_counters | jq '(.calls | add - .NULL) - .calls_on_loop'; }
+
+@test "changes need no worker, unless they free much memory" {
+  mount_at mnt
+  head -c 20M /dev/zero | tee "$EXPORT/replaced" "$EXPORT/removed" >"$EXPORT/cut"
+  before=$(on_workers)
+  mkdir mnt/folder
+  echo data >mnt/folder/file
+  mv mnt/folder/file mnt/small
+  (($(on_workers) == before))
+  mv mnt/small mnt/replaced
+  rm mnt/removed
+  truncate -s 1 mnt/cut
+  (($(on_workers) == before + 3))
+  [[ $(cd "$EXPORT" && stat -c '%n %s' cut re*) == $'cut 1\nreplaced 5' ]]
+}
+
+@test "random calls by several users match a model" {
+  needs_root
+  mount_at mnt allow_other
+  for seed in 1 2; do
+    mkdir -m 777 "model-$seed" "mnt/$seed"
+    timeout 300 twin local "$seed" 2000 "model-$seed"{,} {"$EXPORT",mnt}/"$seed"
+  done
+}
