@@ -2,9 +2,12 @@ keyhole_library(client
   c/connection.cpp
   c/files.cpp
   c/requests.cpp
+  cache/data_loop.cpp
+  cache/overlay.cpp
   cache/read_ahead.cpp
   cache/replay.cpp
   cache/write_behind.cpp
+  cache/write_memory.cpp
   client.cpp
   core/buffer_queue.cpp
   core/listing.cpp
@@ -70,10 +73,12 @@ if(KEYHOLE_FUSE)
   target_sources(keyhole PRIVATE
     fuse/attribute_operations.cpp
     fuse/callers.cpp
+    fuse/device.cpp
     fuse/directory_operations.cpp
     fuse/dispatch.cpp
     fuse/file_operations.cpp
     fuse/inodes.cpp
+    fuse/listing_cache.cpp
     fuse/mount.cpp
     fuse/name_operations.cpp
     fuse/notifier.cpp
@@ -82,6 +87,7 @@ if(KEYHOLE_FUSE)
     fuse/removing_operations.cpp
     fuse/request.cpp
     fuse/requests.cpp
+    fuse/write_back.cpp
     tools/daemon.cpp
     tools/mount.cpp
     tools/mount_point.cpp)

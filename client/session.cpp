@@ -68,7 +68,7 @@ Session::State::State(io::EventLoop& event_loop, Url target)
       pool(url.options.pool_size.value_or(default_pool_size(url.options)), url.options.huge_pages),
       known_pool(memory, pool),
       connections(loop, url, memory),
-      backend(std::make_unique<Nfs3Backend>(connections, url)) {}
+      backend(std::make_unique<Nfs3Backend>(connections, url, resources.on_directory_report)) {}
 
 Backend& Session::State::writable() {
   if (url.options.read_only)
@@ -186,9 +186,14 @@ io::Task<FileSystemLimits> Session::limits(File file) {
   co_return co_await state_->mounted().limits(file);
 }
 
-io::Task<File> Session::lookup(File directory, std::string name) {
+io::Task<File> Session::find(File directory, std::string name) {
   require_one_name(name);
-  co_return co_await state_->mounted().lookup(directory, name);
+  co_return co_await state_->mounted().find(directory, name);
+}
+
+io::Task<File> Session::lookup(File directory, std::string name) {
+  File found = co_await find(std::move(directory), std::move(name));
+  co_return require_found(std::move(found));
 }
 
 io::Task<DirectoryPage> Session::list_page(File directory, DirectoryCursor from) {
@@ -280,6 +285,10 @@ io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extents me
 
 const std::optional<FileAttributes>& Session::attributes_after_read(const File& file) {
   return file.state().after_read;
+}
+
+std::span<const std::byte> Session::credential_of(const File& file) noexcept {
+  return file.credential_ ? file.credential_->encoded() : xdr::Bytes();
 }
 
 // Every sync that began before a loss was reported fails, since the lost writes may be its

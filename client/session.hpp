@@ -90,6 +90,8 @@ class Session : NonMovable {
   io::Task<FileSystemLimits> limits(File file);
 
   io::Task<File> lookup(File directory, std::string name);
+  /// As lookup(), but empty if there is none.
+  [[gnu::visibility("hidden")]] io::Task<File> find(File directory, std::string name);
   io::Task<std::vector<DirectoryEntry>> list(File directory);
   io::Task<DirectoryPage> list_page(File directory, DirectoryCursor from);
   io::Task<std::string> read_link(File link);
@@ -116,6 +118,9 @@ class Session : NonMovable {
                               Durability durability);
   /// The attributes in the latest reply to a READ of `file`, if it had any.
   static const std::optional<nfs3::Attributes>& attributes_after_read(const File& file);
+  /// In XDR. Empty for the client's own.
+  [[gnu::visibility("hidden")]] static std::span<const std::byte> credential_of(
+      const File& file) noexcept;
   io::Task<> sync(File file);
   /// Errors on `descriptor` are thrown as LocalError, so that the tools can tell them apart.
   io::Task<std::uint64_t> receive(File file, int descriptor, Progress on_progress);

@@ -33,6 +33,7 @@ keyhole_test(unit-tests
   client/fork_test.cpp
   client/io_matrix_test.cpp
   client/other_servers_test.cpp
+  client/overlay_test.cpp
   client/recovery_test.cpp
   client/switch_test.cpp
   client/url_test.cpp
@@ -58,7 +59,8 @@ target_link_libraries(unit-tests PRIVATE keyhole::bench rapidcheck)
 
 # Only for ThreadSanitizer, which need not wait for the rest of the suites that these are in.
 keyhole_test_program(thread-tests EXCLUDE_FROM_ALL
-  client/api_test.cpp server/isolation_test.cpp server/loops_test.cpp server/tap.cpp)
+  client/api_test.cpp server/isolation_test.cpp server/loops_test.cpp server/shared_syncs_test.cpp
+  server/tap.cpp)
 
 if(KEYHOLE_TIRPC)
   foreach(suite unit-tests thread-tests)
@@ -73,6 +75,7 @@ keyhole_test(simulation-tests simulation/schedule.cpp simulation/simulation_test
 keyhole_test(server-tests
   server/access_test.cpp
   server/containment_test.cpp
+  server/disk_reads_test.cpp
   server/durability_test.cpp
   server/exports_file_test.cpp
   server/handles_test.cpp
@@ -80,6 +83,7 @@ keyhole_test(server-tests
   server/limits_test.cpp
   server/loops_test.cpp
   server/procedures_test.cpp
+  server/shared_syncs_test.cpp
   server/snapshot_test.cpp
   server/tap.cpp)
 

@@ -75,7 +75,7 @@ class Worker {
       std::ranges::copy(expected, memory.begin());
       co_await session_.write(file_, offset, memory, Durability::stable);
     } else if (choice == 1) {
-      co_await writer_->write(std::make_shared<const File>(file_), offset, expected);
+      co_await writer_->write(std::make_shared<const File>(file_), offset, {expected});
       co_await writer_->flush();
       throw_if(writer_->last_failure());
     } else {

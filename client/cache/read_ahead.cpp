@@ -30,14 +30,28 @@ struct ReadAhead::Block {
 
 namespace {
 
-io::Task<> prefetch(Session& session, File file, std::shared_ptr<ReadAhead::Block> block) {
+io::Task<> prefetch(DataLoop& loop, File file, std::shared_ptr<ReadAhead::Block> block) {
   try {
-    block->filled = co_await session.read(file, block->offset, block->memory);
+    block->filled = co_await loop.read(file, block->offset, block->memory);
   } catch (const std::system_error&) {
     block->failed = true;  // the reader of this block will retry, and get the error
   }
   block->done = true;
   block->readers.notify();
+}
+
+std::shared_ptr<ReadAhead::Block> make_block(DataLoop& loop, std::uint64_t offset,
+                                             std::size_t size) {
+  auto block = std::allocate_shared<ReadAhead::Block>(io::BlockAllocator<void>());
+  block->offset = offset;
+  block->pooled = loop.session().buffers().try_allocate(size);
+  if (!block->pooled) block->own.resize(size);
+  block->memory = block->pooled ? block->pooled.bytes() : Extent(block->own);
+  return block;
+}
+
+ReadAhead::Data data_in(const std::shared_ptr<ReadAhead::Block>& block) {
+  return {{block}, {{block->memory.data(), block->filled}}};
 }
 
 }  // namespace
@@ -48,8 +62,10 @@ io::Task<ReadAhead::Data> ReadAhead::read(std::uint64_t offset, std::size_t size
   for (const auto& block : data.blocks)
     co_await session_.resources().waiters.until(block->readers, [&] { return block->done; });
   if (data.blocks.empty() || std::ranges::any_of(data.blocks, &Block::failed)) {
-    const std::shared_ptr<const Block> block = co_await read_now(offset, size);
-    data.blocks.assign(1, block);
+    DataLoop& loop = loops_.next();
+    const std::shared_ptr<Block> block = make_block(loop, offset, size);
+    block->filled = co_await loop.read(file_, offset, block->memory);
+    co_return data_in(block);
   }
   for (const auto& block : data.blocks) {
     const std::uint64_t start = std::max(offset, block->offset);
@@ -58,6 +74,15 @@ io::Task<ReadAhead::Data> ReadAhead::read(std::uint64_t offset, std::size_t size
     if (block->filled < block->memory.size()) break;
   }
   co_return data;
+}
+
+io::Task<ReadAhead::Data> ReadAhead::read_under(Overlay overlay, std::uint64_t offset,
+                                                std::size_t size) {
+  DataLoop& loop = loops_.next();
+  const std::shared_ptr<Block> block = make_block(loop, offset, size);
+  if (!overlay.covers_all()) block->filled = co_await loop.read(file_, offset, block->memory);
+  block->filled = overlay.apply(block->memory, block->filled);
+  co_return data_in(block);
 }
 
 void ReadAhead::follow(std::uint64_t offset, std::size_t size, State state) {
@@ -75,37 +100,26 @@ void ReadAhead::follow(std::uint64_t offset, std::size_t size, State state) {
       std::min(state.size, expected_ + std::min<std::uint64_t>(2 * streak_, longest_window));
   for (std::uint64_t next = blocks_.empty() ? expected_ : blocks_.back()->end(); next < limit;
        next = blocks_.back()->end()) {
-    Buffer buffer = session_.buffers().try_allocate(session_.read_size());
+    DataLoop& loop = loops_.next();
+    Buffer buffer = loop.session().buffers().try_allocate(session_.read_size());
     if (!buffer) return;
     Block& block = *blocks_.emplace_back(std::make_shared<Block>());
     block.offset = next;
     block.memory = buffer.bytes();
     block.pooled = std::move(buffer);
-    io::detach(prefetch(session_, file_, blocks_.back()));
+    io::detach(prefetch(loop, file_, blocks_.back()));
   }
 }
 
 // Returns no blocks unless they cover the whole range.
-std::vector<std::shared_ptr<const ReadAhead::Block>> ReadAhead::blocks_covering(
-    std::uint64_t offset, std::size_t size) const {
-  std::vector<std::shared_ptr<const Block>> covering;
+ReadAhead::Blocks ReadAhead::blocks_covering(std::uint64_t offset, std::size_t size) const {
+  Blocks covering;
   if (blocks_.empty() || offset < blocks_.front()->offset || offset + size > blocks_.back()->end())
     return covering;
   for (const auto& block : blocks_) {
     if (block->offset < offset + size && offset < block->end()) covering.push_back(block);
   }
   return covering;
-}
-
-io::Task<std::shared_ptr<const ReadAhead::Block>> ReadAhead::read_now(std::uint64_t offset,
-                                                                      std::size_t size) {
-  const auto block = std::make_shared<Block>();
-  block->offset = offset;
-  block->pooled = session_.buffers().try_allocate(size);
-  if (!block->pooled) block->own.resize(size);
-  block->memory = block->pooled ? block->pooled.bytes() : Extent(block->own);
-  block->filled = co_await session_.read(file_, offset, block->memory);
-  co_return block;
 }
 
 }  // namespace keyhole::client

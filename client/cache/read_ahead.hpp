@@ -6,7 +6,10 @@
 #include <memory>
 #include <vector>
 
-#include "keyhole/client/session.hpp"
+#include <boost/container/small_vector.hpp>
+
+#include "keyhole/client/cache/data_loop.hpp"
+#include "keyhole/client/cache/overlay.hpp"
 
 namespace keyhole::client {
 
@@ -15,10 +18,11 @@ namespace keyhole::client {
 class ReadAhead {
  public:
   struct Block;
+  using Blocks = boost::container::small_vector<std::shared_ptr<const Block>, 2>;
   /// `pieces` stay valid for as long as this does.
   struct Data {
-    std::vector<std::shared_ptr<const Block>> blocks;
-    std::vector<iovec> pieces;
+    Blocks blocks;
+    boost::container::small_vector<iovec, 2> pieces;
   };
 
   /// What is known of the file. Blocks of another version are dropped.
@@ -27,18 +31,19 @@ class ReadAhead {
     std::uint64_t size = 0;
   };
 
-  ReadAhead(Session& session, File file, bool enabled)
-      : session_(session), file_(std::move(file)), enabled_(enabled) {}
+  ReadAhead(Session& session, DataLoops& loops, File file, bool enabled)
+      : session_(session), loops_(loops), file_(std::move(file)), enabled_(enabled) {}
 
   io::Task<Data> read(std::uint64_t offset, std::size_t size, State state);
+  /// For a file that has written data which is not yet stable. It reads nothing ahead.
+  io::Task<Data> read_under(Overlay overlay, std::uint64_t offset, std::size_t size);
 
  private:
   void follow(std::uint64_t offset, std::size_t size, State state);
-  std::vector<std::shared_ptr<const Block>> blocks_covering(std::uint64_t offset,
-                                                            std::size_t size) const;
-  io::Task<std::shared_ptr<const Block>> read_now(std::uint64_t offset, std::size_t size);
+  Blocks blocks_covering(std::uint64_t offset, std::size_t size) const;
 
   Session& session_;
+  DataLoops& loops_;
   File file_;
   bool enabled_;
   std::deque<std::shared_ptr<Block>> blocks_;  // by offset, with no gaps

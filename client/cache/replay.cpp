@@ -4,11 +4,11 @@
 
 namespace keyhole::client {
 
-io::Task<> make_stable(Session& session, UnstableWrites& writes) {
+io::Task<> make_stable(UnstableWrites& writes) {
   constexpr int most_replays = 20;
-  for (int replays = 0; writes.file_to_commit() != nullptr; ++replays) {
+  for (int replays = 0; writes.needs_commit(); ++replays) {
     try {
-      co_return co_await session.sync(*writes.file_to_commit());
+      co_return co_await writes.commit();
     } catch (const std::system_error& failure) {
       if (failure.code() != Errc::writes_lost || replays == most_replays) throw;
     }

@@ -8,8 +8,9 @@ namespace keyhole::client {
 /// kept, or from a file that can be read again.
 class UnstableWrites {
  public:
-  /// The file that was written, with credentials that allow a COMMIT. Null if none is needed.
-  virtual const File* file_to_commit() const noexcept = 0;
+  virtual bool needs_commit() const noexcept = 0;
+  /// As Session::sync().
+  virtual io::Task<> commit() = 0;
   virtual io::Task<> send_again() = 0;
 
  protected:
@@ -18,6 +19,6 @@ class UnstableWrites {
 
 /// Commits them, and sends them again each time that the write verifier shows that the server has
 /// lost them. Throws std::system_error, with Errc::writes_lost if that keeps happening.
-io::Task<> make_stable(Session& session, UnstableWrites& writes);
+io::Task<> make_stable(UnstableWrites& writes);
 
 }  // namespace keyhole::client

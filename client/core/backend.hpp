@@ -47,7 +47,8 @@ class Backend : NonMovable {
   virtual io::Task<Permissions> access(const File& file, std::uint32_t rights) = 0;
   virtual io::Task<FileSystemUsage> usage(const File& file) = 0;
   virtual io::Task<FileSystemLimits> limits(const File& file) = 0;
-  virtual io::Task<File> lookup(const File& directory, const std::string& name) = 0;
+  /// Empty if there is none.
+  virtual io::Task<File> find(const File& directory, const std::string& name) = 0;
   virtual io::Task<DirectoryPage> list_page(const File& directory, DirectoryCursor from) = 0;
   virtual io::Task<std::string> read_link(const File& link) = 0;
 

@@ -17,6 +17,7 @@ constexpr std::array table = std::to_array<transport::Option<MountOptions>>({
        const std::uint32_t length = v.clamped(0, NAME_MAX);
        o.max_name = length != 0 ? length : NAME_MAX;
      }},
+    {"threads", [](MountOptions& o, const Value& v) { o.threads = v.number<std::uint32_t>(1, 16); }},
     {"softreval", [](MountOptions& o, const Value& v) { o.soft_revalidation = v.flag(); }},
     {"nosoftreval", [](MountOptions& o, const Value& v) { o.soft_revalidation = !v.flag(); }},
     // As in Linux, softerr brings softreval along, and hard takes it away.

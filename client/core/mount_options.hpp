@@ -23,6 +23,7 @@ struct MountOptions {
       false;  ///< attributes and names come from the cache if the server is away
   bool asks_for_server_locks = false;
   std::uint32_t max_name = NAME_MAX;
+  std::uint32_t threads = 1;
 };
 
 /// What an option affects. Only those of scope `calls` matter to a program that has no mount.

@@ -20,15 +20,10 @@ inline bool is_within(std::string_view path, std::string_view folder) {
          (folder == "/" || path.size() == folder.size() || path[folder.size()] == '/');
 }
 
-/// Empty if there is none. `finder` is a Session or a Backend.
-template <class Finder>
-io::Task<File> lookup_if_there(Finder& finder, File directory, std::string name) {
-  try {
-    co_return co_await finder.lookup(directory, name);
-  } catch (const std::system_error& failure) {
-    if (failure.code() != ServerStatus::not_found) throw;
-  }
-  co_return File();
+/// Returns `found`, or throws std::system_error if it is empty.
+inline File require_found(File found) {
+  if (!found) throw_if(make_error_code(ServerStatus::not_found));
+  return found;
 }
 
 /// Compares fsid and fileid, since a server may give a file a different handle for each name.

@@ -1,15 +1,50 @@
 #pragma once
 
 #include "keyhole/client/core/buffer_queue.hpp"
+#include "keyhole/client/core/types.hpp"
+#include "keyhole/client/file.hpp"
 
 namespace keyhole::client {
 
 /// The memory that a session's files hold between them, until their writes are stable.
 struct WriteBudget {
+  class Holder : NonMovable,
+                 public boost::intrusive::list_base_hook<
+                     boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+   public:
+    /// Starts to make all that it holds stable.
+    virtual void commit_soon() = 0;
+
+   protected:
+    ~Holder() = default;
+  };
+
+  /// Each holder is asked once, until it has joined the list again.
+  void ask_for_commits() {
+    while (!holders.empty()) {
+      Holder& holder = holders.front();
+      holders.pop_front();
+      holder.commit_soon();
+    }
+  }
+
   std::size_t limit = 96 * MiB;
   std::size_t held = 0;
   io::WaitQueue freed;
+  boost::intrusive::list<Holder, boost::intrusive::constant_time_size<false>> holders;
 };
+
+/// What the reply to a change of names says of a directory.
+struct DirectoryReport {
+  struct Times {
+    FileTime modified;
+    FileTime changed;
+  };
+
+  std::optional<Times> before;  ///< only if no other change can have come between it and `after`
+  std::optional<FileAttributes> after;
+};
+using OnDirectoryReport = std::function<void(const File& directory, const DirectoryReport&)>;
 
 /// The resources that the tasks of one session share and wait for.
 struct SessionResources {
@@ -20,6 +55,7 @@ struct SessionResources {
   io::Waiters waiters;
   BufferQueue buffer_queue;
   WriteBudget write_budget;
+  OnDirectoryReport on_directory_report;
 };
 
 }  // namespace keyhole::client

@@ -29,6 +29,10 @@ NewAttributes new_attributes(const struct stat& wanted, int fields) {
   return attributes;
 }
 
+std::uint32_t right_to_enter(const Inode& inode) noexcept {
+  return inode.is_directory() ? right::lookup : right::execute;
+}
+
 bool is_root(const Request& request) { return request.inode->number == FUSE_ROOT_ID; }
 
 // `room` is 0 when the caller asks only for the size.
@@ -41,31 +45,30 @@ void reply_value(const Request& request, std::string_view value, std::size_t roo
 }  // namespace
 
 io::Task<> refresh(FileSystem& system, Inode& inode, File file) {
-  co_await write_back(inode);
+  co_await send_held(system, inode);
   const AttributeGeneration generation_at_request = system.inodes.now();
   const FileAttributes attributes = co_await system.session.stat(file);
   system.inodes.update(inode, attributes, generation_at_request);
 }
 
-// Dirty data is committed first: resent after a restart, it would undo a truncation or move mtime.
-io::Task<> change_attributes(FileSystem& system, Inode& inode, File file, NewAttributes wanted) {
-  co_await write_back(inode);
-  const FileAttributes attributes = co_await system.session.set_attributes(file, wanted);
-  const bool may_have_moved = inode.may_have_moved;
-  system.inodes.note_change(inode);
-  if (wanted.size) inode.attributes.size = attributes.size;
-  if (wanted.size == 0) inode.reported_failures = inode.write_failures();  // the lost data is moot
-  system.inodes.update(inode, attributes, system.inodes.now());
-  inode.may_have_moved = may_have_moved;
-}
-
 io::Task<> require_rights(FileSystem& system, Inode& inode, File file, std::uint32_t rights) {
-  co_await write_back(inode);
+  co_await send_held(system, inode);
   const AttributeGeneration generation_at_request = system.inodes.now();
-  const Permissions granted = co_await system.session.access(file, rights);
+  const std::uint32_t asked = right::read | right::modify | right_to_enter(inode);
+  const Permissions granted = co_await system.session.access(file, asked);
   system.inodes.update(inode, granted.attributes, generation_at_request);
+  if (inode.changed_at <= generation_at_request && inode.is_current)
+    inode.rights.add(file, asked, granted.rights, system.inodes.expiry_of(inode));
   if (inode.told_version != inode.version) system.notifier.drop_attributes(inode.number);
   if ((granted.rights & rights) != rights) throw_if(errno_error(EACCES));
+}
+
+io::Task<> require_cached_rights(FileSystem& system, Inode& inode, File file,
+                                 std::uint32_t rights) {
+  const std::optional<bool> allowed =
+      inode.rights.allows(file, rights, system.session.loop().now());
+  if (!allowed) co_return co_await require_rights(system, inode, std::move(file), rights);
+  if (!*allowed) throw_if(errno_error(EACCES));
 }
 
 io::Task<> get_attributes(Request request, std::optional<std::uint64_t> handle) {
@@ -90,16 +93,17 @@ io::Task<> set_attributes(Request request, std::optional<std::uint64_t> handle, 
   // A server lets an owner truncate a file whatever its mode, so truncate(2) must check first.
   if (!handle && (fields & FUSE_SET_ATTR_SIZE) != 0 && (inode.attributes.mode & S_IWUSR) == 0)
     co_await require_rights(request.system, inode, file, right::modify);
-  co_await change_attributes(request.system, inode, file, new_attributes(wanted, fields));
+  const NewAttributes change = new_attributes(wanted, fields);
+  if (!try_to_hold(request, change))
+    co_await change_attributes(request.system, inode, file, change);
   request.reply_attributes();
 }
 
 io::Task<> check_access(Request request, int mask) {
-  const std::uint32_t to_enter = request.inode->is_directory() ? right::lookup : right::execute;
   const std::uint32_t wanted = ((mask & R_OK) != 0 ? right::read : 0) |
                                ((mask & W_OK) != 0 ? right::modify : 0) |
-                               ((mask & X_OK) != 0 ? to_enter : 0);
-  co_await require_rights(request.system, *request.inode, request.file(), wanted);
+                               ((mask & X_OK) != 0 ? right_to_enter(*request.inode) : 0);
+  co_await require_cached_rights(request.system, *request.inode, request.file(), wanted);
   request.reply_done();
 }
 
@@ -124,14 +128,15 @@ io::Task<> file_system_status(Request request) {
   fuse_reply_statfs(request.native, &status);
 }
 
-// The kernel asks for security.capability before every write, so a miss avoids the cost of a throw.
+// The kernel asks for security.capability before a write, so a miss avoids the cost of a throw.
 io::Task<> get_extended(Request request, std::string name, std::size_t room) {
   const auto connection = is_root(request) ? request.session.statistics().connection : std::nullopt;
   if (connection && name == statistics_name) {
     // The counters may grow between the caller's asking for the size and for the value.
     constexpr std::size_t growth = 1024;
     reply_value(request,
-                request.system.settings.statistics() + std::string(room == 0 ? growth : 0, ' '),
+                request.system.settings.describe(request.system.loops.statistics()) +
+                    std::string(room == 0 ? growth : 0, ' '),
                 room);
   } else if (connection && connection->rdma && name == strategy_name) {
     reply_value(request, connection->rdma->strategy, room);
@@ -152,7 +157,7 @@ io::Task<> list_extended(Request request, std::size_t room) {
 io::Task<> set_extended(Request request, std::string name, std::string value) {
   if (!is_root(request) || name != strategy_name) throw_if(errno_error(EOPNOTSUPP));
   if (request.caller().uid != ::geteuid()) throw_if(errno_error(EPERM));
-  co_await request.session.switch_strategy(value.substr(0, value.find_first_of("\n\0"sv)));
+  co_await request.system.loops.switch_strategy(value.substr(0, value.find_first_of("\n\0"sv)));
   request.reply_done();
 }
 

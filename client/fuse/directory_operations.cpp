@@ -9,13 +9,27 @@ constexpr std::size_t dots = 2;
 
 io::Task<> fetch_beyond(const Request& request, OpenDirectory& open, std::size_t index) {
   const CacheOptions& cache = request.system.options.cache;
-  while (open.listing.entries.size() <= index && !open.listing.complete()) {
+  client::Listing& listing = *open.listing;
+  while (listing.entries.size() <= index && !listing.complete()) {
     const AttributeGeneration generation_at_request = request.inodes.now();
     const TimePoint trusted_until =
         request.session.loop().now() + std::min(cache.files.least, cache.directories.least);
-    co_await open.listing.fetch(request.session);
-    open.pages.push_back({open.listing.entries.size(), generation_at_request, trusted_until});
+    co_await listing.fetch(request.session);
+    open.pages.push_back({listing.entries.size(), generation_at_request, trusted_until});
+    if (listing.complete()) {
+      request.system.listings.add(*request.inode, open.version, open.listing,
+                                  open.pages.front().trusted_until);
+    }
   }
+}
+
+// The open has just shown whether the directory has changed, but nothing has before a rewinddir().
+void start_listing(const Request& request, OpenDirectory& open) {
+  ListingCache::Listing cached =
+      open.listing ? nullptr : request.system.listings.find(*request.inode);
+  open = {open.directory,
+          cached ? std::move(cached) : std::make_shared<client::Listing>(open.directory),
+          request.inode->version};
 }
 
 class Reply {
@@ -44,7 +58,8 @@ class Reply {
         request_.inode->changed_at <= page.generation_at_request &&
         request_.session.loop().now() < page.trusted_until) {
       entry = inodes_.entry_of(*request_.inode, listed.name,
-                               inodes_.adopt(listed.file, page.generation_at_request));
+                               inodes_.adopt(listed.file, page.generation_at_request),
+                               page.generation_at_request);
     }
     return append(listed.name.c_str(), entry, offset);
   }
@@ -87,21 +102,21 @@ io::Task<> open_directory(Request request, fuse_file_info info) {
     request.system.directories[info.fh] = std::make_shared<OpenDirectory>(directory);
 }
 
-// Listings are not cached, so none is older than its first readdir.
 io::Task<> read_directory(Request request, std::uint64_t handle, std::size_t offset,
                           std::size_t room, WithAttributes plus) {
   const std::shared_ptr<OpenDirectory> open = request.system.directories.at(handle);
-  if (offset == 0) *open = OpenDirectory{open->directory};
+  if (offset == 0 || !open->listing) start_listing(request, *open);
   co_await fetch_beyond(request, *open, std::max(offset, dots) - dots);
   Reply reply(request, room, plus);
-  for (bool fitted = true; fitted && offset < dots + open->listing.entries.size(); ++offset) {
+  for (bool fitted = true; fitted && offset < dots + open->listing->entries.size(); ++offset) {
     if (offset < dots) {
       fitted = reply.add_dot(offset);
       continue;
     }
     const std::size_t index = offset - dots;
     const auto page = std::ranges::upper_bound(open->pages, index, {}, &OpenDirectory::Page::end);
-    fitted = reply.add(open->listing.entries[index], *page, offset);
+    fitted = reply.add(open->listing->entries[index],
+                       page != open->pages.end() ? *page : OpenDirectory::Page(), offset);
   }
   reply.send();
 }

@@ -1,8 +1,5 @@
 // From libfuse's callbacks to the operations. What libfuse passes by pointer is copied on the way.
 
-#include <linux/fuse.h>
-#include <unistd.h>
-
 #include "keyhole/client/fuse/operations.hpp"
 
 namespace keyhole::fuse {
@@ -16,8 +13,8 @@ void serve(fuse_req_t native, fuse_ino_t inode, Operation operation, Arguments&&
   requests.run(running, operation(std::move(request), std::forward<Arguments>(arguments)...));
 }
 
-Inodes& inodes_of(fuse_req_t request) {
-  return static_cast<FileSystem*>(fuse_req_userdata(request))->inodes;
+FileSystem& system_of(fuse_req_t request) {
+  return *static_cast<FileSystem*>(fuse_req_userdata(request));
 }
 
 std::uint64_t position(off_t offset) { return static_cast<std::uint64_t>(offset); }
@@ -31,32 +28,14 @@ void negotiate(void* context, fuse_conn_info* connection) {
   FileSystem& system = *static_cast<FileSystem*>(context);
   connection->want &= ~unsigned{FUSE_CAP_SPLICE_READ | FUSE_CAP_ATOMIC_O_TRUNC};
   connection->want |= connection->capable & unsigned{FUSE_CAP_CACHE_SYMLINKS};
+  connection->max_write = std::min<unsigned>(connection->max_write, RequestReader::max_write);
   connection->max_background = 64;
   connection->congestion_threshold = 48;
   if ((connection->capable & FUSE_CAP_EXPIRE_ONLY) != 0) system.inodes.allow_expiring_names();
   system.negotiating = true;
 }
 
-// The server clears set-ID bits on a write or a chown. Without FUSE_HANDLE_KILLPRIV the kernel
-// tries a chmod of its own, which only the file's owner may do. libfuse 3.14 has a capability for
-// that flag, but leaves it out of its INIT reply, so the flag is added here.
-ssize_t write_reply(int device, iovec* pieces, int count, void* context) {
-  const auto* header = static_cast<const fuse_out_header*>(pieces[0].iov_base);
-  const bool is_notice = header->unique == 0;  // which may be on another thread
-  if (!is_notice && std::exchange(static_cast<FileSystem*>(context)->negotiating, false) &&
-      count > 1)
-    static_cast<fuse_init_out*>(pieces[1].iov_base)->flags |= FUSE_HANDLE_KILLPRIV;
-  return ::writev(device, pieces, count);
-}
-
 }  // namespace
-
-fuse_custom_io device_io() {
-  return {.writev = write_reply,
-          .read = [](int device, void* buffer, std::size_t size, void* /*context*/) {
-            return ::read(device, buffer, size);
-          }};
-}
 
 // With no operations for locks, the kernel keeps them locally.
 fuse_lowlevel_ops dispatch_table() {
@@ -70,7 +49,7 @@ fuse_lowlevel_ops dispatch_table() {
     .init = negotiate,
     .lookup = [](Req r, Ino i, Name name) { serve(r, i, look_up, name); },
     .forget = [](Req r, Ino i, std::uint64_t lookups) {
-      inodes_of(r).forget(i, lookups);
+      system_of(r).inodes.forget(i, lookups);
       fuse_reply_none(r);
     },
     .getattr = [](Req r, Ino i, Info info) { serve(r, i, get_attributes, handle_of(info)); },
@@ -93,8 +72,8 @@ fuse_lowlevel_ops dispatch_table() {
     .read = [](Req r, Ino i, size_t size, off_t offset, Info info) {
       serve(r, i, read, info->fh, position(offset), size);
     },
-    .write = [](Req r, Ino i, const char* data, size_t size, off_t offset, Info info) {
-      serve(r, i, write, *info, position(offset), std::as_bytes(std::span(data, size)));
+    .write = [](Req r, Ino i, const char*, size_t size, off_t offset, Info info) {
+      serve(r, i, write, *info, position(offset), system_of(r).reader.take_write_data(size));
     },
     .flush = [](Req r, Ino i, Info info) { serve(r, i, flush, info->fh); },
     .release = [](Req r, Ino i, Info info) { serve(r, i, release, info->fh); },

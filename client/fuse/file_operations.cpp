@@ -12,23 +12,12 @@ namespace {
 // How long an exiting program waits for a server that answers nothing.
 constexpr Duration exit_patience = std::chrono::seconds(2);
 
-void on_settled(FileSystem& system, const std::shared_ptr<Inode>& inode, std::error_code failure) {
-  system.inodes.note_change(*inode);
-  if (!failure) return;
-  system.log(*inode, "written data is lost: " + failure.message());
-  system.inodes.keep_for_its_error(inode);
-  // The kernel's cached pages and size still show data that the server never got.
-  inode->age.expire();
-  system.notifier.drop_pages(inode->number);
-}
+// Copying this much to the kernel takes longer than passing it to another thread.
+constexpr std::size_t least_to_reply_elsewhere = 64 * KiB;
 
-client::WriteBehind& writer_of(FileSystem& system, const std::shared_ptr<Inode>& inode) {
-  if (inode->writer) return *inode->writer;
-  inode->writer = std::make_shared<client::WriteBehind>(
-      system.session, [&system, weak = std::weak_ptr(inode)](std::error_code failure) {
-        if (const auto written = weak.lock()) on_settled(system, written, failure);
-      });
-  return *inode->writer;
+io::Task<> reply_data(fuse_req_t request, const client::ReadAhead::Data& data) {
+  fuse_reply_iov(request, data.pieces.data(), static_cast<int>(data.pieces.size()));
+  co_return;
 }
 
 bool has_unreported_error(const OpenFile& open) noexcept {
@@ -55,25 +44,26 @@ std::uint64_t place_append(Inode& inode, std::uint64_t offset) noexcept {
 
 }  // namespace
 
-io::Task<> write_back(Inode& inode) {
-  if (!inode.has_unwritten_data()) co_return;
-  const std::shared_ptr<client::WriteBehind> writer = inode.writer;
-  co_await writer->flush();
-}
-
 io::Task<> read(Request request, std::uint64_t handle, std::uint64_t offset, std::size_t size) {
   const std::shared_ptr<OpenFile> open = request.system.files.at(handle);
   Inode& inode = *request.inode;
   // The kernel keeps the pages locked during a read, so an unmount must be able to cancel it.
   request.running.ends_with_mount = true;
-  co_await write_back(inode);
-  const client::ReadAhead::State state{inode.version, inode.attributes.size};
-  const client::ReadAhead::Data data = co_await open->reader.read(offset, size, state);
-  fuse_reply_iov(request.native, data.pieces.data(), static_cast<int>(data.pieces.size()));
+  io::Task<client::ReadAhead::Data> reading =
+      inode.holds_data()
+          ? open->reader.read_under(inode.writer->overlay(offset, size), offset, size)
+          : open->reader.read(offset, size, {inode.version, inode.attributes.size});
+  const client::ReadAhead::Data data = co_await std::move(reading);
+  io::Task<> reply = reply_data(request.native, data);
+  if (size >= least_to_reply_elsewhere && request.system.mount_options.threads > 1) {
+    request.running.ignore_interrupts();
+    reply = request.system.loops.next().run(std::move(reply));
+  }
+  co_await std::move(reply);
 }
 
 io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
-                 std::span<const std::byte> data) {
+                 client::WriteData data) {
   FileSystem& system = request.system;
   const std::shared_ptr<OpenFile> open = system.files.at(info.fh);
   Inode& inode = *request.inode;
@@ -82,13 +72,22 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
   const bool direct = by_program && (info.flags & O_DIRECT) != 0;
   if (by_program && has_unreported_error(*open)) report_failure(*open);
 
-  std::vector<std::byte> kept;
+  const std::size_t size = data.bytes.size();
+  std::vector<std::byte> copy;
+  const auto keep_data = [&] {
+    if (data.keeper || !copy.empty()) return;
+    copy.assign(data.bytes.begin(), data.bytes.end());
+    data.bytes = copy;
+  };
+  if (inode.holds_times()) {
+    keep_data();
+    co_await write_back(system, inode);
+  }
   std::optional<UnderWay::Entry> appending;
   const std::uint64_t kernels_offset = offset;
   if (by_program && (info.flags & O_APPEND) != 0) {
     if (direct || request.inodes.has_expired(inode)) {
-      kept.assign(data.begin(), data.end());
-      data = kept;
+      keep_data();
       // The pieces of a large direct write come all at once, and must stay in their order.
       appending.emplace(inode.appends);
       const bool leads = appending->is_first();
@@ -98,7 +97,7 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
     offset = place_append(inode, offset);
   }
 
-  inode.attributes.size = std::max(inode.attributes.size, offset + data.size());
+  inode.attributes.size = std::max(inode.attributes.size, offset + size);
   request.inodes.note_change(inode);
   appending.reset();
   if (offset != kernels_offset) system.notifier.drop_pages(inode.number);
@@ -110,14 +109,15 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
     });
   }
   try {
-    co_await writer_of(system, request.inode).write(open->file, offset, data);
+    io::Task<> taking = writer_of(system, request.inode).write(open->file, offset, std::move(data));
+    co_await std::move(taking);
   } catch (const std::system_error&) {  // NOLINT(*-empty-catch): EINTR would say it took no data
   }
   if (direct || (by_program && !system.options.cache.write_behind)) {
-    co_await write_back(inode);
+    co_await write_back(system, inode);
     if (has_unreported_error(*open)) report_failure(*open);
   }
-  fuse_reply_write(request.native, data.size());
+  fuse_reply_write(request.native, size);
 }
 
 // FLUSH comes at the close of any duplicate of the descriptor, perhaps by a program that ignores
@@ -126,12 +126,12 @@ io::Task<> flush(Request request, std::uint64_t handle) {
   const std::shared_ptr<OpenFile> open = request.system.files.at(handle);
   Inode& inode = *request.inode;
   // Not even SIGKILL reaches a program that has begun to exit.
-  if (inode.has_unwritten_data()) {
+  if (inode.holds_data() || inode.holds_times()) {
     request.running.give_up_when(
         [&] { return is_unanswered(request.session, inode) && is_exiting(request.caller().pid); });
   }
   try {
-    co_await write_back(inode);
+    co_await write_back(request.system, inode);
   } catch (const std::system_error&) {
     if (!request.running.gave_up()) throw;
     request.system.log(inode, "its writer has exited, and its data still waits for the server");
@@ -144,7 +144,7 @@ io::Task<> flush(Request request, std::uint64_t handle) {
 io::Task<> sync(Request request, std::uint64_t handle) {
   const std::shared_ptr<OpenFile> open = request.system.files.at(handle);
   Inode& inode = *request.inode;
-  co_await write_back(inode);
+  co_await write_back(request.system, inode);
   if (has_unreported_error(*open) || inode.reported_failures != inode.write_failures())
     report_failure(*open);
   request.reply_done();

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t most_kept_errors = 4096;
 constexpr std::size_t least_to_prune = 64;
+// A LOOKUP's answer can be as old as this by the time that the next call runs.
+constexpr Duration confirmation_lifetime = std::chrono::milliseconds(10);
 constexpr std::uint32_t searchable_by_all = S_IXUSR | S_IXGRP | S_IXOTH;
 
 double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
@@ -74,6 +76,20 @@ std::shared_ptr<Inode> Inodes::child_of(const Inode& directory, const std::strin
   return child != directory.children.end() ? find(child->second.number) : nullptr;
 }
 
+std::shared_ptr<Inode> Inodes::confirmed_child_of(const Inode& directory,
+                                                  const std::string& name) const {
+  const auto found = directory.children.find(name);
+  const TimePoint now = clock_.now();
+  if (found == directory.children.end() || !directory.is_current ||
+      now - directory.age.validated_at() > confirmation_lifetime) {
+    return nullptr;
+  }
+  const Inode::Child& child = found->second;
+  return now < child.cached_until && child.generation_at_request >= directory.children_doubted_at
+             ? find(child.number)
+             : nullptr;
+}
+
 std::shared_ptr<Inode> Inodes::adopt(const File& file, AttributeGeneration generation_at_request) {
   std::shared_ptr<Inode> inode = find(file);
   if (!inode) return add(file.as(File()));
@@ -112,12 +128,32 @@ void Inodes::keep_for_its_error(const std::shared_ptr<Inode>& inode) {
 void Inodes::note_change(Inode& inode) noexcept {
   inode.changed_at = AttributeGeneration{++changes_};
   inode.is_current = false;
+  inode.rights.clear();
   ++inode.version;
 }
 
-void Inodes::update(Inode& inode, const FileAttributes& attributes,
+void Inodes::note_report(const File& directory, const client::DirectoryReport& report) {
+  const std::shared_ptr<Inode> inode = find(directory);
+  if (!inode) return;
+  const bool is_only_change = inode->is_current && report.before && report.after &&
+                              report.before->modified == inode->attributes.modified &&
+                              report.before->changed == inode->attributes.changed &&
+                              have_same_rights(*report.after, inode->attributes);
+  note_change(*inode);
+  if (!is_only_change) return;
+  inode->attributes = *report.after;
+  inode->is_current = true;
+  inode->reported_at = now();
+  inode->age.revalidate(clock_.now(), true);
+}
+
+void Inodes::update(Inode& inode, FileAttributes attributes,
                     AttributeGeneration generation_at_request) {
-  if (inode.changed_at > generation_at_request || inode.has_unwritten_data()) return;
+  if (inode.changed_at > generation_at_request || inode.holds_times()) return;
+  if (inode.writer) {
+    if (inode.writer->has_unanswered_data()) return;
+    attributes.size = std::max(attributes.size, inode.writer->end());
+  }
   const FileAttributes known = std::exchange(inode.attributes, attributes);
   const bool was_current = std::exchange(inode.is_current, true);
   const bool changed = attributes.size != known.size || attributes.modified != known.modified ||
@@ -127,6 +163,9 @@ void Inodes::update(Inode& inode, const FileAttributes& attributes,
                                (was_current && attributes.modified != known.modified))) {
     expire_children(inode);
   }
+  if (inode.is_directory() && (changed || !was_current))
+    inode.children_doubted_at = AttributeGeneration{++changes_};
+  if (changed || !have_same_rights(attributes, known)) inode.rights.clear();
   if (!changed) return;
   ++inode.version;
   if (attributes.size != known.size) {
@@ -135,10 +174,6 @@ void Inodes::update(Inode& inode, const FileAttributes& attributes,
   }
   // A write sets both mtime and ctime, and a rename only ctime.
   inode.may_have_moved = inode.may_have_moved || attributes.changed != attributes.modified;
-}
-
-bool Inodes::has_expired(const Inode& inode) const {
-  return clock_.now() >= inode.age.validated_at() + time_to_cache(inode);
 }
 
 // The kernel moves the dentry, with its remaining timeout, to the new name.
@@ -152,14 +187,15 @@ void Inodes::note_move(Inode& from, const std::string& old_name, Inode& to,
   to.children.erase(new_name);
   if (!entry) return;
   if (may_cache_names(to)) {
-    to.children[new_name] = entry.mapped();
+    to.children[new_name] = {entry.mapped().number, entry.mapped().cached_until};
   } else if (entry.mapped().cached_until > clock_.now()) {
     to.children_expired = notifier_.expire_names(to.number, {new_name});
   }
 }
 
 fuse_entry_param Inodes::entry_of(Inode& directory, const std::string& name,
-                                  const std::shared_ptr<Inode>& inode) {
+                                  const std::shared_ptr<Inode>& inode,
+                                  AttributeGeneration generation_at_request) {
   if (inode->lookups++ == 0) by_number_[inode->number] = inode;
   inode->parent = directory.number;
   inode->name = name;
@@ -168,7 +204,7 @@ fuse_entry_param Inodes::entry_of(Inode& directory, const std::string& name,
   const Duration time =
       inode->is_current && !checked_each_time ? time_to_cache(*inode) : Duration();
   fuse_entry_param entry = attributes_of(*inode);
-  entry.entry_timeout = cache_name(directory, name, inode->number, time);
+  entry.entry_timeout = cache_name(directory, name, inode->number, time, generation_at_request);
   return entry;
 }
 
@@ -211,13 +247,13 @@ std::string Inodes::path_of(const Inode& inode) const {
 }
 
 double Inodes::cache_name(Inode& directory, const std::string& name, fuse_ino_t number,
-                          Duration time) {
+                          Duration time, AttributeGeneration generation_at_request) {
   if (!may_cache_names(directory) || (number == 0 && time == Duration())) {
     directory.children.erase(name);
     return 0;
   }
   if (directory.children.size() >= directory.prune_children_at) prune_children(directory);
-  directory.children[name] = {number, clock_.now() + time};
+  directory.children[name] = {number, clock_.now() + time, generation_at_request};
   return in_seconds(time);
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "keyhole/client/cache/access_cache.hpp"
 #include "keyhole/client/cache/attribute_age.hpp"
 #include "keyhole/client/cache/write_behind.hpp"
 #include "keyhole/client/core/types.hpp"
@@ -31,6 +32,7 @@ struct Inode : NonMovable {
   struct Child {
     fuse_ino_t number = 0;  ///< 0 for a negative dentry
     TimePoint cached_until;
+    AttributeGeneration generation_at_request{};
   };
 
   Inode(fuse_ino_t id, File found, TimePoint now)
@@ -39,7 +41,8 @@ struct Inode : NonMovable {
   bool is_directory() const noexcept { return attributes.type == FileType::directory; }
   /// A FIFO, a socket or a device, which the kernel opens without asking.
   bool is_special() const noexcept;
-  bool has_unwritten_data() const noexcept { return writer && writer->holds_data(); }
+  bool holds_data() const noexcept { return writer && writer->holds_data(); }
+  bool holds_times() const noexcept { return held_times || !time_changes.empty(); }
   std::uint64_t write_failures() const noexcept { return writer ? writer->failures() : 0; }
 
   const fuse_ino_t number;
@@ -47,6 +50,7 @@ struct Inode : NonMovable {
   FileAttributes attributes;  ///< the latest, with the size that local writes have given it
   bool is_current = true;     ///< no local change since the server sent `attributes`
   client::AttributeAge age;
+  client::AccessCache rights;
   std::uint64_t lookups = 0;
   std::uint64_t opens = 0;
 
@@ -65,9 +69,17 @@ struct Inode : NonMovable {
 
   std::shared_ptr<client::WriteBehind> writer;
   std::uint64_t reported_failures = 0;  ///< how many write failures anyone has been told of
+  /// Who made the file through this mount, and so owns it. It lasts until the last close.
+  std::optional<uid_t> creator;
+  std::optional<NewAttributes> held_times;  ///< to be set once the data is stable
+  File held_by;                             ///< with the credential to set them with
+  UnderWay time_changes;                    ///< calls that are setting those
   std::vector<SillyName> silly_names;
 
   std::unordered_map<std::string, Child> children;
+  /// Another client may have changed the directory after a child that was requested before this.
+  AttributeGeneration children_doubted_at{};
+  AttributeGeneration reported_at{};  ///< the latest change whose effect the server has told
   std::size_t prune_children_at = 0;
   Notifier::Ticket children_expired{};
 };
@@ -90,6 +102,8 @@ class Inodes : NonMovable {
   std::shared_ptr<Inode> find(const File& file) const;
   /// The inode that the kernel was last given for this name, or null.
   std::shared_ptr<Inode> child_of(const Inode& directory, const std::string& name) const;
+  /// The same, but only if the server showed a moment ago that the name has not changed since.
+  std::shared_ptr<Inode> confirmed_child_of(const Inode& directory, const std::string& name) const;
   /// Finds or adds the inode, and updates it. Only a reference or a kernel lookup keeps it alive.
   std::shared_ptr<Inode> adopt(const File& file, AttributeGeneration generation_at_request);
   void forget(fuse_ino_t number, std::uint64_t lookups);
@@ -99,18 +113,23 @@ class Inodes : NonMovable {
 
   AttributeGeneration now() const noexcept { return AttributeGeneration{changes_}; }
   void note_change(Inode& inode) noexcept;
+  /// Keeps a directory's attributes current through this mount's own change of it.
+  void note_report(const File& directory, const client::DirectoryReport& report);
   /// Takes attributes from the server, unless they may be older than what is known here.
-  void update(Inode& inode, const FileAttributes& attributes,
-              AttributeGeneration generation_at_request);
+  void update(Inode& inode, FileAttributes attributes, AttributeGeneration generation_at_request);
   /// Whether the attribute cache timeout has passed, regardless of local changes.
-  bool has_expired(const Inode& inode) const;
+  bool has_expired(const Inode& inode) const { return clock_.now() >= expiry_of(inode); }
+  TimePoint expiry_of(const Inode& inode) const {
+    return inode.age.validated_at() + time_to_cache(inode);
+  }
   void note_move(Inode& from, const std::string& old_name, Inode& to, const std::string& new_name,
                  Inode* moved);
 
   /// These are for replies to the kernel. An entry counts as a lookup, which the kernel will
   /// forget.
   fuse_entry_param entry_of(Inode& directory, const std::string& name,
-                            const std::shared_ptr<Inode>& inode);
+                            const std::shared_ptr<Inode>& inode,
+                            AttributeGeneration generation_at_request);
   fuse_entry_param absent_entry(Inode& directory, const std::string& name);
   fuse_entry_param attributes_of(Inode& inode) const;
   /// For st_ino. It differs between the file systems that a server may join under one export.
@@ -133,7 +152,8 @@ class Inodes : NonMovable {
   Duration time_to_cache(const Inode& inode) const {
     return inode.age.timeout(options_, inode.is_directory());
   }
-  double cache_name(Inode& directory, const std::string& name, fuse_ino_t number, Duration time);
+  double cache_name(Inode& directory, const std::string& name, fuse_ino_t number, Duration time,
+                    AttributeGeneration generation_at_request = {});
   void prune_children(Inode& directory) const;
   void expire_children(Inode& directory);
 

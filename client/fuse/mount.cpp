@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
 #include "keyhole/client/core/session_resources.hpp"
@@ -76,11 +75,18 @@ FileSystem::FileSystem(client::Session& mounted, const File& root, Mount::Settin
       options(mounted.url().options),
       mount_options(client::MountOptions::of(options)),
       settings(std::move(given)),
+      loops(mounted, mount_options.threads),
+      reader(mounted, loops),
       notifier(mounted.loop(), waiters),
       inodes(root, options.cache, guards_names(options), mounted.loop(), notifier),
+      listings(mounted.loop()),
       callers(options, mounted.loop()),
       // As in nfs(5), a soft mount that gives up says EIO.
-      requests(mounted, mount_options.reports_timeouts ? ETIMEDOUT : EIO) {}
+      requests(mounted.loop(), loops, mount_options.reports_timeouts ? ETIMEDOUT : EIO) {
+  session.resources().on_directory_report = std::bind_front(&Inodes::note_report, &inodes);
+}
+
+FileSystem::~FileSystem() { session.resources().on_directory_report = nullptr; }
 
 void FileSystem::log(const Inode& inode, const std::string& message) const {
   settings.log(settings.directory + "/" + inodes.path_of(inode) + ": " + message);
@@ -91,6 +97,7 @@ class Mount::Kernel final : io::Poller {
  public:
   explicit Kernel(FileSystem& system)
       : Poller(system.session.loop(), system.options.rdma.poll),
+        reader_(system.reader),
         session_(mount(system)),
         watch_(system.session.loop().watch(fuse_session_fd(session_.get()), [this] { wake(); })),
         on_unmounted_(system.settings.on_unmounted) {
@@ -98,7 +105,6 @@ class Mount::Kernel final : io::Poller {
     system.notifier.attach(session_.get());
     wake();
   }
-  ~Kernel() { std::free(buffer_.mem); }
 
   void stop() { fuse_session_exit(session_.get()); }
 
@@ -107,13 +113,15 @@ class Mount::Kernel final : io::Poller {
 
   void poll() override {
     for (int count = 0; count < requests_per_pass && !stopped(); ++count) {
-      const int size = fuse_session_receive_buf(session_.get(), &buffer_);
-      if (size == -EAGAIN || size == -EINTR) return;
-      if (size <= 0) {
+      fuse_buf request{};
+      const int error = -reader_.read(fuse_session_fd(session_.get()), request);
+      if (error == EAGAIN || error == EINTR) return;
+      if (error == 0) {
+        fuse_session_process_buf(session_.get(), &request);
+      } else if (error != ENOENT) {  // which says that the request was interrupted
         stop();
         return on_unmounted_();
       }
-      fuse_session_process_buf(session_.get(), &buffer_);
       wake();
     }
   }
@@ -124,10 +132,10 @@ class Mount::Kernel final : io::Poller {
     if (!stopped()) watch_->await_readable();
   }
 
+  RequestReader& reader_;
   SessionHandle session_;
   std::unique_ptr<io::Watch> watch_;
   std::function<void()> on_unmounted_;
-  fuse_buf buffer_{};
 };
 
 struct Mount::Parts {
@@ -141,8 +149,10 @@ struct Mount::Parts {
 Mount::Mount(client::Session& session, const File& root, Settings settings)
     : parts_(std::make_unique<Parts>(session, root, std::move(settings))) {}
 
-// Closing the NFS session ends every task, while there is still a FUSE session to reply to.
-Mount::~Mount() { parts_->system.session.close(); }
+// Closing the NFS sessions ends every task, while there is still a FUSE session to reply to.
+Mount::~Mount() { parts_->system.loops.close(); }
+
+ClientStatistics Mount::statistics() const { return parts_->system.loops.statistics(); }
 
 io::Task<std::size_t> Mount::finish() {
   FileSystem& system = parts_->system;
@@ -164,7 +174,7 @@ io::Task<std::size_t> Mount::finish() {
   std::size_t losses = 0;
   const std::vector<std::shared_ptr<Inode>> inodes = system.inodes.all();
   for (const std::shared_ptr<Inode>& inode : inodes) {
-    co_await write_back(*inode);
+    co_await write_back(system, *inode);
     if (inode->write_failures() != earlier_failures[inode.get()]) ++losses;
     inode->opens = 0;
     co_await remove_silly_names(system, inode);

@@ -21,7 +21,7 @@ class Mount : NonMovable {
     std::string directory;
     bool read_only = false;  ///< which the kernel enforces, so that a remount can change it
     std::string options;     ///< as they were given
-    std::function<std::string()> statistics;
+    std::function<std::string(const ClientStatistics&)> describe;
     std::function<void(const std::string&)> log;
     /// Called once it has been unmounted, by anyone.
     std::function<void()> on_unmounted;
@@ -31,6 +31,9 @@ class Mount : NonMovable {
   Mount(client::Session& session, const File& root, Settings settings);
   /// Unmounts, and closes the session.
   ~Mount();
+
+  /// Of all its threads.
+  ClientStatistics statistics() const;
 
   /// Stops taking requests, and commits all written data. Returns how many files lost data.
   io::Task<std::size_t> finish();

@@ -23,7 +23,7 @@ FileType type_of(mode_t mode) {
 io::Task<std::shared_ptr<Inode>> ask_server(const Request& request, const std::string& name) {
   Inode& directory = *request.inode;
   const File as_caller = request.file();
-  const File found = co_await client::lookup_if_there(request.session, as_caller, name);
+  const File found = co_await request.session.find(as_caller, name);
   // The directory's mode decides whether other users may be shown the answer.
   if (request.inodes.guards_names() && request.system.options.cache.attributes &&
       request.inodes.has_expired(directory)) {
@@ -129,7 +129,7 @@ io::Task<> link(Request request, fuse_ino_t existing, std::string name) {
   const std::shared_ptr<Inode> inode = request.inodes.at(existing);
   const File directory = request.file();
   if (request.inodes.guards_names()) co_await guard_link(request, *inode);
-  co_await write_back(*inode);
+  co_await write_back(request.system, *inode);
   const File linked =
       co_await request.session.link(inode->file.as(directory), directory, name, Prior::absent());
   request.inodes.note_change(*inode);

@@ -15,14 +15,14 @@ constexpr int most_creation_races = 8;
 io::Task<> settle(FileSystem& system, std::shared_ptr<Inode> inode) {
   const UnderWay::Entry closing(system.closings);
   try {
-    co_await write_back(*inode);        // of a mapping, which can outlast the close
-  } catch (const std::system_error&) {  // NOLINT(*-empty-catch): the mount is ending
+    co_await write_back(system, *inode);  // of a mapping, which can outlast the close
+  } catch (const std::system_error&) {    // NOLINT(*-empty-catch): the mount is ending
   }
   co_await remove_silly_names(system, inode);
 }
 
 void close(FileSystem& system, std::shared_ptr<Inode> inode) {
-  --inode->opens;
+  if (--inode->opens == 0) inode->creator.reset();
   --system.opens;
   finish_closing(system, std::move(inode));
 }
@@ -54,8 +54,12 @@ class Opening : NonMovable {
       return;
     }
     const std::uint64_t failures = inode_->write_failures();
-    system_.files[info.fh] = std::make_shared<OpenFile>(
-        OpenFile{std::move(inode_), file, info.flags, failures, {system_.session, *file, !direct}});
+    system_.files[info.fh] =
+        std::make_shared<OpenFile>(OpenFile{std::move(inode_),
+                                            file,
+                                            info.flags,
+                                            failures,
+                                            {system_.session, system_.loops, *file, !direct}});
   }
 
  private:
@@ -75,7 +79,8 @@ io::Task<> check_and_refresh(FileSystem& system, Inode& inode, File opener, int 
   // A removal that began before this open may take the file away. If it has, the server says ESTALE
   // now, and the kernel looks the name up again.
   co_await system.removals.until_ended(system.waiters);
-  co_await require_rights(system, inode, inode.file.as(opener), rights_for(flags));
+  const auto check = system.options.cache.close_to_open ? require_rights : require_cached_rights;
+  co_await check(system, inode, inode.file.as(opener), rights_for(flags));
 }
 
 // Another client may have renamed the file, as in a log rotation, while the kernel still caches its
@@ -112,7 +117,7 @@ io::Task<Creation> create_or_find(client::Session& session, File directory, std:
     } catch (const std::system_error& failure) {
       if (failure.code() != ServerStatus::exists) throw;
     }
-    File found = co_await client::lookup_if_there(session, directory, name);
+    File found = co_await session.find(directory, name);
     if (found && found.type() == FileType::regular) co_return Creation{std::move(found), false};
     if (found) break;
   }
@@ -122,7 +127,8 @@ io::Task<Creation> create_or_find(client::Session& session, File directory, std:
 }  // namespace
 
 void finish_closing(FileSystem& system, std::shared_ptr<Inode> inode) {
-  io::detach(settle(system, std::move(inode)));
+  if (inode->holds_data() || inode->holds_times() || !inode->silly_names.empty())
+    io::detach(settle(system, std::move(inode)));
 }
 
 io::Task<> open(Request request, fuse_file_info info) {
@@ -147,13 +153,16 @@ io::Task<> create(Request request, std::string name, mode_t mode, fuse_file_info
   const std::shared_ptr<Inode> inode =
       request.inodes.adopt(creation.file, request.generation_at_request);
   Opening opening(request.system, inode);
-  if (!creation.is_new) {
+  if (creation.is_new) {
+    inode->creator = request.caller().uid;
+  } else {
     co_await check_and_refresh(request.system, *inode, directory, info.flags);
     const NewAttributes empty{.size = 0};
     if ((info.flags & O_TRUNC) != 0)
       co_await change_attributes(request.system, *inode, inode->file.as(directory), empty);
   }
-  const fuse_entry_param entry = request.inodes.entry_of(*request.inode, name, inode);
+  const fuse_entry_param entry =
+      request.inodes.entry_of(*request.inode, name, inode, request.generation_at_request);
   opening.complete(directory, info, [&](const fuse_file_info& opened) {
     const int failure = fuse_reply_create(request.native, &entry, &opened);
     if (failure != 0) request.inodes.forget(inode->number, 1);

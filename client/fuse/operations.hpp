@@ -1,10 +1,10 @@
 #pragma once
 
 #include "keyhole/client/cache/read_ahead.hpp"
-#include "keyhole/client/core/listing.hpp"
 #include "keyhole/client/core/mount_options.hpp"
 #include "keyhole/client/fuse/callers.hpp"
-#include "keyhole/client/fuse/inodes.hpp"
+#include "keyhole/client/fuse/device.hpp"
+#include "keyhole/client/fuse/listing_cache.hpp"
 #include "keyhole/client/fuse/mount.hpp"
 #include "keyhole/client/fuse/requests.hpp"
 #include "keyhole/registration/error.hpp"
@@ -28,14 +28,16 @@ struct OpenDirectory {
     TimePoint trusted_until;
   };
 
-  File directory;  ///< with its opener's credential
-  client::Listing listing{directory};
-  std::vector<Page> pages;
+  File directory;                 ///< with its opener's credential
+  ListingCache::Listing listing;  ///< from the first readdir on
+  std::uint64_t version = 0;      ///< the directory's, as the listing began
+  std::vector<Page> pages;        ///< none if the listing is from the cache
 };
 
 /// All that one mount knows.
 struct FileSystem : NonMovable {
   FileSystem(client::Session& mounted, const File& root, Mount::Settings given);
+  ~FileSystem();
 
   /// Logs a problem with a file that cannot be reported to any program.
   void log(const Inode& inode, const std::string& message) const;
@@ -45,11 +47,14 @@ struct FileSystem : NonMovable {
   const ClientOptions& options;
   const client::MountOptions mount_options;
   const Mount::Settings settings;
+  client::DataLoops loops;
+  RequestReader reader;
   Notifier notifier;
   Inodes inodes;
+  ListingCache listings;
   Callers callers;
   Requests requests;
-  bool negotiating = false;  ///< the next reply is that to INIT
+  std::atomic<bool> negotiating = false;  ///< the next reply is that to INIT
 
   std::uint64_t last_handle = 0;
   std::unordered_map<std::uint64_t, std::shared_ptr<OpenFile>> files;
@@ -99,17 +104,23 @@ struct Request {
   AttributeGeneration generation_at_request;
 };
 
-/// On destruction, marks a directory as changed, so that listings requested until then are stale.
+/// On destruction, marks a directory's attributes as unknown, unless the server has reported what
+/// the change did to them.
 class DirectoryChange : NonMovable {
  public:
-  DirectoryChange(Inodes& inodes, Inode& directory) : inodes_(inodes), directory_(directory) {}
+  DirectoryChange(Inodes& inodes, Inode& directory)
+      : inodes_(inodes), directory_(directory), start_(inodes.now()) {}
   explicit DirectoryChange(const Request& request)
       : DirectoryChange(request.inodes, *request.inode) {}
-  ~DirectoryChange() { inodes_.note_change(directory_); }
+  ~DirectoryChange() {
+    if (std::uncaught_exceptions() > 0 || directory_.reported_at <= start_)
+      inodes_.note_change(directory_);
+  }
 
  private:
   Inodes& inodes_;
   Inode& directory_;
+  AttributeGeneration start_;
 };
 
 // name_operations.cpp
@@ -137,13 +148,23 @@ void finish_closing(FileSystem& system, std::shared_ptr<Inode> inode);
 
 // file_operations.cpp
 io::Task<> read(Request request, std::uint64_t handle, std::uint64_t offset, std::size_t size);
-/// `data` lasts only until the task first suspends.
+/// Without a keeper, `data` lasts only until the task first suspends.
 io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
-                 std::span<const std::byte> data);
+                 client::WriteData data);
 io::Task<> flush(Request request, std::uint64_t handle);
 io::Task<> sync(Request request, std::uint64_t handle);
-/// Writes and commits all of the inode's dirty data. It throws only if it is cancelled.
-io::Task<> write_back(Inode& inode);
+
+// write_back.cpp
+client::WriteBehind& writer_of(FileSystem& system, const std::shared_ptr<Inode>& inode);
+/// These throw only if they are cancelled. After the first, the server's attributes show all that
+/// the inode holds; after the second, that is stable too.
+io::Task<> send_held(FileSystem& system, Inode& inode);
+io::Task<> write_back(FileSystem& system, Inode& inode);
+/// Takes on a change of attributes that the server cannot refuse, to make it along with a later
+/// one.
+bool try_to_hold(const Request& request, const NewAttributes& wanted);
+/// Makes the change with the credential of `file`, after all that the inode holds.
+io::Task<> change_attributes(FileSystem& system, Inode& inode, File file, NewAttributes wanted);
 
 // attribute_operations.cpp
 io::Task<> get_attributes(Request request, std::optional<std::uint64_t> handle);
@@ -154,11 +175,12 @@ io::Task<> file_system_status(Request request);
 io::Task<> get_extended(Request request, std::string name, std::size_t room);
 io::Task<> list_extended(Request request, std::size_t room);
 io::Task<> set_extended(Request request, std::string name, std::string value);
-/// These write dirty data back, make their call with the credential of `file`, and update the
+/// These send what the inode holds, make their call with the credential of `file`, and update the
 /// inode. require_rights() throws EACCES unless all of `rights` are granted.
 io::Task<> refresh(FileSystem& system, Inode& inode, File file);
-io::Task<> change_attributes(FileSystem& system, Inode& inode, File file, NewAttributes wanted);
 io::Task<> require_rights(FileSystem& system, Inode& inode, File file, std::uint32_t rights);
+/// The same, but it makes no call if the attributes and an earlier answer are still cached.
+io::Task<> require_cached_rights(FileSystem& system, Inode& inode, File file, std::uint32_t rights);
 
 // directory_operations.cpp
 io::Task<> open_directory(Request request, fuse_file_info info);
@@ -169,7 +191,5 @@ io::Task<> release_directory(Request request, std::uint64_t handle);
 
 /// libfuse's table of callbacks for all the operations above.
 fuse_lowlevel_ops dispatch_table();
-/// How libfuse is to read requests and write replies.
-fuse_custom_io device_io();
 
 }  // namespace keyhole::fuse

@@ -10,7 +10,6 @@
 namespace keyhole::fuse {
 namespace {
 
-using client::lookup_if_there;
 using client::outcome_is_unknown;
 using client::Prior;
 
@@ -29,10 +28,17 @@ io::Task<std::error_code> outcome_of(io::Task<> change) {
   co_return std::error_code();
 }
 
+// A change is retransmitted only if the name still holds this file, so an old answer will not do.
+io::Task<File> current_file(const Request& request, File directory, std::string name) {
+  if (const auto child = request.inodes.confirmed_child_of(*request.inode, name))
+    co_return child->file;
+  co_return co_await request.session.lookup(directory, name);
+}
+
 // Looks up a file that may need a silly rename. If no file is open or closing, it skips the call.
 io::Task<File> find_if_in_use(const Request& request, File directory, std::string name) {
   if (request.system.opens == 0 && request.system.closings.empty()) co_return File();
-  co_return co_await lookup_if_there(request.session, directory, name);
+  co_return co_await request.session.find(directory, name);
 }
 
 // The inode of a file that is about to lose `name`, if it needs a silly rename; otherwise null.
@@ -42,7 +48,7 @@ io::Task<std::shared_ptr<Inode>> needs_silly_name(const Request& request, File f
   if (!inode) co_return nullptr;
   if (inode->opens > 0 && std::ranges::count(inode->silly_names, name, &SillyName::name) != 0)
     throw_if(errno_error(EBUSY));
-  if (inode->opens == 0) co_await write_back(*inode);
+  if (inode->opens == 0) co_await write_back(request.system, *inode);
   const bool has_one = std::ranges::any_of(inode->silly_names, &SillyName::certain);
   co_return inode->opens > 0 && !has_one ? inode : nullptr;
 }
@@ -109,7 +115,7 @@ class SillyRename {
 
   // NFS has no rename that refuses to replace, so looking just before is all that can be done.
   io::Task<> undo() {
-    const File now = co_await lookup_if_there(session_, directory_, name_);
+    const File now = co_await session_.find(directory_, name_);
     const bool untouched = linked_ ? client::is_same_file(now, inode_->file) : !now;
     if (!untouched) throw_if(errno_error(EEXIST));
     Prior prior = Prior::present(inode_->file);
@@ -159,8 +165,7 @@ io::Task<> remove(Request request, std::string name) {
   const File directory = request.file();
   const DirectoryChange change(request);
   const UnderWay::Entry removal(request.system.removals);
-  // Bypasses the cache: a REMOVE is retransmitted only if the name still holds this file.
-  const File found = co_await request.session.lookup(directory, name);
+  const File found = co_await current_file(request, directory, name);
   const std::shared_ptr<Inode> in_use = co_await needs_silly_name(request, found, name);
   if (in_use) {
     SillyRename silly(request.system, in_use, directory, name);
@@ -176,7 +181,9 @@ io::Task<> remove_directory(Request request, std::string name) {
   const DirectoryChange change(request);
   // close() returns before its file's silly name is gone.
   co_await request.system.closings.until_ended(request.system.waiters);
-  co_await request.session.remove_directory(request.file(), name, Prior());
+  const std::shared_ptr<Inode> child = request.inodes.confirmed_child_of(*request.inode, name);
+  const Prior prior = child ? Prior::present(child->file) : Prior();
+  co_await request.session.remove_directory(request.file(), name, prior);
   request.inode->children.erase(name);
   request.reply_done();
 }
@@ -191,7 +198,7 @@ io::Task<> rename(Request request, std::string name, fuse_ino_t new_parent, std:
   const DirectoryChange arriving(request.inodes, *target);
   const UnderWay::Entry removal(request.system.removals);
 
-  const File moved = co_await request.session.lookup(from, name);
+  const File moved = co_await current_file(request, from, name);
   const File replaced = co_await find_if_in_use(request, to, new_name);
   const std::shared_ptr<Inode> in_use = co_await needs_silly_name(request, replaced, new_name);
   std::optional<SillyRename> silly;

@@ -14,7 +14,7 @@ bool Request::falls_back_on_cache(std::error_code error) const noexcept {
 }
 
 void Request::reply_entry(const std::string& name, const std::shared_ptr<Inode>& child) const {
-  const fuse_entry_param entry = inodes.entry_of(*inode, name, child);
+  const fuse_entry_param entry = inodes.entry_of(*inode, name, child, generation_at_request);
   if (fuse_reply_entry(native, &entry) != 0) inodes.forget(child->number, 1);
 }
 

@@ -17,14 +17,20 @@ void Requests::Running::give_up_when(std::function<bool()> condition) {
 }
 
 void Requests::Running::give_up_after(Duration limit) {
-  const Clock& clock = owner_.session_.loop();
+  const Clock& clock = owner_.clock_;
   give_up_when([&clock, end = clock.now() + limit] { return clock.now() >= end; });
 }
 
-Requests::Requests(client::Session& session, int timeout_errno)
-    : session_(session),
+void Requests::Running::ignore_interrupts() {
+  fuse_req_interrupt_func(request_, nullptr, nullptr);
+  interrupted_ = false;
+}
+
+Requests::Requests(Clock& clock, client::DataLoops& loops, int timeout_errno)
+    : clock_(clock),
+      loops_(loops),
       timeout_errno_(timeout_errno),
-      review_(session.loop(), [this] { review(); }) {}
+      review_(clock, [this] { review(); }) {}
 
 Requests::Running& Requests::begin(fuse_req_t request) {
   const auto position = running_.emplace(running_.end(), *this, request);
@@ -80,7 +86,7 @@ void Requests::review() {
       doomed.push_back(running.operation_);
     }
   }
-  for (const io::OperationId operation : doomed) session_.cancel(operation);
+  for (const io::OperationId operation : doomed) loops_.cancel(operation);
 }
 
 }  // namespace keyhole::fuse

@@ -2,8 +2,8 @@
 
 #include <list>
 
+#include "keyhole/client/cache/data_loop.hpp"
 #include "keyhole/client/fuse/libfuse.hpp"
-#include "keyhole/client/session.hpp"
 
 namespace keyhole::fuse {
 
@@ -21,6 +21,9 @@ class Requests : NonMovable {
     /// Whether the task was cancelled by that condition, rather than for a signal.
     bool gave_up() const noexcept { return gave_up_; }
 
+    /// Before another thread replies, since libfuse then frees the request.
+    void ignore_interrupts();
+
     bool ends_with_mount = false;
 
    private:
@@ -36,7 +39,7 @@ class Requests : NonMovable {
   };
 
   /// `timeout_errno` is what programs are told when a soft mount gives up.
-  Requests(client::Session& session, int timeout_errno);
+  Requests(Clock& clock, client::DataLoops& loops, int timeout_errno);
 
   /// Must be followed by run().
   Running& begin(fuse_req_t request);
@@ -51,7 +54,8 @@ class Requests : NonMovable {
   void review_soon();
   void review();
 
-  client::Session& session_;
+  Clock& clock_;
+  client::DataLoops& loops_;
   int timeout_errno_;
   std::list<Running> running_;
   Timer review_;

@@ -62,8 +62,16 @@ io::Task<FileSystemLimits> Nfs3Backend::limits(const File& file) {
   co_return FileSystemLimits{found.max_links, found.max_name, found.case_insensitive};
 }
 
-io::Task<File> Nfs3Backend::lookup(const File& directory, const std::string& name) {
-  const auto found = co_await call<nfs3::Lookup>(target_for(directory), name_in(directory, name));
+io::Task<File> Nfs3Backend::find(const File& directory, const std::string& name) {
+  nfs3::Lookup::Success found;
+  std::error_code error;
+  Nfs3Call request(target_for(directory), nfs3::Lookup::procedure, name_in(directory, name));
+  request.decoder = [&](rpc::Reply& reply) {
+    error = decode_results<nfs3::Lookup>(reply.results(), found);
+  };
+  co_await request.perform();
+  if (error == nfs3::Status::not_found) co_return File();
+  throw_if(error);
   if (found.attributes) co_return File(found.file, *found.attributes).as(directory);
   const auto attributes = co_await call<nfs3::GetAttr>(target_for(directory), {found.file});
   co_return File(found.file, attributes).as(directory);

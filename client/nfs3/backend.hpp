@@ -1,6 +1,7 @@
 #pragma once
 
 #include "keyhole/client/core/backend.hpp"
+#include "keyhole/client/core/session_resources.hpp"
 #include "keyhole/client/nfs3/calls.hpp"
 
 namespace keyhole::client {
@@ -8,8 +9,11 @@ namespace keyhole::client {
 /// NFS version 3 (RFC 1813), and its MOUNT protocol.
 class Nfs3Backend final : public Backend {
  public:
-  Nfs3Backend(Connections& connections, const Url& url)
-      : connections_(connections), url_(url), has_readdirplus_(url.options.readdirplus) {}
+  Nfs3Backend(Connections& connections, const Url& url, const OnDirectoryReport& on_report)
+      : connections_(connections),
+        url_(url),
+        on_report_(on_report),
+        has_readdirplus_(url.options.readdirplus) {}
 
   std::string_view name() const noexcept override { return "NFSv3"; }
   Connections::Service service() const noexcept override;
@@ -24,7 +28,7 @@ class Nfs3Backend final : public Backend {
   io::Task<Permissions> access(const File& file, std::uint32_t rights) override;
   io::Task<FileSystemUsage> usage(const File& file) override;
   io::Task<FileSystemLimits> limits(const File& file) override;
-  io::Task<File> lookup(const File& directory, const std::string& name) override;
+  io::Task<File> find(const File& directory, const std::string& name) override;
   io::Task<DirectoryPage> list_page(const File& directory, DirectoryCursor from) override;
   io::Task<std::string> read_link(const File& link) override;
 
@@ -52,11 +56,14 @@ class Nfs3Backend final : public Backend {
                   std::optional<FileAttributes>& attributes) const override;
   io::Task<WriteVerifier> commit(const File& file) override;
 
+  void report(const File& directory, const nfs3::WccData& wcc) const;
+
  private:
   CallTarget target_for(const File& file) { return {connections_.next_nfs(), file}; }
 
   Connections& connections_;
   const Url& url_;
+  const OnDirectoryReport& on_report_;
   bool has_readdirplus_;
 };
 

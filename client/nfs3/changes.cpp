@@ -19,7 +19,7 @@ using nfs3::Status;
 io::Task<Prior> complete(Backend& backend, Prior given, File directory, std::string name) {
   if (given.name != Prior::Name::unknown) co_return given;
   try {
-    File found = co_await lookup_if_there(backend, directory, name);
+    File found = co_await backend.find(directory, name);
     co_return found ? Prior::present(std::move(found)) : Prior::absent();
   } catch (const std::system_error& failure) {
     if (outcome_is_unknown(failure.code())) throw;
@@ -30,7 +30,7 @@ io::Task<Prior> complete(Backend& backend, Prior given, File directory, std::str
 // A call may be retransmitted only if `name` is absent, or still holds `expected`.
 struct Precondition {
   io::Task<bool> holds() const {
-    const File found = co_await lookup_if_there(backend, directory, name);
+    const File found = co_await backend.find(directory, name);
     co_return !found || (expected && found.handle() == expected.handle());
   }
 
@@ -75,7 +75,8 @@ struct NewEntry {
   io::Task<File> file_from(nfs3::Created created) const {
     if (created.file && created.attributes)
       co_return File(*created.file, *created.attributes).as(directory);
-    co_return co_await backend.lookup(directory, name);
+    File found = co_await backend.find(directory, name);
+    co_return require_found(std::move(found));
   }
 
   template <class Procedure>
@@ -83,8 +84,11 @@ struct NewEntry {
     const Prior prior = co_await complete(backend, std::move(given), directory, name);
     const auto created =
         co_await perform<Procedure>(request, if_name_was(Prior::Name::absent, prior));
-    if (created) co_return co_await file_from(*created);
-    File found = co_await lookup_if_there(backend, directory, name);
+    if (created) {
+      backend.report(directory, created->directory);
+      co_return co_await file_from(*created);
+    }
+    File found = co_await backend.find(directory, name);
     const bool ours = co_await is_as_made(found);
     if (!ours) throw_if(make_error_code(Status::exists));
     co_return found;
@@ -117,7 +121,7 @@ struct NewEntry {
     co_return first.entries.empty();
   }
 
-  Backend& backend;
+  Nfs3Backend& backend;
   const File& directory;
   const std::string& name;
   nfs3::NewNode what;
@@ -125,16 +129,24 @@ struct NewEntry {
 };
 
 template <class Procedure>
-io::Task<> remove_name(Backend& backend, CallTarget target, const File& directory,
+io::Task<> remove_name(Nfs3Backend& backend, CallTarget target, const File& directory,
                        const std::string& name, Prior given) {
   Nfs3Call request(target, Procedure::procedure, name_in(directory, name));
   const Prior prior = co_await complete(backend, std::move(given), directory, name);
   const Precondition unchanged{backend, directory, name, prior.file};
-  co_await perform<Procedure>(request, if_name_was(Prior::Name::present, prior),
-                              std::span(&unchanged, prior.file ? 1 : 0));
+  const auto wcc = co_await perform<Procedure>(request, if_name_was(Prior::Name::present, prior),
+                                               std::span(&unchanged, prior.file ? 1 : 0));
+  if (wcc) backend.report(directory, *wcc);
 }
 
 }  // namespace
+
+void Nfs3Backend::report(const File& directory, const nfs3::WccData& wcc) const {
+  if (!on_report_) return;
+  DirectoryReport said{.after = wcc.after};
+  if (wcc.before) said.before = {wcc.before->modified, wcc.before->changed};
+  on_report_(directory, said);
+}
 
 io::Task<File> Nfs3Backend::create(const File& directory, const std::string& name,
                                    std::uint32_t mode, const Prior& prior) {
@@ -161,6 +173,7 @@ io::Task<File> Nfs3Backend::create_exclusively(const File& directory, const std:
     const Prior unknown;
     co_return co_await create(directory, name, mode, unknown);
   }
+  report(directory, created->directory);
   const NewEntry entry{*this, directory, name};
   const File file = co_await entry.file_from(*created);
   const nfs3::NewTime now{nfs3::NewTime::How::server_time};
@@ -204,11 +217,12 @@ io::Task<File> Nfs3Backend::link(const File& file, const File& directory, const 
   const auto linked =
       co_await perform<nfs3::Link>(request, if_name_was(Prior::Name::absent, known));
   if (linked) {
+    report(directory, linked->directory);
     const NewEntry entry{*this, directory, name};
     const nfs3::Created created{file.handle(), linked->file};
     co_return co_await entry.file_from(created);
   }
-  const File found = co_await lookup_if_there(*this, directory, name);
+  const File found = co_await find(directory, name);
   if (!is_same_file(found, file)) throw_if(make_error_code(Status::exists));
   co_return File(file.handle(), found.attributes()).as(directory);
 }
@@ -234,8 +248,12 @@ io::Task<> Nfs3Backend::rename(const File& from_directory, const std::string& fr
   const std::size_t preconditions = known.target_absent ? 2 : (known.file ? 1 : 0);
   const auto renamed = co_await perform<nfs3::Rename>(
       request, if_name_was(Prior::Name::present, known), std::span(unchanged).first(preconditions));
-  if (renamed) co_return;
-  const File found = co_await lookup_if_there(*this, target_directory, to);
+  if (renamed) {
+    report(from_directory, renamed->from);
+    if (to_directory.handle() != from_directory.handle()) report(to_directory, renamed->to);
+    co_return;
+  }
+  const File found = co_await find(target_directory, to);
   if (!is_same_file(found, known.file))
     throw_if(make_error_code(found && known.target_absent ? Status::exists : Status::not_found));
 }

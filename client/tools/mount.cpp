@@ -144,7 +144,7 @@ class MountCommand {
                          .directory = path_,
                          .read_only = url_.options.read_only,
                          .options = list_,
-                         .statistics = [&] { return dump(to_json(session.statistics())); },
+                         .describe = [](const ClientStatistics& all) { return dump(to_json(all)); },
                          .log = print_error,
                          .on_unmounted = [&] { unmounted = true; }});
     if (daemon_) daemon_->detach();
@@ -153,6 +153,7 @@ class MountCommand {
     remote.run_until([&] { return unmounted || interrupted(); });
 
     const std::size_t losses = remote.run(mounted.finish());
+    remote.report_statistics(mounted.statistics());
     export_->withdraw();
     if (losses > 0)
       print_error(std::to_string(losses) + " files that were still open could not be written back");

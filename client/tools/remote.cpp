@@ -38,8 +38,10 @@ Remote::Remote(const Flags& flags, const std::string& url)
   }
 }
 
-Remote::~Remote() {
-  if (flags_.stats) print_statistics(session_.statistics(), flags_.json);
+Remote::~Remote() { report_statistics(session_.statistics()); }
+
+void Remote::report_statistics(const ClientStatistics& statistics) {
+  if (flags_.stats && !std::exchange(reported_, true)) print_statistics(statistics, flags_.json);
 }
 
 std::string name_on_server(const Url& url, const std::string& path) {

@@ -17,6 +17,9 @@ class Remote : NonMovable {
   /// Prints the statistics, if they were asked for.
   ~Remote();
 
+  /// Prints these in place of the session's own statistics, if any were asked for.
+  void report_statistics(const ClientStatistics& statistics);
+
   client::Session& session() noexcept { return session_; }
   const Url& url() const noexcept { return session_.url(); }
   std::string name(const std::string& path) const { return name_on_server(url(), path); }
@@ -39,6 +42,7 @@ class Remote : NonMovable {
 
  private:
   const Flags& flags_;
+  bool reported_ = false;
   io::OwnedLoop loop_;
   client::Session session_;
 };

@@ -44,13 +44,14 @@ class FileSender final : client::UnstableWrites {
     while (!ended_) {
       start_ = next_;
       co_await send_range();
-      co_await client::make_stable(session_, *this);
+      co_await client::make_stable(*this);
     }
     co_return next_;
   }
 
  private:
-  const File* file_to_commit() const noexcept override { return needs_sync_ ? &target_ : nullptr; }
+  bool needs_commit() const noexcept override { return needs_sync_; }
+  io::Task<> commit() override { return session_.sync(target_); }
 
   io::Task<> send_again() override {
     check(::lseek(source_, static_cast<off_t>(start_), SEEK_SET) < 0 ? -1 : 0);
@@ -105,7 +106,7 @@ io::Task<std::uint64_t> send_stream(CopyContext& context, const Source& source,
        offset += size) {
     size = co_await pipe.read(block);
     throw_if_interrupted();
-    co_await writer->write(file, offset, Extent(block).first(size));
+    co_await writer->write(file, offset, {Extent(block).first(size)});
     context.progress.advance(size);
   }
   co_await writer->flush();

@@ -39,7 +39,7 @@ struct RemoteTarget {
 // Empty if there is none.
 io::Task<File> find_existing(CopyContext& context, const RemoteTarget& place) {
   if (!place.may_exist) co_return File();
-  co_return co_await client::lookup_if_there(context.session(), place.directory, place.name);
+  co_return co_await context.session().find(place.directory, place.name);
 }
 
 // The regular file that is there, or else empty. Throws if what is there must stay.

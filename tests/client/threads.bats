@@ -13,12 +13,12 @@ teardown() {
   soak "$BATS_TEST_TMPDIR" 9 5 3>&-
 }
 
-@test "a mount with several connections works on a server with several loops, and both end cleanly" {
+@test "a mount with several connections and threads works on a server with several loops, and both end cleanly" {
   cd "$BATS_TEST_TMPDIR"
   make_mount_inputs "$PWD"
   start_server --rw --no-root-squash --threads 3
   mkdir mnt
-  keyhole mount -f -o nconnect=3 "$URL" mnt 3>&- &
+  keyhole mount -f -o nconnect=2,threads=3 "$URL" mnt 3>&- &
   local daemon=$!
   await mountpoint -q mnt
   use-mount mnt "$PWD/headers.tar.gz" "$PWD/headers.bundle" 3>&- &

@@ -207,7 +207,7 @@ class Workload {
       const auto [range, value] = writes.emplace_back(part_of(lane), ++last_value_);
       model_.begin_write(range, value);
       const Bytes data(range.size, std::byte{value});
-      co_await writer->write(std::make_shared<const File>(file), range.offset, data);
+      co_await writer->write(std::make_shared<const File>(file), range.offset, {data});
     }
     // Cancelling only stops the wait, and the lane must not go on while the writes do.
     while (writer->holds_data()) {
