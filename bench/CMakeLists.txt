@@ -56,3 +56,6 @@ target_link_libraries(receive PRIVATE keyhole::client fmt::fmt)
 
 keyhole_program(adapter-load adapter_load.cpp)
 target_link_libraries(adapter-load PRIVATE keyhole::bench fmt::fmt)
+
+keyhole_program(stable-files stable_files.cpp)
+target_link_libraries(stable-files PRIVATE keyhole::client fmt::fmt)

@@ -82,6 +82,8 @@ void ServerProcess::restart() {
   }
   for (std::string line; !line.starts_with("mount "); line = read_line(announcement.get())) {
     if (url_.empty() && line.starts_with("nfs://")) url_ = line;
+    if (line.starts_with("ready"))
+      tcp_port_ = static_cast<std::uint16_t>(std::stoul(line.substr(line.rfind(':') + 1)));
   }
 }
 

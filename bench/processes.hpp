@@ -36,8 +36,10 @@ class ServerProcess : NonMovable {
 
   pid_t pid() const noexcept { return child_->pid(); }
   const std::string& url() const noexcept { return url_; }
+  std::uint16_t tcp_port() const noexcept { return tcp_port_; }
 
  private:
+  std::uint16_t tcp_port_ = 0;
   std::vector<std::string> arguments_;
   std::string url_;
   std::optional<Child> child_;

@@ -46,10 +46,12 @@ class Comparison {
     add("limit", [&] { return bare_contender(settings.file); });
     add("libtirpc", [&] { return tirpc_contender(settings.file); });
     add("ganesha", [&] { return libnfs_contender(settings.file, settings.ganesha); });
-    add("keyhole",
-        [&] { return keyhole_contender(settings.file, settings.state, memory_.bytes(), true); });
-    add("keyhole-poll-0",
-        [&] { return keyhole_contender(settings.file, settings.state, memory_.bytes(), false); });
+    for (const auto& [name, way] : {std::pair("keyhole", KeyholeWay::usual),
+                                    {"keyhole-poll-0", KeyholeWay::without_polling},
+                                    {"keyhole-tcp", KeyholeWay::over_tcp}}) {
+      add(name,
+          [&] { return keyhole_contender(settings.file, settings.state, memory_.bytes(), way); });
+    }
   }
 
   void measure(const Work& work, unsigned cores, std::vector<PeerRow>& all) {
@@ -67,6 +69,7 @@ class Comparison {
           const double ratio = row.rate.values.back() / other.rate.values.back();
           if (other.contender == "ganesha") row.against_peer.values.push_back(ratio);
           if (other.contender == "limit") row.against_limit.values.push_back(ratio);
+          if (other.contender == "keyhole-tcp") row.against_tcp.values.push_back(ratio);
         }
       }
     }

@@ -30,10 +30,11 @@ class Contender : NonMovable {
   virtual void reap(std::vector<Io*>& ended) = 0;
 };
 
+enum class KeyholeWay : std::uint8_t { usual, without_polling, over_tcp };
 /// `memory` holds the memory of every Io.
 std::unique_ptr<Contender> keyhole_contender(const std::filesystem::path& file,
                                              const std::filesystem::path& state, Extent memory,
-                                             bool polls);
+                                             KeyholeWay way);
 /// Against the NFS-Ganesha that runs as `server`, on loopback.
 std::unique_ptr<Contender> libnfs_contender(const std::filesystem::path& file, pid_t server);
 std::unique_ptr<Contender> tirpc_contender(const std::filesystem::path& file);

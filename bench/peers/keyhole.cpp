@@ -24,15 +24,21 @@ Handle<T> made_by(const Make& make, void (*destroy)(T*)) {
   return {made, destroy};
 }
 
+std::string options_for(KeyholeWay way, const ServerProcess& server) {
+  if (way == KeyholeWay::over_tcp) return "proto=tcp,port=" + std::to_string(server.tcp_port());
+  return way == KeyholeWay::without_polling ? "poll=0" : "";
+}
+
 class Keyhole final : public Contender {
  public:
   Keyhole(const std::filesystem::path& file, const std::filesystem::path& state, Extent memory,
-          bool polls)
+          KeyholeWay way)
       : server_(file.parent_path(), state,
-                polls ? std::vector<std::string>() : std::vector<std::string>{"--poll=0"}),
+                way == KeyholeWay::without_polling ? std::vector<std::string>{"--poll=0"}
+                                                   : std::vector<std::string>()),
         client_(made_by(
             [&](auto** out) {
-              return keyhole_connect(server_.url().c_str(), polls ? "" : "poll=0", out);
+              return keyhole_connect(server_.url().c_str(), options_for(way, server_).c_str(), out);
             },
             keyhole_disconnect)),
         file_(made_by(
@@ -83,8 +89,8 @@ class Keyhole final : public Contender {
 
 std::unique_ptr<Contender> keyhole_contender(const std::filesystem::path& file,
                                              const std::filesystem::path& state, Extent memory,
-                                             bool polls) {
-  return std::make_unique<Keyhole>(file, state, memory, polls);
+                                             KeyholeWay way) {
+  return std::make_unique<Keyhole>(file, state, memory, way);
 }
 
 }  // namespace keyhole::bench

@@ -45,6 +45,7 @@ struct PeerRow {
   Samples cpu_microseconds;  ///< for each I/O, on both sides together
   Samples against_peer;      ///< rates within one repetition; empty if Ganesha did not run
   Samples against_limit;
+  Samples against_tcp;  ///< Keyhole's own proto=tcp
 };
 
 /// Reads use the file's first half, where each 4 KiB starts with its offset; writes the second.
