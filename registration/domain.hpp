@@ -46,6 +46,8 @@ class ProtectionDomain : public std::enable_shared_from_this<ProtectionDomain>, 
   Pinning pinning() const noexcept { return pinning_; }
   Counters& counters() const noexcept { return counters_; }
   IdlePins& idle_pins() const noexcept { return idle_pins_; }
+  /// The sum of what its rkeys let a peer reach now. A whole address space counts as 2^47 bytes.
+  std::uint64_t exposed_bytes() const noexcept { return exposed_bytes_; }
 
   /// More than one extent needs Capabilities::page_lists. No extent at all means the whole address
   /// space, and needs Capabilities::address_space_region.
@@ -67,10 +69,14 @@ class ProtectionDomain : public std::enable_shared_from_this<ProtectionDomain>, 
         idle_pins_(idle_pins) {}
 
  private:
+  friend class Region;
+  friend class RevocableKey;
+
   Capabilities capabilities_;
   Pinning pinning_;
   Counters& counters_;
   IdlePins& idle_pins_;
+  std::uint64_t exposed_bytes_ = 0;
 };
 
 }  // namespace keyhole

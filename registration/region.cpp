@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/util/trace.hpp"
 
 namespace keyhole {
 
@@ -46,6 +47,9 @@ Region::~Region() {
   if (domain_ == nullptr) return;
   domain_->deregister(registration_.handle);
   ++domain_->counters().deregistrations;
+  domain_->exposed_bytes_ -= exposed_bytes_;
+  if (exposed_bytes_ != 0)
+    KEYHOLE_TRACE(key_death, static_cast<std::uint32_t>(registration_.remote_key));
 }
 
 std::error_code Region::try_register(ProtectionDomain& domain, Extents extents, Access access) {
@@ -67,6 +71,12 @@ std::error_code Region::try_register(ProtectionDomain& domain, Extents extents, 
   ++domain.counters().registrations;
   if (charge) ++domain.counters().pins;
   charge_ = std::move(charge);
+  if (allows(access, Access::remote_read) || allows(access, Access::remote_write)) {
+    exposed_bytes_ = extents.empty() ? std::uint64_t{1} << 47U : total_size(extents);
+    domain.exposed_bytes_ += exposed_bytes_;
+    KEYHOLE_TRACE(key_birth, static_cast<std::uint32_t>(registration_.remote_key), exposed_bytes_,
+                  allows(access, Access::remote_write));
+  }
   return error;
 }
 
@@ -75,6 +85,7 @@ void Region::swap(Region& other) noexcept {
   std::swap(registration_, other.registration_);
   std::swap(start_, other.start_);
   std::swap(charge_, other.charge_);
+  std::swap(exposed_bytes_, other.exposed_bytes_);
 }
 
 }  // namespace keyhole

@@ -58,6 +58,7 @@ class Region {
   ProtectionDomain::Registration registration_;
   std::uintptr_t start_ = 0;
   PinCharge charge_;
+  std::uint64_t exposed_bytes_ = 0;
 };
 
 }  // namespace keyhole

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/util/trace.hpp"
 
 namespace keyhole {
 namespace {
@@ -32,13 +33,25 @@ RevocableKey& RevocableKey::operator=(RevocableKey&& other) noexcept {
 }
 
 RevocableKey::~RevocableKey() {
-  if (domain_ != nullptr) domain_->free_key(key_.handle);
+  if (domain_ == nullptr) return;
+  domain_->free_key(key_.handle);
+  if (open_) note_closed();
+}
+
+inline void RevocableKey::note_closed() noexcept {
+  open_ = false;
+  domain_->exposed_bytes_ -= length_;
+  KEYHOLE_TRACE(key_death, static_cast<std::uint32_t>(key_.value));
 }
 
 RemoteSlice RevocableKey::open(KeyQueue& queue, KeyRequest request, std::size_t length) {
   if (domain_ == nullptr || open_) throw std::logic_error("only a closed key can be opened");
   key_.value = domain_->next_value(key_);
   open_ = true;
+  length_ = static_cast<std::uint32_t>(length);
+  domain_->exposed_bytes_ += length_;
+  KEYHOLE_TRACE(key_birth, static_cast<std::uint32_t>(key_.value), length,
+                allows(request.access, Access::remote_write));
   Counters& counters = domain_->counters();
   ++(request.operation == KeyRequest::Operation::bind ? counters.binds
                                                       : counters.fast_registrations);
@@ -49,19 +62,22 @@ RemoteSlice RevocableKey::open(KeyQueue& queue, KeyRequest request, std::size_t 
 
 void RevocableKey::invalidate(KeyQueue& queue, Completer* completer) {
   if (!open_) throw std::logic_error("only an open key can be invalidated");
-  open_ = false;
+  note_closed();
   ++domain_->counters().local_invalidations;
   queue.post({.operation = KeyRequest::Operation::invalidate, .key = key_, .completer = completer});
 }
 
 void RevocableKey::note_remote_invalidation() noexcept {
-  if (std::exchange(open_, false)) ++domain_->counters().remote_invalidations;
+  if (!open_) return;
+  note_closed();
+  ++domain_->counters().remote_invalidations;
 }
 
 void RevocableKey::swap(RevocableKey& other) noexcept {
   std::swap(domain_, other.domain_);
   std::swap(key_, other.key_);
   std::swap(open_, other.open_);
+  std::swap(length_, other.length_);
 }
 
 Window::Window(ProtectionDomain& domain, WindowType type) {

@@ -41,10 +41,12 @@ class RevocableKey {
 
  private:
   void swap(RevocableKey& other) noexcept;
+  [[gnu::visibility("hidden")]] void note_closed() noexcept;
 
   ProtectionDomain* domain_ = nullptr;
   ProtectionDomain::Key key_;
   bool open_ = false;
+  std::uint32_t length_ = 0;
 };
 
 enum class WindowType : std::uint8_t {

@@ -87,6 +87,11 @@ std::string Address::host() const {
   return family() == AF_INET6 ? "[" + std::string(text.data()) + "]" : text.data();
 }
 
+std::string Address::bare_host() const {
+  const std::string text = host();
+  return text.starts_with('[') ? text.substr(1, text.size() - 2) : text;
+}
+
 std::string Address::to_string() const { return host() + ":" + std::to_string(port()); }
 
 }  // namespace keyhole::io

@@ -38,6 +38,8 @@ class Address {
 
   /// "192.0.2.1" or "[::1]".
   std::string host() const;
+  /// "192.0.2.1" or "::1".
+  std::string bare_host() const;
   /// The host, a colon and the port.
   std::string to_string() const;
 

@@ -99,6 +99,7 @@ class Call : NonMovable {
   RejectionDetail rejection_detail_;
   TimePoint deadline_;  // for the reply, or the end of the delay before a retry
   TimePoint give_up_at_;
+  TimePoint sent_at_;
   Duration delay_{};
   bool resent_ = false;
   bool cancelled_ = false;

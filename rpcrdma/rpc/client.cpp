@@ -100,6 +100,7 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
     connect_deadline.cancel();
     const bool was_connected = std::exchange(connected, false);
     if (was_connected) on_changed();
+    if (info && info->rdma) info->rdma->exposed_bytes = info->rdma->credits_in_use = 0;
     // A peer may check a frame's header before its CRC, as siw does, and so send a Terminate for
     // what was only corruption. So only repeated Terminates count as a protocol violation.
     if (table.answered() != answered_before) terminations = 0;
@@ -189,6 +190,8 @@ void Client::close() {
     state_->on_closed(errno_error(ECANCELED));
   } while (!state_->table.empty());
 }
+
+bool Client::is_connected() const noexcept { return state_->connected; }
 
 const std::optional<ConnectionInfo>& Client::info() const noexcept { return state_->info; }
 

@@ -24,12 +24,18 @@ namespace keyhole::rpc {
 /// client's own loop. It cannot be copied, because it remembers a switch of strategy.
 using Connector = std::unique_ptr<const ConnectionFactory, void (*)(const ConnectionFactory*)>;
 
+/// Told how each call that was sent has ended, before the call itself is. `results` is null if it
+/// got no reply. `latency` counts from its last transmission.
+using CallObserver =
+    std::function<void(const Call& call, const xdr::Reader* results, Duration latency)>;
+
 struct ClientOptions {
   Credential credential;
   /// For connecting, and for each reply. Duration::max() waits for ever.
   Duration timeout = std::chrono::seconds(60);
   /// The advice in a timeout's error message, so that a program can name its own option.
   std::string timeout_remedy = "raise the timeout";
+  CallObserver observer{};
 };
 
 /// What a client does when its connection is lost, or a reply does not come: it reconnects, with
@@ -80,6 +86,7 @@ class Client : NonMovable {
   /// Drops the connection at once, and fails every call with ECANCELED.
   void close();
 
+  bool is_connected() const noexcept;
   /// Of the latest connection; nothing until there has been one.
   const std::optional<ConnectionInfo>& info() const noexcept;
   /// As info(), but with Route::uses up to date.

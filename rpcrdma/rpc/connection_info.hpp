@@ -30,6 +30,9 @@ struct ConnectionInfo {
     std::uint32_t reply_inline = 0;
     std::uint32_t credits = 0;  ///< requested
     std::vector<Route> routes;  ///< of `auto`
+    /// These two are as they were when this was asked for.
+    std::uint32_t credits_in_use = 0;
+    std::uint64_t exposed_bytes = 0;  ///< see ProtectionDomain::exposed_bytes()
   };
 
   io::Address peer;

@@ -29,6 +29,7 @@ bool Quota::Share::resize(std::size_t amount) noexcept {
   if (amount > amount_ && of_address > quota_->free()) {
     quota_->held_ -= change;
     *of_address_ -= change;
+    ++quota_->refusals_;
     return false;
   }
   amount_ = amount;

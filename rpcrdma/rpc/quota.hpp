@@ -46,6 +46,10 @@ class Quota : NonMovable {
       : total_(total), remedy_(std::move(remedy)) {}
 
   const std::string& remedy() const noexcept { return remedy_; }
+  std::size_t total() const noexcept { return total_; }
+  std::size_t held() const noexcept { return held_; }
+  /// How often a client has asked for more than its share.
+  std::uint64_t refusals() const noexcept { return refusals_; }
 
  private:
   struct Account {
@@ -58,6 +62,7 @@ class Quota : NonMovable {
   std::size_t total_;
   std::string remedy_;
   std::atomic<std::size_t> held_ = 0;
+  std::atomic<std::uint64_t> refusals_ = 0;
   std::mutex mutex_;
   std::map<std::array<std::uint8_t, 16>, Account> accounts_;
 };

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "keyhole/registration/util/trace.hpp"
 #include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
 
 namespace keyhole::rpc {
@@ -48,6 +49,11 @@ void ServerCall::reject(Rejection rejection, VersionRange versions) {
   encode_rejection(begin_message(max_reply_header_size), header_.xid, rejection, versions);
 }
 
+void ServerCall::reply() {
+  KEYHOLE_TRACE(serve_end, static_cast<std::uint32_t>(header_.xid));
+  send(results_.ok() ? std::optional(results_.written()) : std::nullopt);
+}
+
 void Dispatcher::add(std::uint32_t program, std::uint32_t version, Service& service) {
   programs_[program][version] = &service;
 }
@@ -69,6 +75,8 @@ void Dispatcher::dispatch(ServerCall& call, xdr::Bytes message, bool reduced) co
   }
 
   const Procedure& procedure = call.header_.procedure;
+  KEYHOLE_TRACE(serve_start, static_cast<std::uint32_t>(call.header_.xid), procedure.program,
+                procedure.number);
   Service* service = fallback_;
   if (const auto program = programs_.find(procedure.program); program != programs_.end()) {
     const auto& versions = program->second;

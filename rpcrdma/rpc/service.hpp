@@ -57,7 +57,7 @@ class ServerCall : NonMovable {
   /// As encoded so far, without payloads that go in chunks. Nothing, if there are none to send.
   std::optional<xdr::Bytes> results() const noexcept;
 
-  void reply() { send(results_.ok() ? std::optional(results_.written()) : std::nullopt); }
+  void reply();
   /// In place of reply(), for a call that was retransmitted: only the retransmission is answered.
   virtual void discard() { send(std::nullopt); }
 

@@ -22,6 +22,10 @@ class OptionValue {
   OptionValue(std::string_view name, std::optional<std::string_view> text);
 
   std::string_view name() const noexcept { return name_; }
+  const std::string& text() const {
+    if (text_.empty()) reject("a value");
+    return text_;
+  }
 
   template <class T>
   T one_of(std::initializer_list<std::pair<std::string_view, T>> choices) const {

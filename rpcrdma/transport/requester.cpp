@@ -77,7 +77,9 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
                       .call_inline = resources_->call_inline,
                       .reply_inline = resources_->reply_inline,
                       .credits = credits_.requested(),
-                      .routes = strategy_->get().routes()}}};
+                      .routes = strategy_->get().routes(),
+                      .credits_in_use = credits_.in_use(),
+                      .exposed_bytes = domain.exposed_bytes()}}};
   }
 
   void on_calls_waiting() override { driver_->wake(); }

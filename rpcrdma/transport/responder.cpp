@@ -53,6 +53,13 @@ class RdmaServer::Responder final : public rpc::ServerConnection,
       endpoint->disconnect(errno_error(ECANCELED));
   }
 
+  void add_to(Load& load) const noexcept {
+    if (!buffers_ || endpoint->failed()) return;
+    ++(endpoint->is_verbs() ? load.verbs_connections : load.other_connections);
+    load.credits_granted += grant;
+    load.credits_in_use += calls_.size() - idle_.size();
+  }
+
  private:
   void on_ready() override {
     ProtectionDomain& domain = *endpoint->domain();
@@ -286,6 +293,13 @@ void RdmaServer::drain(std::function<void()> on_done) {
 }
 
 const Counters& RdmaServer::counters() const noexcept { return state_->counters; }
+
+RdmaServer::Load RdmaServer::load() const {
+  Load load;
+  state_->connections.for_each(
+      [&](const rpc::ServerConnection& one) { static_cast<const Responder&>(one).add_to(load); });
+  return load;
+}
 
 std::size_t RdmaServer::connection_count() const noexcept { return state_->connections.size(); }
 

@@ -31,6 +31,14 @@ class RdmaServer : NonMovable {
     std::error_code verbs_failure;
   };
 
+  /// Of the connections that are established now.
+  struct Load {
+    std::size_t verbs_connections = 0;
+    std::size_t other_connections = 0;
+    std::size_t credits_granted = 0;
+    std::size_t credits_in_use = 0;
+  };
+
   /// Throws std::system_error if an option is out of range.
   RdmaServer(io::EventLoop& loop, const rpc::Dispatcher& dispatcher,
              rpc::ServerOptions options = {}, const ResponderOptions& responder_options = {});
@@ -46,6 +54,7 @@ class RdmaServer : NonMovable {
 
   const Counters& counters() const noexcept;
   std::size_t connection_count() const noexcept;
+  Load load() const;
 
  private:
   struct [[gnu::visibility("hidden")]] State;

@@ -132,6 +132,8 @@ class Endpoint : public QueuePair {
   /// contents of the posted receives may be discarded too.
   virtual bool shrink() noexcept { return false; }
 
+  /// For reports only. Nothing else may depend on which fabric it is.
+  virtual bool is_verbs() const noexcept { return false; }
   /// Whether flush() copies what it sends, and all that was posted before can be sent without
   /// waiting.
   virtual bool sends_at_once() const noexcept { return false; }

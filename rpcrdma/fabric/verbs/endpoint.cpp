@@ -130,6 +130,7 @@ class VerbsEndpoint final : public Endpoint {
     progress();
   }
 
+  bool is_verbs() const noexcept override { return true; }
   bool copies_messages() const noexcept override { return queues_ && queues_->shares_receives(); }
 
   std::optional<std::uint8_t> tos() const override {

@@ -135,12 +135,9 @@ std::size_t Socket::segment_size() const {
   return static_cast<std::size_t>(std::max(mtu.value_or(0), smallest_mtu) - ip_header - tcp_header);
 }
 
-Acceptor::Acceptor(EventLoop& loop, const Address& address, std::optional<std::uint8_t> tos,
-                   OnAccept on_accept)
-    : descriptor_(open_socket(address.family(), tos)),
-      on_accept_(std::move(on_accept)),
-      retry_(loop, [this] { accept_waiting(); }) {
-  const int socket = descriptor_.get();
+FileDescriptor listening_socket(const Address& address, std::optional<std::uint8_t> tos) {
+  FileDescriptor descriptor = open_socket(address.family(), tos);
+  const int socket = descriptor.get();
   set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
   stop_pacing_if_local(socket, address);
@@ -148,6 +145,15 @@ Acceptor::Acceptor(EventLoop& loop, const Address& address, std::optional<std::u
   if (::bind(socket, address.data(), address.size()) != 0 || ::listen(socket, SOMAXCONN) != 0) {
     throw_if(listen_error(address, errno_error(errno)));
   }
+  return descriptor;
+}
+
+Acceptor::Acceptor(EventLoop& loop, const Address& address, std::optional<std::uint8_t> tos,
+                   OnAccept on_accept)
+    : descriptor_(listening_socket(address, tos)),
+      on_accept_(std::move(on_accept)),
+      retry_(loop, [this] { accept_waiting(); }) {
+  const int socket = descriptor_.get();
   address_ = local_address(socket);
   watch_ = loop.watch(socket, [this] { accept_waiting(); });
   watch_->await_readable();

@@ -74,6 +74,8 @@ class Acceptor : NonMovable {
   Timer retry_;
 };
 
+/// Throws std::system_error.
+FileDescriptor listening_socket(const Address& address, std::optional<std::uint8_t> tos = {});
 Address local_address(int socket);
 
 /// How a connection ends when the peer is merely done with it, on any fabric.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/util/trace.hpp"
 #include "keyhole/rpcrdma/io/os/random.hpp"
 #include "keyhole/rpcrdma/rpc/calls/message_codec.hpp"
 #include "keyhole/rpcrdma/text/remedy.hpp"
@@ -68,6 +69,7 @@ void CallTable::add(Call& call, std::optional<Duration> patience) {
   call.xid_ = Xid{next_xid_++};
   call.cancelled_ = call.resent_ = false;
   call.delay_ = {};
+  call.sent_at_ = {};
   call.give_up_at_ = patience ? deadline_after(clock_.now(), *patience) : TimePoint::max();
   watch(call.give_up_at_);
   waiting_.push_back(call);
@@ -134,7 +136,10 @@ Call& CallTable::take(std::size_t slot) {
   in_flight_.push_back(call);
   call.next_in_bucket_ = std::exchange(buckets_[bucket_of(call.xid_)], &call);
   call.slot_ = slot;
-  call.deadline_ = std::min(deadline_after(clock_.now(), options_.timeout), call.give_up_at_);
+  call.sent_at_ = clock_.now();
+  call.deadline_ = std::min(deadline_after(call.sent_at_, options_.timeout), call.give_up_at_);
+  KEYHOLE_TRACE(call_start, static_cast<std::uint32_t>(call.xid_), call.procedure.program,
+                call.procedure.number);
   watch(call.deadline_);
   ++taken_;
   ++counters_.calls;
@@ -148,6 +153,11 @@ std::optional<std::size_t> CallTable::find(Xid xid) const noexcept {
   return std::nullopt;
 }
 
+inline void CallTable::note_end(const Call& call, const xdr::Reader* results) const {
+  KEYHOLE_TRACE(call_end, static_cast<std::uint32_t>(call.xid_), results != nullptr);
+  if (options_.observer) options_.observer(call, results, clock_.now() - call.sent_at_);
+}
+
 void CallTable::deliver(Call& call, xdr::Bytes reply, std::optional<std::size_t> placed) {
   ++answered_;
   if (last_trouble_) last_trouble_.clear();
@@ -155,12 +165,14 @@ void CallTable::deliver(Call& call, xdr::Bytes reply, std::optional<std::size_t>
   const std::error_code error = decode_reply_header(in, call.xid_, &call.rejection_detail_);
   if (error || call.cancelled_) return fail(call, error);
   remove(call);
+  note_end(call, &in);
   Reply results(in, call.result_payload, placed, counters_);
   call.on_reply(results);
 }
 
 void CallTable::fail(Call& call, std::error_code error) {
   remove(call);
+  note_end(call, nullptr);
   call.on_failure(call.cancelled_ ? errno_error(ECANCELED) : error);
 }
 
@@ -168,6 +180,7 @@ void CallTable::fail_each(List& calls, std::error_code error) {
   while (!calls.empty()) {
     Call& call = calls.front();
     calls.pop_front();
+    if (call.sent_at_ != TimePoint()) note_end(call, nullptr);
     call.on_failure(call.cancelled_ ? errno_error(ECANCELED) : error);
   }
 }

@@ -78,8 +78,9 @@ class CallTable : NonMovable {
   static std::size_t bucket_of(Xid xid) noexcept {
     return static_cast<std::uint32_t>(xid) % bucket_count;
   }
-  static void fail_each(List& calls, std::error_code error);
 
+  void fail_each(List& calls, std::error_code error);
+  void note_end(const Call& call, const xdr::Reader* results) const;
   void remove(Call& call) noexcept;
   void watch(TimePoint deadline);
   void check_deadlines();

@@ -56,6 +56,10 @@ class ConnectionSet : NonMovable {
     sweep_.expire_after(Duration::zero());
   }
 
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const auto& [number, connection] : live_) visit(*connection);
+  }
   std::size_t size() const noexcept { return live_.size(); }
 
  private:
