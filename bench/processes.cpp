@@ -58,6 +58,7 @@ ServerProcess::ServerProcess(const fs::path& folder, const fs::path& state,
                  "--rw",
                  "--no-root-squash",
                  "--tcp-port=0",
+                 "--rpcbind=off",
                  "--state-dir=" + state.string()} {
   arguments_.insert(arguments_.end(), flags.begin(), flags.end());
   arguments_.emplace_back("--rdma-port=0");

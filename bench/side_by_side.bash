@@ -9,7 +9,8 @@ servers=()
 # serve FOLDER [FLAG...]: exports it on free loopback ports, and sets `url`. State and logs go to $work.
 serve() {
   local log=${work:?}/server-${#servers[@]}.log
-  keyhole-server "$@" --rw --no-root-squash --rdma-port 0 --tcp-port 0 --state-dir "$work/state" >"$log" &
+  keyhole-server "$@" --rw --no-root-squash --rpcbind off --rdma-port 0 --tcp-port 0 --state-dir "$work/state" >"$log" \
+    2> >(grep -vF '[info]' >&2) &
   servers+=($!)
   # shellcheck disable=SC2034  # for the caller
   until url=$(grep -s -m 1 '^nfs://' "$log"); do

@@ -12,7 +12,11 @@ engine, and libraries for C and C++. It runs with or without an RDMA device.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fuse3, ibverbs-providers")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA postinst prerm postrm)
+list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND "${PROJECT_SOURCE_DIR}/cmake/debian/")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS init-system-helpers)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fuse3, ibverbs-providers, rpcbind")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
   "fio, libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev, libtirpc-dev")
 

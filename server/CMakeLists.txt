@@ -1,13 +1,23 @@
 keyhole_library(server
   config.cpp
+  core/engine.cpp
+  core/export_keeper.cpp
   core/shard.cpp
+  exec/activity.cpp
   exec/batch.cpp
+  exec/caller_lookups.cpp
   exec/disk_reads.cpp
+  exec/log.cpp
+  exec/loop_resources.cpp
   exec/read_target.cpp
   exec/workers.cpp
   exports/export.cpp
+  exports/export_builder.cpp
   exports/export_set.cpp
+  exports/folder.cpp
+  exports/host.cpp
   exports/options.cpp
+  exports/parser.cpp
   exports/words.cpp
   exports_file.cpp
   nfs3/attribute_procedures.cpp
@@ -59,9 +69,15 @@ if(NOT KEYHOLE_PROGRAMS)
 endif()
 
 keyhole_program(keyhole-server
+  program/check.cpp
   program/command_line.cpp
+  program/daemon.cpp
   program/main.cpp
+  program/metrics.cpp
   program/process.cpp
-  program/reports.cpp)
+  program/reports.cpp
+  program/rpcbind.cpp
+  program/status.cpp
+  program/status_socket.cpp)
 target_link_libraries(keyhole-server PRIVATE
-  keyhole::server CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog)
+  keyhole::server keyhole::metrics PkgConfig::rpcbind CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog)

@@ -52,9 +52,17 @@ Network Network::parse(std::string_view text) {
   return network;
 }
 
+Network Network::of_name(std::string_view text) {
+  Network network;
+  network.text_ = text;
+  if (text.find_first_of("*?[") != std::string_view::npos) network.breadth_ = Breadth::wildcard;
+  if (text.starts_with('@')) network.breadth_ = Breadth::netgroup;
+  return network;
+}
+
 bool Network::contains(const io::Address& address) const noexcept {
   if (breadth_ == Breadth::everyone) return true;
-  if (address.family() != family_) return false;
+  if (is_name() || address.family() != family_) return false;
   const auto bits = address.bits();
   const std::size_t whole = prefix_ / 8;
   const unsigned spare = prefix_ % 8;

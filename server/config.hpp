@@ -20,16 +20,22 @@
 
 namespace keyhole {
 
-/// A range of client addresses.
+/// A set of clients: a range of addresses, or those that have a name.
 class Network {
  public:
-  /// Where several rules cover a client, the narrowest kind counts, as in exports(5).
-  enum class Breadth : std::uint8_t { host, network, everyone };
+  /// Where several rules cover a client, the narrowest kind counts, as in exports(5). The last two
+  /// come between `network` and `everyone`.
+  enum class Breadth : std::uint8_t { host, network, everyone, wildcard, netgroup };
 
   /// Takes "192.0.2.0/24", "192.0.2.0/255.255.255.0", "2001:db8::/32", one address, or "*".
   /// Throws std::system_error.
   static Network parse(std::string_view text);
 
+  /// Takes "build-1.example.com", "*.example.com" or "@builders". The server looks names up while
+  /// it runs, so such a set contains() no address.
+  static Network of_name(std::string_view text);
+
+  bool is_name() const noexcept { return family_ == 0 && breadth_ != Breadth::everyone; }
   bool contains(const io::Address& address) const noexcept;
   Breadth breadth() const noexcept { return breadth_; }
   const std::string& to_string() const noexcept { return text_; }
@@ -54,6 +60,13 @@ struct ExportOptions {
   bool secure = false;
   /// Reads bypass the page cache, and written data leaves it once it is stable.
   bool direct_io = false;
+  /// The file systems that are mounted below the directory are exported too, as by crossmnt.
+  bool cross_mounts = false;
+  /// A LOOKUP in the export above leads into this one, as by nohide.
+  bool reachable_from_above = false;
+  bool readdirplus = true;
+  /// The rule grants nothing, and keeps its clients from the broader rules.
+  bool denied = false;
 
   friend bool operator==(const ExportOptions&, const ExportOptions&) = default;
 };
@@ -74,6 +87,10 @@ struct ExportConfig {
   /// If set, file handles are tied to this instead of to the directory's path, so that the
   /// directory can be moved.
   std::string fsid;
+  /// If it cannot be served now, the server logs that and tries again, instead of failing.
+  bool may_wait = false;
+  /// It is served only while something is mounted on each of these.
+  std::vector<std::filesystem::path> mount_points{};
 };
 
 struct ServerConfig {
@@ -104,7 +121,8 @@ struct ServerConfig {
   std::size_t index_memory = 256 * MiB;
 
   /// Told of clients that are refused, connections that fail, and faults of the server's own.
-  /// Called on any of the loops.
+  /// Called on any of the server's threads, and for each kind of message at most 20 times in 10
+  /// seconds.
   std::function<void(const std::string&)> log;
 
   /// Lets a standby thread run the caller's io_context while the caller's thread is blocked in a
@@ -116,6 +134,13 @@ struct ServerConfig {
   /// server may clear its umask and act as callers on it. Calls to an export on tmpfs then need no
   /// worker thread.
   bool dedicated_thread = false;
+
+  /// Further addresses to listen on, at the same ports.
+  std::vector<io::Address> also_listen{};
+  /// A caller's groups come from this machine's user database, instead of from its calls.
+  bool manage_gids = false;
+  /// As `log`, but for what is no fault: mounts, and exports that start to be served.
+  std::function<void(const std::string&)> log_event{};
 };
 
 }  // namespace keyhole

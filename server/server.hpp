@@ -34,7 +34,12 @@ class Server : NonMovable {
   /// answered. Then it calls `on_done`, on the context. Call it once.
   void drain(std::function<void()> on_done);
 
-  /// The paths that clients mount, in the order of the configuration.
+  /// Serves these exports in place of the old ones, for every call that arrives after it returns.
+  /// No connection is dropped, and an export that stays keeps its write verifier. It may block for
+  /// a few seconds. Throws std::system_error, and then changes nothing.
+  void reload(std::vector<ExportConfig> exports);
+
+  /// The paths that clients can mount now, in the order of the configuration.
   std::vector<std::filesystem::path> export_paths() const;
   /// With the ports that were chosen, where 0 was asked for.
   io::Address rdma_address() const noexcept;

@@ -59,8 +59,8 @@ target_link_libraries(unit-tests PRIVATE keyhole::bench rapidcheck)
 
 # Only for ThreadSanitizer, which need not wait for the rest of the suites that these are in.
 keyhole_test_program(thread-tests EXCLUDE_FROM_ALL
-  client/api_test.cpp server/isolation_test.cpp server/loops_test.cpp server/shared_syncs_test.cpp
-  server/tap.cpp)
+  client/api_test.cpp server/isolation_test.cpp server/loops_test.cpp server/reload_test.cpp
+  server/shared_syncs_test.cpp server/tap.cpp)
 
 if(KEYHOLE_TIRPC)
   foreach(suite unit-tests thread-tests)
@@ -83,8 +83,8 @@ keyhole_test(server-tests
   server/limits_test.cpp
   server/loops_test.cpp
   server/procedures_test.cpp
+  server/reload_test.cpp
   server/shared_syncs_test.cpp
-  server/snapshot_test.cpp
   server/tap.cpp)
 
 # Only for the guest.

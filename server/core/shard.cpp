@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/registration/util/counter_sum.hpp"
 #include "keyhole/rpcrdma/io/os/socket.hpp"
 #include "keyhole/rpcrdma/nfs3/wire/mount.hpp"
 #include "keyhole/server/state/state_folder.hpp"
@@ -23,21 +24,15 @@ std::size_t open_files_per_loop(unsigned loops) {
   return std::clamp<std::size_t>(descriptor_limit() / 4 / loops, 4, 1024);
 }
 
-// Each deferred call copies the pointer, so each loop counts references in a block of its own.
-ExportSnapshot with_own_count(const ExportSnapshot& exports) {
-  return {std::make_shared<ExportSnapshot>(exports), exports.get()};
-}
-
-rpc::ServerOptions rpc_options(SharedState& shared, const ExportSnapshot& exports) {
-  const auto admit = [&shared, &exports](const io::Address& peer) {
-    const bool admitted = exports->admits(peer);
-    if (!admitted)
-      shared.log(peer.to_string() + ": refused, because no export allows this address");
+rpc::ServerOptions rpc_options(SharedState& shared, LoopResources& resources) {
+  const auto admit = [&resources](const io::Address& peer) {
+    const bool admitted = resources.exports->admits(peer);
+    if (!admitted) resources.log_refusal(peer, nullptr, "no export allows this address");
     return admitted;
   };
   const auto on_closed = [&shared](const io::Address& peer, std::error_code reason) {
     if (reason == io::closed_by_peer() || reason == std::errc::operation_canceled) return;
-    shared.log(peer.to_string() + ": " + reason.message());
+    shared.log(Log::Kind::connection, peer.to_string() + ": " + reason.message());
   };
   return {.poll = shared.config.poll,
           .patience = shared.config.patience,
@@ -55,53 +50,77 @@ transport::ResponderOptions responder_options(const SharedState& shared) {
 
 }  // namespace
 
-SharedState::SharedState(ServerConfig settings)
+SharedState::SharedState(ServerConfig settings, Latencies timing)
     : config(std::move(settings)),
+      latencies(timing),
       storage{config.state_folder ? load_handle_key(*config.state_folder) : random_key(),
               config.index_memory, config.state_folder},
-      exports(std::make_shared<const ExportSet>(config.exports, storage)),
+      exports(config.exports, storage, log),
       connections(std::min(config.max_connections, descriptor_limit() / 2),
                   "raise --max-connections"),
       memory(config.max_memory, "raise --max-memory") {}
 
+LoopReport& LoopReport::operator+=(const LoopReport& more) {
+  activity += more.activity;
+  rdma += more.rdma;
+  load.verbs_connections += more.load.verbs_connections;
+  load.other_connections += more.load.other_connections;
+  load.credits_granted += more.load.credits_granted;
+  load.credits_in_use += more.load.credits_in_use;
+  tcp_connections += more.tcp_connections;
+  open_files += more.open_files;
+  calls_declined += more.calls_declined;
+  repeated_calls += more.repeated_calls;
+  return *this;
+}
+
 Shard::Shard(io::EventLoop& event_loop, Thread thread, SharedState& shared)
     : loop(event_loop),
-      exports_(with_own_count(shared.exports)),
-      workers_(loop, shared.config.poll),
-      disk_reads_(loop, shared.config.poll),
-      standby_(thread == Thread::replaceable ? std::make_unique<io::Standby>(loop) : nullptr),
-      nfs_({.loop = loop,
-            .exports = exports_,
-            .drc = shared.drc,
-            .recent_writes = shared.recent_writes,
-            .workers = workers_,
-            .disk_reads = disk_reads_,
-            .standby = standby_.get(),
-            .most_open_files = open_files_per_loop(shared.config.threads),
-            .log = std::bind_front(&SharedState::log, &shared)}),
-      mount_(loop, exports_, shared.mounts, workers_),
-      tcp(loop, dispatcher_, rpc_options(shared, exports_)),
-      rdma(loop, dispatcher_, rpc_options(shared, exports_), responder_options(shared)) {
+      shared_(shared),
+      resources_(loop, shared.config, shared.log,
+                 {.has_standby = thread == Thread::replaceable,
+                  .measures_latency = shared.latencies == Latencies::measured,
+                  .most_open_files = open_files_per_loop(shared.config.threads)}),
+      nfs_(resources_, shared.drc, shared.recent_writes),
+      mount_(resources_, shared.mounts),
+      tcp(loop, dispatcher_, rpc_options(shared, resources_)),
+      rdma(loop, dispatcher_, rpc_options(shared, resources_), responder_options(shared)) {
+  reload();
   dispatcher_.add(nfs3::program, nfs3::version, nfs_);
   dispatcher_.add(nfs3::mount::program, nfs3::mount::version, mount_);
 }
 
-void Shard::replace_exports(const ExportSnapshot& exports) { exports_ = with_own_count(exports); }
+void Shard::reload() {
+  resources_.replace_exports(shared_.exports.current().exports);
+  resources_.callers.forget_all();
+}
+
+void Shard::update_exports_soon() {
+  loop.post([weak = std::weak_ptr(self_)] {
+    if (const auto self = weak.lock())
+      (*self)->resources_.replace_exports((*self)->shared_.exports.current().exports);
+  });
+}
 
 void Shard::dedicate_thread(bool uses_verbs) noexcept {
   using enum ExportWorkers::LoopThread;
-  workers_.loop_thread = uses_verbs ? clear_umask : impersonate;
+  resources_.workers.loop_thread = uses_verbs ? clear_umask : impersonate;
 }
 
-void Shard::stop_workers() noexcept {
-  if (standby_) standby_->stop();
-  disk_reads_.stop();
-  workers_.stop();
+LoopReport Shard::report() const {
+  return {.activity = resources_.activity.totals(*resources_.exports),
+          .rdma = rdma.counters(),
+          .load = rdma.load(),
+          .tcp_connections = tcp.connection_count(),
+          .open_files = resources_.files.size(),
+          .calls_declined = resources_.workers.declined(),
+          .repeated_calls = nfs_.statistics().repeated_calls};
 }
 
 ServerStatistics::Loop Shard::statistics() const {
   ServerStatistics::Loop statistics = nfs_.statistics();
   statistics.connections = connection_count();
+  statistics.open_files = resources_.files.size();
   statistics.rdma = rdma.counters();
   return statistics;
 }

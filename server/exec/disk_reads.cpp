@@ -18,6 +18,9 @@ bool DiskReads::open() {
     return false;
   }
   state_ = State::open;
+  // So that the reads of a stuck export cannot take all of the kernel's threads.
+  std::array<unsigned, 2> bounded_and_unbounded{most_in_flight, 0};
+  io_uring_register_iowq_max_workers(&ring_, bounded_and_unbounded.data());
   watch_ = loop_.watch(ring_.ring_fd, [this] { wake(); });
   slots_.resize(most_in_flight);
   for (Slot& slot : slots_) spare_.push_back(&slot);
@@ -45,6 +48,9 @@ bool DiskReads::try_start(Reader& reader, const OpenFile& file, std::uint64_t of
   io_uring_prep_read(entry, file.descriptor.get(), room.data(), static_cast<unsigned>(room.size()),
                      offset);
   io_uring_sqe_set_data(entry, &slot);
+  // Even the kernel's first, "non-blocking" try can wait for the disk, to map the file's blocks.
+  // Where there are other exports, that must not happen on the loop.
+  if (slot.workers != nullptr) io_uring_sqe_set_flags(entry, IOSQE_ASYNC);
   wake();
   return true;
 }

@@ -30,6 +30,27 @@ bool ExportWorkers::may_run_on_loop(FsContext context) const {
                                                               : LoopThread::clear_umask);
 }
 
+bool ExportWorkers::retire_all_but(const ExportSet& exports) {
+  bool all_gone = true;
+  for (auto next = pools_.begin(); next != pools_.end();) {
+    const auto pool = next++;
+    if (exports.holds(*pool->first)) continue;
+    if (pool->second.is_idle()) {
+      declined_by_retired_ += pool->second.declined();
+      pools_.erase(pool);
+    } else {
+      all_gone = false;
+    }
+  }
+  return all_gone;
+}
+
+std::uint64_t ExportWorkers::declined() const noexcept {
+  std::uint64_t total = declined_by_retired_;
+  for (const auto& [volume, workers] : pools_) total += workers.declined();
+  return total;
+}
+
 Workers::Workers(io::EventLoop& loop, Duration poll)
     : loop_(loop), poll_(poll), review_(loop, [this] { review(); }) {
   running_.reserve(most_threads);
@@ -85,6 +106,7 @@ void Workers::wake_one(std::unique_lock<std::mutex>& lock) {
 }
 
 void Workers::decline(Work& work) {
+  ++declined_;
   work.decline();
   loop_.post(work.job());
 }
@@ -97,6 +119,12 @@ void Workers::release(std::shared_ptr<const void> resource) noexcept {
   if (stopping_) return lock.unlock();
   released_.push(std::move(resource));
   wake_one(lock);
+}
+
+bool Workers::is_idle() noexcept {
+  const std::scoped_lock lock(mutex_);
+  return submitted_.empty() && waiting_.empty() && released_.empty() &&
+         idle_threads_ == threads_.size();
 }
 
 void Workers::stop() noexcept {

@@ -64,6 +64,9 @@ class Workers final : io::Job {
   void end_claim(const void* work) noexcept;
   /// From any thread. Drops `resource`, on a worker if this is the loop, since close() may block.
   void release(std::shared_ptr<const void> resource) noexcept;
+  /// On the loop.
+  bool is_idle() noexcept;
+  std::uint64_t declined() const noexcept { return declined_; }
   /// Waits for the work that is being executed, and starts no more.
   void stop() noexcept;
 
@@ -94,6 +97,7 @@ class Workers final : io::Job {
   io::EventLoop& loop_;
   Duration poll_;
   Timer review_;
+  std::uint64_t declined_ = 0;
   Queue submitted_;  // in this pass
   std::mutex mutex_;
   std::condition_variable wanted_;
@@ -127,6 +131,11 @@ class ExportWorkers : NonMovable {
   }
   /// Whether the loop may try an operation itself, within an OnLoop.
   bool may_run_on_loop(FsContext context) const;
+  /// Ends the idle pools of volumes that are not in `exports`, and returns whether none is left. No
+  /// call or open file of this loop may still use such a volume.
+  bool retire_all_but(const ExportSet& exports);
+  /// How many calls have been told to try again later, for want of a thread.
+  std::uint64_t declined() const noexcept;
   void stop() noexcept {
     for (auto& [volume, workers] : pools_) workers.stop();
   }
@@ -137,6 +146,7 @@ class ExportWorkers : NonMovable {
   io::EventLoop& loop_;
   Duration poll_;
   std::unordered_map<std::shared_ptr<Volume>, Workers> pools_;
+  std::uint64_t declined_by_retired_ = 0;
 };
 
 }  // namespace keyhole::server

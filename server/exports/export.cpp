@@ -4,22 +4,52 @@
 
 namespace keyhole::server {
 
-Export::Export(const ExportConfig& config, std::shared_ptr<Volume> volume)
+namespace {
+
+std::ptrdiff_t precedence_of(const ExportRule& rule) {
+  using enum Network::Breadth;
+  constexpr std::array order{host, network, wildcard, netgroup, everyone};
+  return std::ranges::find(order, rule.clients.breadth()) - order.begin();
+}
+
+}  // namespace
+
+Export::Export(std::filesystem::path given_path, std::vector<ExportRule> rules,
+               std::shared_ptr<Volume> volume, const Export* above)
     : volume_(std::move(volume)),
-      given_path_(std::filesystem::absolute(config.directory).lexically_normal()),
-      rules_(config.rules) {
-  std::ranges::stable_sort(rules_, {},
-                           [](const ExportRule& rule) { return rule.clients.breadth(); });
+      given_path_(std::move(given_path)),
+      rules_(std::move(rules)),
+      above_(above) {
+  std::ranges::stable_sort(rules_, {}, precedence_of);
 }
 
-const ExportOptions* Export::options_for(const io::Address& client) const noexcept {
+// Without the caller's names, this is the first rule that needs them: a broader one might grant
+// more.
+const ExportRule* Export::rule_for(const Caller& caller) const noexcept {
   for (const ExportRule& rule : rules_) {
-    if (rule.clients.contains(client)) return &rule.options;
+    if (rule.clients.is_name() ? !caller.names || caller.names->contains(rule.clients.to_string())
+                               : rule.clients.contains(caller.address)) {
+      return &rule;
+    }
   }
-  return nullptr;
+  const ExportRule* const inherited = above_ != nullptr ? above_->rule_for(caller) : nullptr;
+  return inherited != nullptr && inherited->options.cross_mounts ? inherited : nullptr;
 }
 
-Credentials credentials_for(const rpc::CallHeader& header, const ExportOptions& options) noexcept {
+const ExportOptions* Export::options_for(const Caller& caller) const noexcept {
+  const ExportRule* const rule = rule_for(caller);
+  const bool admits =
+      rule != nullptr && !rule->options.denied && (caller.names || !rule->clients.is_name());
+  return admits ? &rule->options : nullptr;
+}
+
+bool Export::awaits_name_of(const Caller& caller) const noexcept {
+  const ExportRule* const rule = rule_for(caller);
+  return rule != nullptr && rule->clients.is_name() && !caller.names;
+}
+
+Credentials credentials_for(const rpc::CallHeader& header, const Caller& caller,
+                            const ExportOptions& options) {
   rpc::Identity identity{options.anonymous_uid, options.anonymous_gid};
   if (header.flavor != rpc::AuthFlavor::sys || options.squash == Squash::all)
     return {identity, options.writable};
@@ -29,6 +59,11 @@ Credentials credentials_for(const rpc::CallHeader& header, const ExportOptions& 
   };
   identity.uid = squashed(header.identity.uid, options.anonymous_uid);
   identity.gid = squashed(header.identity.gid, options.anonymous_gid);
+  if (caller.groups) {
+    const Groups& groups =
+        options.squash == Squash::root ? caller.groups->without_root : caller.groups->all;
+    return {identity, options.writable, {caller.groups, &groups}};
+  }
   for (const std::uint32_t group : header.identity.groups())
     identity.group_slots[identity.group_count++] = squashed(group, options.anonymous_gid);
   return {identity, options.writable};

@@ -2,43 +2,33 @@
 
 #include <algorithm>
 
-#include "keyhole/registration/error.hpp"
-
 namespace keyhole::server {
-namespace {
 
-namespace fs = std::filesystem;
-
-fs::path real_path_of(const fs::path& directory) {
-  std::error_code error;
-  fs::path real = fs::canonical(directory, error);
-  if (error) throw_if(in_context("cannot export " + directory.string(), error));
-  return real;
+const Export& ExportSet::add(Export exported) {
+  const Export& added = exports_.emplace_back(std::move(exported));
+  by_id_.emplace(added.volume()->id(), &added);
+  by_path_.emplace(added.volume()->path(), &added);
+  for (const ExportRule& rule : added.rules()) {
+    if (rule.clients.is_name() &&
+        std::ranges::count(patterns_, rule.clients.to_string(), &Network::to_string) == 0)
+      patterns_.push_back(rule.clients);
+  }
+  return added;
 }
 
-}  // namespace
-
-ExportSet::ExportSet(const std::vector<ExportConfig>& configs, Storage storage,
-                     const ExportSet* previous)
-    : sealer_(storage.key) {
-  if (configs.empty()) throw_error(Errc::invalid_option, "there is nothing to export");
-  storage.index_memory /= configs.size();
-  for (const ExportConfig& config : configs) {
-    const fs::path path = real_path_of(config.directory);
-    const ExportId id{hash(config.fsid.empty() ? path.native() : "fsid=" + config.fsid)};
-    if (!by_id_.emplace(id, exports_.size()).second)
-      throw_error(Errc::invalid_option,
-                  path.string() + " has the path or the fsid of another export");
-    const Export* const before = previous != nullptr ? previous->find(id) : nullptr;
-    exports_.emplace_back(config, before != nullptr && before->volume()->path() == path
-                                      ? before->volume()
-                                      : std::make_shared<Volume>(path, id, storage));
-  }
+void ExportSet::add_awaited(ExportId id, const std::vector<ExportRule>& rules) {
+  awaited_.insert(id);
+  for (const ExportRule& rule : rules) awaiting_clients_.push_back(rule.clients);
 }
 
 const Export* ExportSet::find(ExportId id) const noexcept {
   const auto found = by_id_.find(id);
-  return found != by_id_.end() ? &exports_[found->second] : nullptr;
+  return found != by_id_.end() ? found->second : nullptr;
+}
+
+const Export* ExportSet::find(const std::filesystem::path& path) const noexcept {
+  const auto found = by_path_.find(path);
+  return found != by_path_.end() ? found->second : nullptr;
 }
 
 std::optional<ExportSet::Target> ExportSet::resolve(
@@ -49,9 +39,19 @@ std::optional<ExportSet::Target> ExportSet::resolve(
   return Target{exported, contents->file};
 }
 
+bool ExportSet::is_awaited(std::span<const std::byte> handle) const noexcept {
+  const auto contents = sealer_.unseal(handle);
+  return contents && awaited_.contains(contents->export_id);
+}
+
+// The clients of an export that is awaited must be able to hear that they should try again.
 bool ExportSet::admits(const io::Address& client) const noexcept {
-  return std::ranges::any_of(exports_,
-                             [&](const Export& one) { return one.options_for(client) != nullptr; });
+  const auto may_cover = [&](const Network& some) {
+    return some.is_name() || some.contains(client);
+  };
+  return !patterns_.empty() || std::ranges::any_of(awaiting_clients_, may_cover) ||
+         std::ranges::any_of(
+             exports_, [&](const Export& one) { return one.options_for({client}) != nullptr; });
 }
 
 }  // namespace keyhole::server

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <deque>
+#include <map>
 #include <unordered_map>
-#include <vector>
+#include <unordered_set>
 
 #include "keyhole/server/exports/export.hpp"
 
 namespace keyhole::server {
 
-/// An immutable snapshot of all of a server's exports. A new set replaces it as a whole, while the
-/// calls in progress keep the old one.
+/// A snapshot of all the exports that a server can serve. Once it is in use it never changes: a new
+/// set replaces it as a whole, while the calls in progress keep the old one.
 class ExportSet : NonMovable {
  public:
   struct Target {
@@ -16,26 +18,40 @@ class ExportSet : NonMovable {
     FileKey file;
   };
 
-  /// An export that `previous` has too keeps its volume, and so its write verifier. It may block.
-  /// Throws std::system_error.
-  ExportSet(const std::vector<ExportConfig>& configs, Storage storage,
-            const ExportSet* previous = nullptr);
+  explicit ExportSet(const HashKey& key) : sealer_(key) {}
+
+  /// An export must be added after the one that it is below.
+  const Export& add(Export exported);
+  /// For an export that cannot be served now. Its clients must wait, and not lose their handles.
+  void add_awaited(ExportId id, const std::vector<ExportRule>& rules);
 
   /// Nothing, if the handle is not one of ours, or its export is gone.
   std::optional<Target> resolve(std::span<const std::byte> handle) const noexcept;
-  /// Whether any export has a rule for the client.
+  bool is_awaited(std::span<const std::byte> handle) const noexcept;
+  const Export* find(ExportId id) const noexcept;
+  /// By the path of its volume.
+  const Export* find(const std::filesystem::path& path) const noexcept;
+  bool holds(const Volume& volume) const noexcept {
+    const Export* const exported = find(volume.id());
+    return exported != nullptr && exported->volume().get() == &volume;
+  }
+  /// Whether any export may have a rule for the client.
   bool admits(const io::Address& client) const noexcept;
+  /// The wildcards and netgroups of all the rules, each once.
+  const std::vector<Network>& patterns() const noexcept { return patterns_; }
 
   std::size_t size() const noexcept { return exports_.size(); }
   auto begin() const noexcept { return exports_.begin(); }
   auto end() const noexcept { return exports_.end(); }
 
  private:
-  const Export* find(ExportId id) const noexcept;
-
   HandleSealer sealer_;
-  std::vector<Export> exports_;
-  std::unordered_map<ExportId, std::size_t> by_id_;
+  std::deque<Export> exports_;
+  std::unordered_map<ExportId, const Export*> by_id_;
+  std::map<std::filesystem::path, const Export*> by_path_;
+  std::unordered_set<ExportId> awaited_;
+  std::vector<Network> awaiting_clients_;
+  std::vector<Network> patterns_;
 };
 
 using ExportSnapshot = std::shared_ptr<const ExportSet>;

@@ -36,6 +36,7 @@ nfs3::Status status_of(const FsError& error) noexcept {
     case FsError::bad_cookie: return nfs3::Status::bad_cookie;
     case FsError::too_small: return nfs3::Status::too_small;
     case FsError::bad_type: return nfs3::Status::bad_type;
+    case FsError::mount_point: return nfs3::Status::access_denied;
     default: return nfs3::status_from_errno(error.number());
   }
 }

@@ -18,7 +18,7 @@ Workers::Lane lane_of(const Operation& operation, xdr::Reader arguments) {
 }  // namespace
 
 NfsService::Deferred& NfsService::Deferred::take(Request request, const Operation& operation) {
-  exports_ = service_.exports_;
+  exports_ = service_.resources_.exports;
   request_.emplace(std::move(request));
   operation_ = &operation;
   return *this;
@@ -37,8 +37,8 @@ void NfsService::Deferred::run_procedure() {
     }
     in_drc_ = true;
   }
-  request_->workers = &service_.workers_.of(request_->exported.volume());
-  if (!operation_->is_lengthy && service_.workers_.may_run_on_loop(request_->context())) {
+  request_->workers = &service_.resources_.workers.of(request_->exported.volume());
+  if (!operation_->is_lengthy && service_.resources_.workers.may_run_on_loop(request_->context())) {
     if (const OnLoop on_loop; try_execute()) {
       ++service_.statistics_.calls_on_loop;
       return reply();
@@ -54,10 +54,11 @@ void NfsService::Deferred::read_from_disk() {
   const ReadReply& reply = read_reply_.emplace(request, xdr::decode<nfs3::Read::Arguments>(in));
   // The kernel completes a read on the thread that submitted it, which a write may be about to
   // block.
-  if (!in.ok() || reply.room().empty() || service_.writes_with_standby_ > 0 ||
-      !service_.disk_reads_.try_start(*this, *request.file, reply.offset(), reply.room(),
-                                      service_.workers_.of(request.exported.volume()),
-                                      claim_of(request.call, *exports_))) {
+  if (!in.ok() || reply.room().empty() || service_.resources_.writes_with_standby > 0 ||
+      !service_.resources_.disk_reads.try_start(
+          *this, *request.file, reply.offset(), reply.room(),
+          service_.resources_.workers.of(request.exported.volume()),
+          claim_of(request.call, *exports_))) {
     run_procedure();
   }
 }
@@ -118,7 +119,7 @@ void NfsService::Deferred::supersede() noexcept {
 void NfsService::Deferred::run() {
   service_.record(*request_);
   leave_drc(false);
-  if (request_->opened) service_.file_cache_.add(std::move(request_->file));
+  if (request_->opened) service_.resources_.files.add(std::move(request_->file));
   if (std::exchange(superseded_, false)) {
     request_->call.discard();
   } else {

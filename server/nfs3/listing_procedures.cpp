@@ -56,6 +56,7 @@ void read_directory(Request& request, const nfs3::ReadDirectory::Arguments& argu
 
 void read_directory_plus(Request& request, const nfs3::ReadDirectoryPlus::Arguments& arguments,
                          nfs3::OnlyAttributes& failure) {
+  require(request.options.readdirplus, EOPNOTSUPP);
   list(request, arguments, failure, [&](const Node& directory, PlainEntry plain, bool searchable) {
     nfs3::ReadDirectoryPlus::Entry entry{plain};
     if (!searchable || is_dot(plain.name)) return entry;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "keyhole/rpcrdma/nfs3/wire/mount.hpp"
+#include "keyhole/server/exec/admission.hpp"
 #include "keyhole/server/nfs3/request.hpp"
 
 namespace keyhole::server {
@@ -19,11 +20,6 @@ std::size_t encoded_size(const MountList::Entry& entry) {
   return xdr::size_of(true, std::string_view(entry.first), std::string_view(entry.second));
 }
 
-std::string client_of(const rpc::ServerCall& call) {
-  const std::string host = call.peer().host();
-  return host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
-}
-
 template <class Encode>
 void answer_with(rpc::ServerCall& call, const Encode& encode) {
   xdr::Sizer sizer;
@@ -37,7 +33,7 @@ struct ExportPath {
 };
 
 // The innermost export that holds the path, among those that the client may use.
-ExportPath place_of(const fs::path& path, const ExportSet& exports, const io::Address& client) {
+ExportPath place_of(const fs::path& path, const ExportSet& exports, const Caller& client) {
   ExportPath best;
   const auto depth = [](const fs::path& below) {
     return below == "." ? 0 : std::ranges::distance(below);
@@ -54,14 +50,12 @@ ExportPath place_of(const fs::path& path, const ExportSet& exports, const io::Ad
 }
 
 // The handle of an export, or of a directory below it that the caller could have looked up.
-nfs3::FileHandle mount_path(const rpc::ServerCall& call, const ExportPath& place) {
+nfs3::FileHandle mount_path(const rpc::ServerCall& call, const Caller& origin,
+                            const ExportPath& place) {
   const auto& [exported, below] = place;
-  const ExportOptions* options = exported->options_for(call.peer());
-  require(check_origin(call, options) == Status::ok, EACCES);
-
   Volume& volume = *exported->volume();
   Node node = volume.tree.root();
-  const Credentials caller = credentials_for(call.header(), *options);
+  const Credentials caller = credentials_for(call.header(), origin, *exported->options_for(origin));
   const Credentials::Impersonation as_caller(caller);
   for (const fs::path& part : below) {
     if (part.empty() || part == ".") continue;
@@ -112,21 +106,26 @@ std::map<MountList::Entry, std::size_t> MountList::entries() const {
 // MNT looks at the file system, so it goes to a worker of its export.
 class MountService::MountCall final : io::Job, Workers::Work {
  public:
-  explicit MountCall(MountService& service) : service_(service), loop_(service.loop_) {}
+  explicit MountCall(MountService& service) : service_(service), loop_(service.resources_.loop) {}
   ~MountCall() { loop_.withdraw(*this); }
 
-  void start(rpc::ServerCall& call) {
+  void start(rpc::ServerCall& call, const Caller& caller) {
     call_ = &call;
-    exports_ = service_.exports_;
+    caller_.emplace(caller);
+    exports_ = service_.resources_.exports;
     path_ = xdr::decode<std::string_view>(call.arguments());
     if (!call.arguments().ok()) {
       call.reject(rpc::Rejection::garbage_arguments);
     } else if (path_.size() > mount::max_path) {
       refuse(Status::name_too_long);
     } else {
-      place_ = place_of(fs::path(path_).lexically_normal(), *exports_, call.peer());
-      if (place_.exported != nullptr) {
-        return service_.workers_.of(place_.exported->volume())
+      place_ = place_of(fs::path(path_).lexically_normal(), *exports_, caller);
+      if (place_.exported == nullptr) {
+        log_refusal("no export that holds it allows this address");
+      } else if (const Admission admission(call, caller, *place_.exported); admission.error != 0) {
+        log_refusal(admission.reason());
+      } else {
+        return service_.resources_.workers.of(place_.exported->volume())
             .submit(*this, Workers::Lane::plain, claim_of(call, *exports_));
       }
       refuse(Status::access_denied);
@@ -137,9 +136,11 @@ class MountService::MountCall final : io::Job, Workers::Work {
  private:
   void execute() noexcept override {
     try {
-      const mount::Mount::Success success{mount_path(*call_, place_), {rpc::AuthFlavor::sys}};
-      service_.mounts_.add({client_of(*call_), std::string(path_)});
+      const mount::Mount::Success success{mount_path(*call_, *caller_, place_),
+                                          {rpc::AuthFlavor::sys}};
+      service_.mounts_.add({call_->peer().bare_host(), std::string(path_)});
       answer_with(*call_, [&](auto& out) { xdr::encode(out, Status::ok, success); });
+      mounted_ = true;
     } catch (const FsError& error) {
       refuse(status_of(error));
     } catch (const std::exception&) {
@@ -151,9 +152,17 @@ class MountService::MountCall final : io::Job, Workers::Work {
   io::Job& job() noexcept override { return *this; }
 
   void run() override {
+    if (std::exchange(mounted_, false))
+      service_.resources_.log(Log::Kind::mount,
+                              call_->peer().host() + ": mounted " + std::string(path_));
     call_->reply();
     exports_.reset();
     service_.mountings_.give_back(*this);
+  }
+
+  void log_refusal(const char* why) const {
+    service_.resources_.log(Log::Kind::refusal, call_->peer().host() + ": refused to mount " +
+                                                    std::string(path_) + ", because " + why);
   }
 
   void refuse(Status status) { xdr::encode(call_->begin_results(xdr::unit), mount_status(status)); }
@@ -161,20 +170,24 @@ class MountService::MountCall final : io::Job, Workers::Work {
   MountService& service_;
   io::EventLoop& loop_;
   rpc::ServerCall* call_ = nullptr;
+  std::optional<Caller> caller_;
   std::string_view path_;
+  bool mounted_ = false;
   ExportSnapshot exports_;  // which the place points into
   ExportPath place_;
 };
 
-MountService::MountService(io::EventLoop& loop, const ExportSnapshot& exports, MountList& mounts,
-                           ExportWorkers& workers)
-    : loop_(loop), exports_(exports), mounts_(mounts), workers_(workers) {}
+MountService::MountService(LoopResources& resources, MountList& mounts)
+    : resources_(resources), mounts_(mounts) {}
 
 MountService::~MountService() = default;
 
 void MountService::serve(rpc::ServerCall& call) {
   switch (call.header().procedure.number) {
-    case mount::Mount::procedure.number: return mountings_.take(*this).start(call);
+    case mount::Mount::procedure.number:
+      if (const auto caller = resources_.callers.identify(call, *this))
+        mountings_.take(*this).start(call, *caller);
+      return;
     case mount::Null::procedure.number: call.begin_results(0); break;
     case mount::ListMounts::procedure.number: list_mounts(call); break;
     case mount::Unmount::procedure.number:
@@ -191,7 +204,7 @@ void MountService::unmount(rpc::ServerCall& call) {
     path = xdr::decode<std::string_view>(call.arguments());
   }
   if (!call.arguments().ok()) return call.reject(rpc::Rejection::garbage_arguments);
-  mounts_.remove(client_of(call), path);
+  mounts_.remove(call.peer().bare_host(), path);
   call.begin_results(0);
 }
 
@@ -205,10 +218,14 @@ void MountService::list_mounts(rpc::ServerCall& call) const {
 
 void MountService::list_exports(rpc::ServerCall& call) const {
   answer_with(call, [this](auto& out) {
-    for (const Export& exported : *exports_) {
+    for (const Export& exported : *resources_.exports) {
+      // An empty list of clients would mean everyone.
+      const auto grants = [](const ExportRule& rule) { return !rule.options.denied; };
+      if (std::ranges::none_of(exported.rules(), grants)) continue;
       xdr::encode(out, true, std::string_view(exported.volume()->path().native()));
-      for (const ExportRule& rule : exported.rules())
-        xdr::encode(out, true, std::string_view(rule.clients.to_string()));
+      for (const ExportRule& rule : exported.rules()) {
+        if (grants(rule)) xdr::encode(out, true, std::string_view(rule.clients.to_string()));
+      }
       xdr::encode(out, false);
     }
     xdr::encode(out, false);

@@ -5,8 +5,7 @@
 
 #include "keyhole/registration/util/recycler.hpp"
 #include "keyhole/rpcrdma/rpc/service.hpp"
-#include "keyhole/server/exec/workers.hpp"
-#include "keyhole/server/exports/export_set.hpp"
+#include "keyhole/server/exec/loop_resources.hpp"
 
 namespace keyhole::server {
 
@@ -27,11 +26,10 @@ class MountList {
   std::size_t bytes_ = 0;
 };
 
-/// MOUNT version 3 on one event loop. The workers must have stopped when it is destroyed.
+/// MOUNT version 3 on one event loop.
 class MountService final : public rpc::Service {
  public:
-  MountService(io::EventLoop& loop, const ExportSnapshot& exports, MountList& mounts,
-               ExportWorkers& workers);
+  MountService(LoopResources& resources, MountList& mounts);
   ~MountService();
 
   void serve(rpc::ServerCall& call) override;
@@ -44,10 +42,8 @@ class MountService final : public rpc::Service {
   void list_mounts(rpc::ServerCall& call) const;
   void list_exports(rpc::ServerCall& call) const;
 
-  io::EventLoop& loop_;
-  const ExportSnapshot& exports_;
+  LoopResources& resources_;
   MountList& mounts_;
-  ExportWorkers& workers_;
   Recycler<MountCall> mountings_;
 };
 

@@ -1,7 +1,9 @@
 #include <fcntl.h>
 
+#include "keyhole/server/exec/crossing.hpp"
 #include "keyhole/server/nfs3/procedures.hpp"
 #include "keyhole/server/vfs/names.hpp"
+#include "keyhole/server/vfs/on_loop.hpp"
 
 namespace keyhole::server {
 namespace {
@@ -19,9 +21,21 @@ void lookup(Request& request, const nfs3::DirectoryAndName& arguments,
             nfs3::OnlyAttributes& failure) {
   Node directory = as_directory(request.find_subject());
   failure.attributes = request.attributes_of(directory);
-  const Node found = find_entry(request.context(), std::move(directory), arguments.name);
-  request.succeed(nfs3::Lookup::Success{request.handle_of(found), request.attributes_of(found),
-                                        failure.attributes});
+  const auto answer = [&](const Volume& volume, const Node& found) {
+    request.succeed(nfs3::Lookup::Success{nfs3::FileHandle(volume.handle_of(found).bytes()),
+                                          to_wire(volume, found.status), failure.attributes});
+  };
+  const std::string path = directory.path;
+  try {
+    answer(request.volume, find_entry(request.context(), std::move(directory), arguments.name));
+  } catch (const FsError& error) {
+    if (error.number() != FsError::mount_point) throw;
+    const Export* const beyond =
+        export_beyond(request.exports, request.exported, request.origin, path, arguments.name);
+    if (beyond == nullptr) throw;
+    require_worker();
+    answer(*beyond->volume(), beyond->volume()->tree.root());
+  }
 }
 
 void read_link(Request& request, const nfs3::OnFile& /*arguments*/, nfs3::OnlyAttributes& failure) {

@@ -1,5 +1,6 @@
 #include "keyhole/server/nfs3/nfs_service.hpp"
 
+#include "keyhole/server/exec/admission.hpp"
 #include "keyhole/server/nfs3/write_batch.hpp"
 
 namespace keyhole::server {
@@ -7,34 +8,36 @@ namespace {
 
 using Effect = Operation::Effect;
 
-constexpr Duration complaint_interval = std::chrono::seconds(10);
+constexpr auto procedures = [] {
+  std::array<Activity::Procedure, nfs3::procedure_names.size()> all;
+  for (std::size_t number = 0; number < all.size(); ++number)
+    all[number] = {"3", nfs3::procedure_names[number]};
+  return all;
+}();
+
+bool has_failed(const rpc::ServerCall& call) noexcept {
+  const std::optional<xdr::Bytes> results = call.results();
+  return !results || xdr::Reader(*results).u32() != 0;
+}
 
 }  // namespace
 
-NfsService::NfsService(Resources resources)
-    : loop_(resources.loop),
-      exports_(resources.exports),
-      drc_(resources.drc),
-      recent_writes_(resources.recent_writes),
-      workers_(resources.workers),
-      disk_reads_(resources.disk_reads),
-      standby_(resources.standby),
-      log_(std::move(resources.log)),
-      file_cache_(loop_, resources.most_open_files) {}
+NfsService::NfsService(LoopResources& resources, DuplicateRequestCache& drc,
+                       RecentWrites& recent_writes)
+    : resources_(resources), loop_(resources.loop), drc_(drc), recent_writes_(recent_writes) {}
 
 NfsService::~NfsService() = default;
 
-ServerStatistics::Loop NfsService::statistics() const {
-  ServerStatistics::Loop statistics = statistics_;
-  statistics.open_files = file_cache_.size();
-  return statistics;
-}
-
 void NfsService::serve(rpc::ServerCall& call) {
   const std::uint32_t number = call.header().procedure.number;
-  if (number < statistics_.calls.size()) ++statistics_.calls[number];
-  if (const Operation* operation = find_operation(number)) return serve(call, *operation);
+  if (const Operation* operation = find_operation(number)) {
+    std::optional<Caller> caller = resources_.callers.identify(call, *this);
+    if (!caller) return;
+    ++statistics_.calls[number];
+    return serve(call, *operation, std::move(*caller));
+  }
   if (number == nfs3::Null::procedure.number) {
+    ++statistics_.calls[number];
     call.begin_results(0);
   } else {
     call.reject(rpc::Rejection::procedure_unavailable);
@@ -42,23 +45,42 @@ void NfsService::serve(rpc::ServerCall& call) {
   call.reply();
 }
 
-void NfsService::serve(rpc::ServerCall& call, const Operation& operation) {
+void NfsService::refuse(rpc::ServerCall& call, const Operation& operation, const Export* exported,
+                        int error) {
+  ++statistics_.calls_refused;
+  operation.refuse(call, nfs3::status_from_errno(error));
+  resources_.activity.record({.procedure = procedures[call.header().procedure.number],
+                              .volume = exported != nullptr ? exported->volume().get() : nullptr,
+                              .client = call.peer(),
+                              .arrival = loop_.now(),
+                              .failed = true});
+  call.reply();
+}
+
+void NfsService::serve(rpc::ServerCall& call, const Operation& operation, Caller caller) {
   // Every procedure's arguments start with a handle, which names the export.
   xdr::Reader in = call.arguments();
-  const auto target = exports_->resolve(xdr::decode<nfs3::FileHandle>(in).bytes());
-  const ExportOptions* options = target ? target->exported->options_for(call.peer()) : nullptr;
-  const nfs3::Status refusal = target ? check_origin(call, options) : nfs3::Status::stale;
-  if (refusal != nfs3::Status::ok) {
+  const auto handle = xdr::decode<nfs3::FileHandle>(in);
+  if (!in.ok()) {
     ++statistics_.calls_refused;
-    in.ok() ? operation.refuse(call, refusal) : call.reject(rpc::Rejection::garbage_arguments);
+    call.reject(rpc::Rejection::garbage_arguments);
     return call.reply();
   }
+  const ExportSet& exports = *resources_.exports;
+  const auto target = exports.resolve(handle.bytes());
+  if (!target)
+    return refuse(call, operation, nullptr, exports.is_awaited(handle.bytes()) ? EAGAIN : ESTALE);
+  const Admission admission(call, caller, *target->exported);
+  if (admission.error != 0) {
+    resources_.log_refusal(call.peer(), target->exported, admission.reason());
+    return refuse(call, operation, target->exported, admission.error);
+  }
 
-  Request request(call, *exports_, *target, *options);
+  Request request(call, exports, *target, *admission.options, std::move(caller), loop_.now());
   if (operation.effect == Effect::writes && answer_if_written_already(request)) return call.reply();
   if (operation.uses) {
     const FileCache::File& file =
-        file_cache_.find(request.volume, request.subject.id, request.caller, *operation.uses);
+        resources_.files.find(request.volume, request.subject.id, request.caller, *operation.uses);
     // On a file system that is not local, such as FUSE, even fstat() may block.
     if (file && request.volume.tree.file_system().local &&
         (operation.effect == Effect::writes ? try_batching(request, operation, file)
@@ -102,8 +124,8 @@ bool NfsService::try_batching(Request& request, const Operation& operation,
 bool NfsService::try_fast_path(Request& request, const Operation& operation,
                                const FileCache::File& file) {
   if (operation.fast_path == nullptr) return false;
-  batch_.join(request.call, file);
-  if (!operation.fast_path(request, *file, batch_)) return false;
+  resources_.batch.join(request.call, file);
+  if (!operation.fast_path(request, *file, resources_.batch)) return false;
   ++statistics_.calls_on_loop;
   record(request);
   request.call.reply();
@@ -114,15 +136,10 @@ void NfsService::record(const Request& request) {
   if (request.wrote_all) recent_writes_.add(*request.write_mark, loop_.now());
   statistics_.bytes_read += request.bytes_read;
   statistics_.bytes_written += request.bytes_written;
-  if (!request.complaint.empty()) complain(request.volume, request.complaint);
-}
-
-// What fails once tends to fail for every call, so identical log lines are rate-limited.
-void NfsService::complain(const Volume& volume, const std::string& complaint) {
-  const TimePoint now = loop_.now();
-  std::erase_if(quiet_until_, [now](const auto& entry) { return entry.second <= now; });
-  const std::string line = volume.path().string() + ": " + complaint;
-  if (quiet_until_.try_emplace(line, now + complaint_interval).second) log_(line);
+  resources_.activity.record({procedures[request.call.header().procedure.number], &request.volume,
+                              request.call.peer(), request.arrival, has_failed(request.call),
+                              request.bytes_read, request.bytes_written});
+  if (!request.complaint.empty()) resources_.complain(request.volume, request.complaint);
 }
 
 }  // namespace keyhole::server

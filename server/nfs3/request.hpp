@@ -12,20 +12,19 @@
 
 namespace keyhole::server {
 
-/// Why the export's rules refuse a call; Status::ok if they do not. `options` may be null.
-nfs3::Status check_origin(const rpc::ServerCall& call, const ExportOptions* options) noexcept;
-
 /// One NFS call that the export's rules admit, and what a procedure needs to run it.
 struct Request {
   Request(rpc::ServerCall& served, const ExportSet& table, const ExportSet::Target& target,
-          const ExportOptions& rule)
+          const ExportOptions& rule, Caller from, TimePoint now)
       : call(served),
         exports(table),
         exported(*target.exported),
         volume(*exported.volume()),
         subject(target.file),
-        caller(credentials_for(served.header(), rule)),
-        caching(rule.direct_io ? Caching::direct : Caching::buffered) {}
+        options(rule),
+        origin(std::move(from)),
+        caller(credentials_for(served.header(), origin, rule)),
+        arrival(now) {}
 
   FsContext context() const noexcept { return {volume, caller}; }
   /// The file of the call's first handle, and that of a second, which must be in the same export.
@@ -57,8 +56,10 @@ struct Request {
   const Export& exported;
   Volume& volume;
   FileKey subject;
+  const ExportOptions& options;
+  Caller origin;
   Credentials caller;
-  Caching caching;
+  TimePoint arrival;
 
   Workers* workers = nullptr;            ///< once it has been passed to them
   std::shared_ptr<const OpenFile> file;  ///< the subject, if it is open

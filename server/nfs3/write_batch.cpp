@@ -36,7 +36,7 @@ void NfsService::WriteBatch::add(Deferred& write) {
 
 // Writes to tmpfs do not block, and a lone export that blocks the loop holds up only itself.
 bool NfsService::WriteBatch::needs_isolation() const noexcept {
-  return !file_->volume.tree.file_system().in_memory && service_.exports_->size() > 1;
+  return !file_->volume.tree.file_system().in_memory && service_.resources_.exports->size() > 1;
 }
 
 void NfsService::WriteBatch::run() {
@@ -48,14 +48,15 @@ void NfsService::WriteBatch::start() {
   on_loop_ = true;
   took_ = {};
   if (!file_->volume.tree.file_system().in_memory &&
-      loop_.now() < service_.slow_until_[&file_->volume]) {
+      loop_.now() < service_.resources_.slow_writes_until[&file_->volume]) {
     return pass_to_worker();
   }
   if (needs_isolation()) {
     // The kernel completes a disk read on the thread that submitted it, so that must not block.
-    with_standby_ = service_.standby_ != nullptr && !service_.disk_reads_.any_in_flight() &&
-                    service_.standby_->try_submit(*this);
-    return with_standby_ ? void(++service_.writes_with_standby_) : pass_to_worker();
+    with_standby_ = service_.resources_.standby != nullptr &&
+                    !service_.resources_.disk_reads.any_in_flight() &&
+                    service_.resources_.standby->try_submit(*this);
+    return with_standby_ ? void(++service_.resources_.writes_with_standby) : pass_to_worker();
   }
   execute();
   finish();
@@ -63,7 +64,7 @@ void NfsService::WriteBatch::start() {
 
 void NfsService::WriteBatch::pass_to_worker() {
   on_blocked();
-  service_.workers_.of(writes_.front().call->request().exported.volume())
+  service_.resources_.workers.of(writes_.front().call->request().exported.volume())
       .submit(*this, Workers::Lane::plain, claim_);
 }
 
@@ -88,9 +89,9 @@ void NfsService::WriteBatch::execute() noexcept {
 }
 
 void NfsService::WriteBatch::finish() {
-  if (std::exchange(with_standby_, false)) --service_.writes_with_standby_;
+  if (std::exchange(with_standby_, false)) --service_.resources_.writes_with_standby;
   if (took_ > slow_write) {
-    service_.slow_until_[&file_->volume] =
+    service_.resources_.slow_writes_until[&file_->volume] =
         loop_.now() + std::min(pause_factor * took_, longest_pause);
   }
   const bool removed = file_->is_removed();

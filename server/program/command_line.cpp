@@ -6,8 +6,8 @@
 #include <CLI/CLI.hpp>
 
 #include "keyhole/registration/error.hpp"
+#include "keyhole/rpcrdma/diagnostics/metrics/metrics.hpp"
 #include "keyhole/rpcrdma/text/option_value.hpp"
-#include "keyhole/server/exports_file.hpp"
 #include "keyhole/server/state/state_folder.hpp"
 #include "keyhole/version.h"
 
@@ -23,7 +23,12 @@ struct Arguments {
   bool no_root_squash = false;
   bool direct_io = false;
   std::vector<std::string> allowed;
-  std::string listen = "127.0.0.1";
+  std::vector<std::string> listen{"127.0.0.1"};
+  bool check = false;
+  bool status = false;
+  bool json = false;
+  std::optional<std::string> metrics;
+  std::string rpcbind = "auto";
   std::string fabric = "auto";
   std::string state_folder;
   std::optional<std::string> pinning;
@@ -33,7 +38,8 @@ struct Arguments {
 void declare(CLI::App& app, Arguments& given, ServerConfig& config) {
   app.set_version_flag("--version", "keyhole-server " KEYHOLE_VERSION);
   app.footer(
-      "SIGTERM stops it once the calls in flight are answered. SIGUSR1 prints its counters as "
+      "SIGHUP reloads the exports. SIGTERM stops it once the calls in flight are answered. SIGUSR1 "
+      "prints its counters as "
       "JSON.");
   app.add_option("DIR", given.directory, "The directory, exported under its absolute path");
   app.add_flag("--rw", given.writable, "Let clients write");
@@ -42,13 +48,28 @@ void declare(CLI::App& app, Arguments& given, ServerConfig& config) {
   app.add_option("--allow", given.allowed, "Clients that may connect; may be repeated")
       ->type_name("CIDR")
       ->allow_extra_args(false);
-  app.add_option("--exports", given.exports_file, "What to export to whom, as in exports(5)")
+  app.add_option("--exports", given.exports_file,
+                 "What to export to whom, as in exports(5); FILE.d/*.exports is read too")
       ->type_name("FILE")
       ->excludes("DIR", "--rw", "--no-root-squash", "--direct-io", "--allow");
-  app.add_option("--listen", given.listen,
-                 "The address; any but loopback needs --allow or --exports")
+  app.add_option(
+         "--listen", given.listen,
+         "An address, by default 127.0.0.1; any other needs --allow or --exports; may be repeated")
       ->type_name("ADDR")
+      ->allow_extra_args(false);
+  app.add_flag("--check", given.check, "Only say what the exports mean, and what cannot be served");
+  app.add_flag("--status", given.status,
+               "Only show the running server's exports and its busiest clients")
+      ->excludes("--check");
+  app.add_flag("--json", given.json, "Show the status in JSON")->needs("--status");
+  app.add_option("--metrics", given.metrics, "Serve Prometheus metrics at /metrics there")
+      ->type_name("ADDR:PORT");
+  app.add_option("--rpcbind", given.rpcbind,
+                 "Whether to register with rpcbind, so that clients need no ports")
+      ->check(CLI::IsMember({"auto", "on", "off"}))
       ->capture_default_str();
+  app.add_flag("--manage-gids", config.manage_gids,
+               "Take each user's groups from this machine, not from the client");
   app.add_option("--fabric", given.fabric, "What listens on the RDMA port")
       ->check(CLI::IsMember({"auto", "verbs", "iwarp"}))
       ->capture_default_str();
@@ -92,13 +113,33 @@ io::Address listening_address(const std::string& text) {
   return *address;
 }
 
-std::vector<ExportConfig> exports_of(const Arguments& given, const io::Address& listen) {
-  if (!given.exports_file.empty()) return read_exports(given.exports_file);
+// A wildcard takes the port for every address of its family, and :: for IPv4's too.
+std::vector<io::Address> listening_addresses(const std::vector<std::string>& texts) {
+  std::vector<io::Address> all;
+  std::ranges::transform(texts, std::back_inserter(all), listening_address);
+  const auto covers = [](const io::Address& wide, const io::Address& other) {
+    return wide.host() == other.host() ||
+           (wide.is_wildcard() && (wide.family() == AF_INET6 || other.family() == AF_INET));
+  };
+  std::vector<io::Address> needed;
+  for (const io::Address& address : all) {
+    if (std::ranges::any_of(needed, [&](const io::Address& one) { return covers(one, address); }))
+      continue;
+    std::erase_if(needed, [&](const io::Address& one) { return covers(address, one); });
+    needed.push_back(address);
+  }
+  return needed;
+}
+
+std::vector<ExportConfig> exports_of(const Arguments& given,
+                                     const std::vector<io::Address>& listen) {
+  if (!given.exports_file.empty()) return {};
   if (given.directory.empty()) {
     throw_error(Errc::invalid_option, "give DIR or --exports FILE; see 'keyhole-server --help'");
   }
-  if (!listen.is_loopback() && given.allowed.empty()) {
-    throw_error(Errc::invalid_option, "listening on " + listen.host() +
+  const auto remote = std::ranges::find(listen, false, &io::Address::is_loopback);
+  if (remote != listen.end() && given.allowed.empty()) {
+    throw_error(Errc::invalid_option, "listening on " + remote->host() +
                                           " would open the export to a network; "
                                           "say who may connect, with --allow CIDR");
   }
@@ -108,16 +149,6 @@ std::vector<ExportConfig> exports_of(const Arguments& given, const io::Address& 
                               .squash = given.no_root_squash ? Squash::none : Squash::root,
                               .direct_io = given.direct_io};
   return {ExportConfig::of(given.directory, options, std::move(clients))};
-}
-
-void warn_if_unreachable(const ServerConfig& config) {
-  for (const ExportConfig& exported : config.exports) {
-    for (const ExportRule& rule : exported.rules) {
-      if (!config.listen.is_loopback() || rule.clients.contains(config.listen)) return;
-    }
-  }
-  config.log("it listens only on " + config.listen.host() +
-             ", which no export allows; use --listen ADDR");
 }
 
 fs::path absolute_variable(const char* name) {
@@ -145,11 +176,17 @@ std::optional<fs::path> default_state_folder(const ServerConfig& config) {
 
 }  // namespace
 
-std::optional<ServerConfig> parse_command_line(int argc, char** argv,
-                                               std::function<void(const std::string&)> log) {
+ExportsRead Invocation::read_exports() const {
+  return exports_file.empty() ? ExportsRead{config.exports} : read_all_exports(exports_file);
+}
+
+std::optional<Invocation> parse_command_line(int argc, char** argv,
+                                             std::function<void(const std::string&)> log) {
   CLI::App app("Exports directories by NFSv3, over RDMA and TCP.", "keyhole-server");
   Arguments given;
-  ServerConfig config{.log = std::move(log), .may_run_context = true, .dedicated_thread = true};
+  Invocation asked{
+      .config = {.log = std::move(log), .may_run_context = true, .dedicated_thread = true}};
+  ServerConfig& config = asked.config;
   declare(app, given, config);
   try {
     app.parse(argc, argv);
@@ -161,16 +198,30 @@ std::optional<ServerConfig> parse_command_line(int argc, char** argv,
                 std::string(failure.what()) + "; see 'keyhole-server --help'");
   }
 
-  config.listen = listening_address(given.listen);
-  config.exports = exports_of(given, config.listen);
-  warn_if_unreachable(config);
-  config.state_folder =
-      given.state_folder.empty() ? default_state_folder(config) : given.state_folder;
+  if (!given.state_folder.empty()) config.state_folder = given.state_folder;
+  if (given.status) {
+    asked.action = Invocation::Action::status;
+    asked.json = given.json;
+    if (app.count("--tcp-port") != 0 && config.tcp_port != 0) asked.only_tcp_port = config.tcp_port;
+    if (app.count("--rdma-port") != 0 && config.rdma_port != 0)
+      asked.only_rdma_port = config.rdma_port;
+    return asked;
+  }
+  if (given.check) asked.action = Invocation::Action::check;
+  const std::vector<io::Address> addresses = listening_addresses(given.listen);
+  config.listen = addresses.front();
+  config.also_listen.assign(addresses.begin() + 1, addresses.end());
+  config.exports = exports_of(given, addresses);
+  asked.exports_file = given.exports_file;
+  if (given.metrics) asked.metrics = metrics::parse_address("--metrics ", *given.metrics);
+  if (given.rpcbind != "auto")
+    asked.rpcbind = given.rpcbind == "on" ? UseRpcbind::always : UseRpcbind::never;
   using transport::OptionValue;
   config.fabric = OptionValue("--fabric", given.fabric).fabric();
   if (given.pinning) config.rdma.pinning = OptionValue("--pinning", *given.pinning).pinning();
   config.poll = OptionValue("--poll", given.poll).polling_time();
-  return config;
+  if (!config.state_folder && !given.check) config.state_folder = default_state_folder(config);
+  return asked;
 }
 
 }  // namespace keyhole::server

@@ -34,10 +34,10 @@ std::string name_for_clients(const io::Address& address) {
   return name.data();
 }
 
-std::string how_to_reach(const Server& server, const std::string& path) {
-  const io::Address rdma = server.rdma_address();
+std::string how_to_reach(const Engine::Listening& listening, const std::string& path) {
+  const io::Address rdma = listening.rdma.address;
   const std::string host = name_for_clients(rdma);
-  const std::uint16_t tcp_port = server.tcp_address().port();
+  const std::uint16_t tcp_port = listening.tcp.port();
   // No RDMA device carries loopback, so there the kernel's client can only use TCP.
   const bool kernel_can_use_rdma = !rdma.is_loopback();
   const char* family = rdma.family() == AF_INET6 && !rdma.is_wildcard() ? "6" : "";
@@ -54,22 +54,46 @@ std::string how_to_reach(const Server& server, const std::string& path) {
 
 }  // namespace
 
-std::string announcement(const Server& server, const ServerConfig& config) {
-  std::vector<std::string> exports;
+std::string announcement(const Engine& engine) {
+  std::vector<std::string> parts;
   std::string ways;
-  for (const std::filesystem::path& path : server.export_paths()) {
-    const bool writable =
-        std::ranges::any_of(config.exports[exports.size()].rules,
-                            [](const ExportRule& rule) { return rule.options.writable; });
-    exports.push_back(fmt::format("{} ({})", io::printable(path.native()),
-                                  writable ? "read-write" : "read-only"));
-    ways += how_to_reach(server, path);
+  const ExportSnapshot exports = engine.shared.exports.current().exports;
+  for (const Export& exported : *exports) {
+    if (std::ranges::all_of(exported.rules(),
+                            [](const ExportRule& rule) { return rule.options.denied; }))
+      continue;
+    const std::filesystem::path& path = exported.volume()->path();
+    const bool writable = std::ranges::any_of(
+        exported.rules(), [](const ExportRule& rule) { return rule.options.writable; });
+    parts.push_back(fmt::format("{} ({})", io::printable(path.native()),
+                                writable ? "read-write" : "read-only"));
+    ways += how_to_reach(engine.listening().front(), path);
   }
-  std::vector<std::string_view> fabrics;
-  for (const fabric::Kind kind : server.fabrics()) fabrics.emplace_back(to_string(kind));
-  return fmt::format("ready: {}, {} on {}, tcp on {}\n{}", fmt::join(exports, ", "),
-                     fmt::join(fabrics, " and "), server.rdma_address().to_string(),
-                     server.tcp_address().to_string(), ways);
+  if (parts.empty()) parts.emplace_back("no export yet");
+  for (const Engine::Listening& one : engine.listening()) {
+    std::vector<std::string_view> fabrics;
+    for (const fabric::Kind kind : one.rdma.fabrics) fabrics.emplace_back(to_string(kind));
+    parts.push_back(fmt::format("{} on {}, tcp on {}", fmt::join(fabrics, " and "),
+                                one.rdma.address.to_string(), one.tcp.to_string()));
+  }
+  return fmt::format("ready: {}\n{}", fmt::join(parts, ", "), ways);
+}
+
+std::string text_of(const ExportOptions& options) {
+  if (options.denied) return "refused";
+  constexpr std::array squashing{"no_root_squash", "root_squash", "all_squash"};
+  std::string text = fmt::format("{},{},{}", options.writable ? "rw" : "ro",
+                                 squashing.at(static_cast<std::size_t>(options.squash)),
+                                 options.secure ? "secure" : "insecure");
+  if (options.squash != Squash::none)
+    text += fmt::format(",anonuid={},anongid={}", options.anonymous_uid, options.anonymous_gid);
+  for (const auto& [name, is_set] : {std::pair(",crossmnt", options.cross_mounts),
+                                     {",nohide", options.reachable_from_above},
+                                     {",nordirplus", !options.readdirplus},
+                                     {",direct_io", options.direct_io}}) {
+    if (is_set) text += name;
+  }
+  return text;
 }
 
 std::string as_json(const ServerStatistics& statistics) {

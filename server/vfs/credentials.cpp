@@ -59,7 +59,7 @@ void become_server() noexcept { become(server().uid, server().gid, server().grou
 Credentials::Impersonation::Impersonation(const Credentials& caller)
     : active_(caller.needs_impersonation()) {
   const rpc::Identity& identity = caller.identity_;
-  if (!active_ || become(identity.uid, identity.gid, identity.groups())) return;
+  if (!active_ || become(identity.uid, identity.gid, caller.groups())) return;
   become_server();
   throw FsError(EACCES);
 }
@@ -118,7 +118,7 @@ bool Credentials::mode_allows(const Node& node, int rights) const noexcept {
   unsigned shift = 0;
   if (owns(node)) {
     shift = 6;
-  } else if (identity_.gid == group || std::ranges::count(identity_.groups(), group) != 0) {
+  } else if (identity_.gid == group || std::ranges::count(groups(), group) != 0) {
     shift = 3;
   }
   const auto wanted = static_cast<unsigned>(rights);

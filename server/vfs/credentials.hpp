@@ -1,10 +1,15 @@
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include "keyhole/registration/non_movable.hpp"
 #include "keyhole/rpcrdma/rpc/message.hpp"
 #include "keyhole/server/vfs/node.hpp"
 
 namespace keyhole::server {
+
+using Groups = std::vector<gid_t>;
 
 /// Who a request runs as, after squashing.
 ///
@@ -23,8 +28,10 @@ class Credentials {
     bool active_;
   };
 
-  Credentials(const rpc::Identity& identity, bool may_change_export) noexcept
-      : identity_(identity), may_change_export_(may_change_export) {}
+  /// `groups`, if set, replace those of `identity`.
+  Credentials(const rpc::Identity& identity, bool may_change_export,
+              std::shared_ptr<const Groups> groups = {}) noexcept
+      : identity_(identity), may_change_export_(may_change_export), groups_(std::move(groups)) {}
 
   static bool server_is_privileged();
 
@@ -59,10 +66,14 @@ class Credentials {
   friend bool operator==(const Credentials&, const Credentials&) = default;
 
  private:
+  std::span<const gid_t> groups() const noexcept {
+    return groups_ ? std::span(*groups_) : identity_.groups();
+  }
   bool mode_allows(const Node& node, int rights) const noexcept;
 
   rpc::Identity identity_;
   bool may_change_export_;
+  std::shared_ptr<const Groups> groups_;
 };
 
 class Volume;

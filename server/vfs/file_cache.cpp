@@ -33,6 +33,12 @@ void FileCache::add(File file) {
   if (!sweep_.running()) sweep_.expire_after(idle_limit);
 }
 
+void FileCache::drop_if(const std::function<bool(const Volume&)>& is_gone) {
+  for (auto next = entries_.begin(); next != entries_.end();) {
+    if (const auto entry = next++; is_gone(entry->file->volume)) drop(entry);
+  }
+}
+
 void FileCache::drop(Entries::iterator entry) {
   by_key_.erase(key_of(*entry->file));
   entries_.erase(entry);

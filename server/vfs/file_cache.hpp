@@ -21,6 +21,8 @@ class FileCache : NonMovable {
   /// the second check is left to the caller, since it may block.
   const File& find(const Volume& volume, FileId id, const Credentials& caller, OpenFor purpose);
   void add(File file);
+  /// Drops the files of the volumes that `is_gone` picks.
+  void drop_if(const std::function<bool(const Volume&)>& is_gone);
   std::size_t size() const noexcept { return entries_.size(); }
 
  private:

@@ -16,6 +16,8 @@ class FsError : public std::exception {
   static constexpr int bad_cookie = 523;
   static constexpr int too_small = 525;
   static constexpr int bad_type = 527;
+  /// A name leads to another file system. It counts as EACCES unless that is exported too.
+  static constexpr int mount_point = 1000;
 
   explicit FsError(int number) noexcept : number_(number) {}
   /// For a fault of the server's, which its administrator must hear of.

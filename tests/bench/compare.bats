@@ -16,5 +16,5 @@ source "$BATS_TEST_DIRNAME/../support/programs.bash"
   run -0 --separate-stderr "$ROOT/bench/compare-mount" 1 3>&-
   [[ $(grep -c '; x [0-9]' <<<"$output") == 6 && ${#lines[@]} == 9 && -z $stderr ]]
   run -0 --separate-stderr "$ROOT/bench/compare-disk" 1 3>&-
-  [[ $(grep -c '; x [0-9]' <<<"$output") == 6 && -z $stderr ]]
+  [[ $(grep -c '; x [0-9]' <<<"$output") == 7 && -z $stderr ]]
 }

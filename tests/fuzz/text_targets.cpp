@@ -5,8 +5,7 @@
 #include "keyhole/client/url.hpp"
 #include "keyhole/rpcrdma/diagnostics/redaction.hpp"
 #include "keyhole/rpcrdma/text/escape.hpp"
-#include "keyhole/server/exports/options.hpp"
-#include "keyhole/server/exports/words.hpp"
+#include "keyhole/server/exports/parser.hpp"
 
 namespace keyhole::test::fuzz {
 namespace {
@@ -49,8 +48,17 @@ void universal_address(xdr::Bytes input) {
   require(client::rpcbind::port_of(again) == port, "a port can be written as it was read");
 }
 
-// The parts of read_exports(), without its look-ups of hosts and folders.
 void exports(xdr::Bytes input) {
+  try_to([&] {
+    server::exports::Parser parser(server::exports::Parser::Mode::lenient);
+    parser.add_file("exports", as_text(input));
+    for (const ExportConfig& config : parser.result().exports) {
+      require(config.directory.is_absolute(), "an exported path is absolute");
+      for (const ExportRule& rule : config.rules)
+        require(!rule.options.denied || !rule.options.writable, "a refused entry grants nothing");
+    }
+  });
+  // Its parts also get the words that follow an error.
   try_to([&] {
     std::size_t line = 0;
     server::exports::WordReader reader(as_text(input), line);

@@ -38,6 +38,14 @@ setup_file() {
   [[ -f $PREFIX/lib/systemd/system/keyhole-server.service ]]
 }
 
+@test "the unit passes systemd's checks, and the package owns neither the exports nor the state" {
+  sed "s|=keyhole-server |=$PREFIX/bin/keyhole-server |" "$PREFIX/lib/systemd/system/keyhole-server.service" \
+    >"$BATS_TEST_TMPDIR/keyhole-server.service"
+  run -0 env MANPATH="$PREFIX/share/man" systemd-analyze verify "$BATS_TEST_TMPDIR/keyhole-server.service"
+  [[ $output != *keyhole* ]]
+  [[ $(ls "$PREFIX/..") == usr ]]
+}
+
 # flags_of PROGRAM: its own, and those of its commands.
 flags_of() {
   local command

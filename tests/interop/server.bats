@@ -60,6 +60,7 @@ server_tests_pass_on_mnt() {
 
 @test "several loops share receives on rxe and on siw" {
   for address in "$RXE_IP" "$GUEST_IP"; do
-    guest_googletest "KEYHOLE_TEST_VERBS=$address /run/bin/server-tests --gtest_filter='All/*'"
+    # Not on tmpfs, which has no sync for a test to hold up.
+    guest_googletest "TEST_TMPDIR=/var/tmp KEYHOLE_TEST_VERBS=$address /run/bin/server-tests --gtest_filter='All/*'"
   done
 }

@@ -1,7 +1,13 @@
 // Reads that miss the page cache.
 
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include <thread>
 
 #include "keyhole/client/session.hpp"
 #include "keyhole/rpcrdma/io/os/file_descriptor.hpp"
@@ -78,7 +84,8 @@ TEST_P(DiskReads, CompleteAReadThatIsPartlyCached) {
 TEST_P(DiskReads, NeedNoWorkerAndLeaveLittleInTheCache) {
   if (cached_pages() != 0) GTEST_SKIP() << "the temporary folder is not on a disk";
   constexpr std::size_t reads = 200;
-  for (std::size_t index = 0; index < reads; ++index) expect_read((index * 1237 % 4096) * 4 * KiB, 4 * KiB);
+  for (std::size_t index = 0; index < reads; ++index)
+    expect_read((index * 1237 % 4096) * 4 * KiB, 4 * KiB);
   EXPECT_GE(served.server->statistics().loops[0].calls_on_loop, reads - 10);
   EXPECT_LE(cached_pages(), direct ? 0 : 2 * reads);
 
@@ -87,6 +94,21 @@ TEST_P(DiskReads, NeedNoWorkerAndLeaveLittleInTheCache) {
   served.run(session.write(file, 0, Extent(written), Durability::unstable));
   served.run(session.sync(file));
   EXPECT_EQ(cached_pages() == 0, direct);
+}
+
+// As a container does. The filter holds for this thread alone, which runs the server's loop.
+TEST_P(DiskReads, GoToWorkersWhereIoUringIsForbidden) {
+  std::jthread([&] {
+    std::array<sock_filter, 4> rules{
+        {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
+         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+    const sock_fprog filter{rules.size(), rules.data()};
+    ASSERT_EQ(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    ASSERT_EQ(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+    for (std::size_t index = 0; index < 16; ++index) expect_read((index * MiB) + 1, 4 * KiB);
+  });
 }
 
 INSTANTIATE_TEST_SUITE_P(Software, DiskReads,
@@ -102,7 +124,8 @@ TEST(ReadPattern, IsRandomOnlyWhileNoStreamIsFollowed) {
   };
   read_streams(0);
   EXPECT_FALSE(pattern.is_random());
-  for (std::uint64_t index = 1; index <= 20; ++index) pattern.note_read(-1, index * 7 * MiB, 4 * KiB);
+  for (std::uint64_t index = 1; index <= 20; ++index)
+    pattern.note_read(-1, index * 7 * MiB, 4 * KiB);
   EXPECT_TRUE(pattern.is_random());
   read_streams(5000);
   EXPECT_FALSE(pattern.is_random());

@@ -1,5 +1,8 @@
 // What is synced and when, and what happens when that is slow, fails, or is asked for twice.
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
 #include "server/fixture.hpp"
 #include "server/tap.hpp"
 
@@ -93,7 +96,8 @@ TEST_F(StableStorage, SlowSyncsHoldNothingElseUp) {
   Tap syncs(Function::fsync);
   syncs.hold(SIZE_MAX);
   for (std::size_t count = 0; count < 90; ++count)
-    others[count % others.size()].send(RawNfs::new_xid(), Commit::procedure, Commit::Arguments{file});
+    others[count % others.size()].send(RawNfs::new_xid(), Commit::procedure,
+                                       Commit::Arguments{file});
   ASSERT_TRUE(syncs.await(served.loop, 64));
   EXPECT_EQ(nfs->find("file"), file);
   EXPECT_FALSE(nfs->read(file) || nfs->write(file));
@@ -111,17 +115,51 @@ TEST_F(StableStorage, ChangesThatArriveDuringASyncOfTheirDirectoryShareTheNextAn
     nfs->send(xids[index], Remove::procedure, Remove::Arguments{root, std::to_string(index)});
     ASSERT_TRUE(syncs.await(served.loop, 1));
   }
-  const auto all_are_removed = [&] { return std::ranges::distance(fs::directory_iterator(at(""))) == 1; };
-  while (!served.loop.run_until(all_are_removed, std::chrono::milliseconds(1))) ASSERT_FALSE(nfs->has_news());
+  const auto all_are_removed = [&] {
+    return std::ranges::distance(fs::directory_iterator(at(""))) == 1;
+  };
+  while (!served.loop.run_until(all_are_removed, std::chrono::milliseconds(1)))
+    ASSERT_FALSE(nfs->has_news());
   EXPECT_FALSE(nfs->has_news());
   syncs.fail_next(EIO);
   syncs.release();
   std::size_t failures = 0;
-  for (const rpc::Xid one : xids) failures += error_of([&] { success_in<Remove>(nfs->receive(one)); }) ? 1U : 0U;
+  for (const rpc::Xid one : xids)
+    failures += error_of([&] { success_in<Remove>(nfs->receive(one)); }) ? 1U : 0U;
   // One that was slow to arrive may have had a sync of its own.
   EXPECT_LT(syncs.inodes().size(), xids.size());
   EXPECT_GE(failures, xids.size() - 1 - (syncs.inodes().size() - 2));
   EXPECT_LT(failures, xids.size());
+}
+
+TEST_F(StableStorage, ManyFilesShareASyncOfTheFileSystemAndAreSyncedAloneIfThatFails) {
+  struct statfs system{};
+  ASSERT_EQ(::statfs(served.folder().c_str(), &system), 0);
+  std::vector<nfs3::FileHandle> crowd;
+  for (const char* name : {"a", "b", "c", "d"}) crowd.push_back(nfs->create(root, name));
+  const nfs3::Verifier verifier = nfs->call<Commit>({file}).verifier;
+  RawNfs other(served);
+  Tap syncs(Function::fsync);
+  Tap whole(Function::syncfs);
+  syncs.hold(crowd.size());
+  for (const nfs3::FileHandle& one : crowd)
+    other.send(RawNfs::new_xid(), Commit::procedure, Commit::Arguments{one});
+  ASSERT_TRUE(syncs.await(served.loop, crowd.size()));
+
+  // The server declines while other programs have much dirty data.
+  const auto last_synced_after_syncfs = [&] {
+    const std::size_t before = whole.inodes().size();
+    for (int attempt = 0; attempt < 20 && whole.inodes().size() == before; ++attempt) {
+      if (attempt > 0) ::sync();
+      EXPECT_EQ(nfs->call<Commit>({file}).verifier, verifier);
+    }
+    return syncs.inodes().back();
+  };
+  const bool may_share = system.f_type == EXT4_SUPER_MAGIC;
+  EXPECT_EQ(last_synced_after_syncfs(), inode_of(may_share ? root : file));
+  whole.fail_next(EIO);
+  EXPECT_EQ(last_synced_after_syncfs(), inode_of(file));
+  EXPECT_EQ(whole.inodes().size(), may_share ? 2 : 0);
 }
 
 TEST_F(StableStorage, DrainingAnswersWhatIsInFlightAndTakesNothingNew) {

@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "keyhole/server/exports/export_set.hpp"
+#include "keyhole/server/exports/export_builder.hpp"
 #include "keyhole/server/nfs3/conversions.hpp"
 #include "keyhole/server/state/state_folder.hpp"
 #include "server/fixture.hpp"
@@ -231,8 +231,8 @@ TEST(StoredState, OfFormat1StillOpens) {
   EXPECT_EQ(creators.find({2, 3}), 1000);
   EXPECT_EQ(creators.find({4, 5}), std::nullopt);
   EXPECT_EQ(creators.find({6, 7}), 1001);
-  const server::ExportSet exports({{.directory = state.path(), .fsid = "7"}}, {});
-  EXPECT_EQ(exports.begin()->volume()->id(), server::ExportId{0x36ba5f31092b5d96});
+  const auto built = server::ExportBuilder({}).build({{.directory = state.path(), .fsid = "7"}});
+  EXPECT_EQ(built.exports->begin()->volume()->id(), server::ExportId{0x36ba5f31092b5d96});
 }
 
 TEST(StoredState, IsPrivateAndIsNeverReplaced) {

@@ -115,7 +115,9 @@ END
 }
 
 @test "an exports file that cannot be honoured gives status 2, its line and the cause" {
-  printf '%s\n' "$PWD *(ro)" "$PWD ::1(rw,sec=krb5)" >exports
+  printf '%s\n' "$PWD *(ro)" "$PWD ::1(rw,frob)" >exports
+  refuses 2 "exports:2: unknown option" --exports exports
+  printf '%s\n' "# nothing else" "$PWD ::1(rw,sec=krb5)" >exports
   refuses 2 "exports:2: cannot honour sec=krb5" --exports exports
   refuses 2 "excludes" --exports exports --rw
   refuses 1 "cannot read gone" --exports gone

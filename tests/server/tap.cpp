@@ -97,6 +97,7 @@ using keyhole::test::forward;
 
 int fsync(int descriptor) { return forward(Function::fsync, "fsync", -1, descriptor); }
 int fdatasync(int descriptor) { return forward(Function::fdatasync, "fdatasync", -1, descriptor); }
+int syncfs(int descriptor) noexcept { return forward(Function::syncfs, "syncfs", -1, descriptor); }
 DIR* fdopendir(int descriptor) {
   return forward<DIR*>(Function::fdopendir, "fdopendir", nullptr, descriptor);
 }

@@ -12,7 +12,7 @@ namespace keyhole::test {
 /// or make them fail.
 class Tap : NonMovable {
  public:
-  enum class Function : std::uint8_t { fsync, fdatasync, pwrite, fdopendir };
+  enum class Function : std::uint8_t { fsync, fdatasync, syncfs, pwrite, fdopendir };
 
   explicit Tap(Function function);
   ~Tap();

@@ -7,6 +7,7 @@ bats_require_minimum_version 1.5.0
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 PATH=${KEYHOLE_PROGRAMS:-$ROOT/build/bin}:$PATH
 ENGINE=$ROOT/build/lib/libkeyhole-fio.so
+INSIDE=() # a command that start_server runs the server under
 STRATEGIES=(bounce physical mw mw-async fmr frwr allphysical)
 
 # await COMMAND...: for up to 30 seconds.
@@ -37,7 +38,7 @@ start_server() {
   : >"$SERVER_LOG"
   local what=("$EXPORT")
   [[ -z ${EXPORTS:-} ]] || what=(--exports "$EXPORTS")
-  XDG_STATE_HOME=$BATS_TEST_TMPDIR/state keyhole-server "${what[@]}" \
+  XDG_STATE_HOME=$BATS_TEST_TMPDIR/state "${INSIDE[@]}" keyhole-server "${what[@]}" \
     --rdma-port "${RDMA_PORT:-0}" --tcp-port "${TCP_PORT:-0}" "$@" >"$SERVER_LOG" 2>&1 3>&- &
   SERVER=$!
   await grep -q '^mount ' "$SERVER_LOG"

@@ -49,8 +49,9 @@ FileSystem FileSystem::of(int directory) {
   ::fstatfs(directory, &system);
   switch (system.f_type) {
     case EXT4_SUPER_MAGIC:
-    case XFS_SUPER_MAGIC:
       return {.exported_whole = is_file_system_root(directory), .syncs_as_a_whole = true};
+    // Its syncfs() flushes the disk's cache only if the log has something to write.
+    case XFS_SUPER_MAGIC: return {.exported_whole = is_file_system_root(directory)};
     case BTRFS_SUPER_MAGIC: return {};  // its other subvolumes are outside
     case TMPFS_MAGIC:
       return {.in_memory = true,

@@ -41,6 +41,11 @@ std::vector<std::string> FileIndex::paths_of(IndexKey file) {
   return paths;
 }
 
+void FileIndex::set_budget(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  places_.set_budget(bytes);
+}
+
 bool FileIndex::has_room() const {
   const std::scoped_lock lock(mutex_);
   return places_.has_room();

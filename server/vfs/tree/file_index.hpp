@@ -42,6 +42,7 @@ class FileIndex {
   /// The file's known paths from the root, which is ".". The likeliest comes first.
   std::vector<std::string> paths_of(IndexKey file);
 
+  void set_budget(std::size_t bytes);
   bool has_room() const;
   std::size_t size() const;
 

@@ -29,6 +29,10 @@ io::FileDescriptor open_root(const fs::path& directory) {
   if (::access(path_through_proc(root.get()).c_str(), F_OK) != 0) {
     throw_errno(context + " (it needs /proc mounted)");
   }
+  // A symbolic link may have been put on the way since the path was resolved.
+  std::error_code error;
+  if (fs::read_symlink(path_through_proc(root.get()).c_str(), error) != directory)
+    throw_if(explain(errno_error(ELOOP), context + ": it has just been moved"));
   return root;
 }
 
@@ -86,7 +90,7 @@ Node Tree::parent_of(const Node& directory) {
 
 Node Tree::child_of(const Node& directory, const Name& name) {
   io::FileDescriptor opened = open_beneath(directory.descriptor.get(), name.text());
-  require(opened || errno != EXDEV, EACCES);  // a mount point
+  require(opened || errno != EXDEV, FsError::mount_point);
   check(opened.get());
   return child_of(directory, name, std::move(opened));
 }

@@ -42,6 +42,7 @@ class Tree : NonMovable {
               const Name& to);
   void link(const Node& file, const Node& directory, const Name& name);
 
+  void set_index_memory(std::size_t bytes) { index_.set_budget(bytes); }
   std::size_t indexed_files() const { return index_.size(); }
   std::uint64_t rescans() const { return rescanner_.walks(); }
 

@@ -22,6 +22,15 @@ class BoundedMap {
   /// Whether a good deal more can be put in before anything is forgotten.
   bool has_room() const noexcept { return young_weight_ < half_ - (half_ / 8); }
 
+  /// What is over a smaller budget is forgotten.
+  void set_budget(std::size_t bytes) {
+    if (bytes / 2 < half_ && !old_.empty()) old_ = {};
+    half_ = bytes / 2;
+    if (young_weight_ <= half_) return;
+    young_ = {};
+    young_weight_ = 0;
+  }
+
   /// Counts as a use. The result is valid until the map is next called.
   const Value* find(const Key& key) {
     if (const auto found = young_.find(key); found != young_.end()) return &found->second;
