@@ -99,8 +99,11 @@ ClientStatistics DataLoops::statistics() const {
   ClientStatistics all = home_.statistics();
   for (const DataLoop& loop : loops_) {
     if (!loop.has_thread()) continue;
-    loop.session().loop().exclusively(
-        [&] { all.counters += loop.session().statistics().counters; });
+    ClientStatistics more;
+    loop.session().loop().exclusively([&] { more = loop.session().statistics(); });
+    all.counters += more.counters;
+    all.bytes_read += more.bytes_read;
+    all.bytes_written += more.bytes_written;
   }
   return all;
 }

@@ -101,7 +101,8 @@ void ReadAhead::follow(std::uint64_t offset, std::size_t size, State state) {
   for (std::uint64_t next = blocks_.empty() ? expected_ : blocks_.back()->end(); next < limit;
        next = blocks_.back()->end()) {
     DataLoop& loop = loops_.next();
-    Buffer buffer = loop.session().buffers().try_allocate(session_.read_size());
+    BufferPool& pool = loop.session().buffers();
+    Buffer buffer = pool.try_allocate(std::min(session_.read_size(), pool.memory().size()));
     if (!buffer) return;
     Block& block = *blocks_.emplace_back(std::make_shared<Block>());
     block.offset = next;

@@ -48,6 +48,10 @@ Extent WriteMemory::room() {
 
 WriteData WriteMemory::take(std::size_t size) {
   const Extent bytes = room().first(size);
+  // Copies of small writes can fill the budget while slabs lie spare.
+  while (!spare_.empty() &&
+         budget_.held + (spare_.size() * (slab_data + least_room_)) > budget_.limit)
+    spare_.pop_back();
   if (size < least_to_keep) return {bytes};
   std::shared_ptr<Slab> slab = kept_.lock();
   if (!slab) {
@@ -71,7 +75,7 @@ void WriteMemory::give_back(std::unique_ptr<Slab> slab) {
   budget_.held -= slab->pages.bytes().size();
   budget_.freed.notify();
   spare_.push_back(std::move(slab));
-  free_spare_.expire_after(longest_spare);
+  if (!free_spare_.running()) free_spare_.expire_after(longest_spare);
 }
 
 }  // namespace keyhole::client

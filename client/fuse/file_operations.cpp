@@ -92,7 +92,10 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
       appending.emplace(inode.appends);
       const bool leads = appending->is_first();
       co_await appending->until_first(system.waiters);
-      if (leads) co_await refresh(system, inode, *open->file);
+      if (leads) {
+        co_await write_back(system, inode);  // held data would hide another client's truncation
+        co_await refresh(system, inode, *open->file);
+      }
     }
     offset = place_append(inode, offset);
   }

@@ -78,8 +78,11 @@ std::uint32_t rights_for(int flags) {
 io::Task<> check_and_refresh(FileSystem& system, Inode& inode, File opener, int flags) {
   // A removal that began before this open may take the file away. If it has, the server says ESTALE
   // now, and the kernel looks the name up again.
+  const bool must_ask = system.options.cache.close_to_open || !system.removals.empty();
   co_await system.removals.until_ended(system.waiters);
-  const auto check = system.options.cache.close_to_open ? require_rights : require_cached_rights;
+  // Data that is held would hide what another client has written over it since.
+  if (must_ask) co_await write_back(system, inode);
+  const auto check = must_ask ? require_rights : require_cached_rights;
   co_await check(system, inode, inode.file.as(opener), rights_for(flags));
 }
 

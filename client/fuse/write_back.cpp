@@ -3,19 +3,10 @@
 // all.
 
 #include "keyhole/client/fuse/operations.hpp"
+#include "keyhole/rpcrdma/io/coro/detach.hpp"
 
 namespace keyhole::fuse {
 namespace {
-
-void on_progress(FileSystem& system, const std::shared_ptr<Inode>& inode, std::error_code failure) {
-  system.inodes.note_change(*inode);
-  if (!failure) return;
-  system.log(*inode, "written data is lost: " + failure.message());
-  system.inodes.keep_for_its_error(inode);
-  // The kernel's cached pages and size still show data that the server never got.
-  inode->age.expire();
-  system.notifier.drop_pages(inode->number);
-}
 
 bool is_set(const NewTime& time) noexcept { return time.how != NewTime::How::keep; }
 
@@ -60,6 +51,27 @@ io::Task<> set_held_times(FileSystem& system, Inode& inode) {
     inode.writer->add_failure(failure.code());
     system.log(inode, "its times could not be set: " + failure.code().message());
   }
+}
+
+// For a file that stays open after its data has become stable.
+io::Task<> follow_with_times(FileSystem& system, std::shared_ptr<Inode> inode) {
+  const UnderWay::Entry closing(system.closings);
+  try {
+    co_await set_held_times(system, *inode);
+  } catch (const std::system_error&) {  // NOLINT(*-empty-catch): the mount is ending
+  }
+}
+
+void on_progress(FileSystem& system, const std::shared_ptr<Inode>& inode, std::error_code failure) {
+  system.inodes.note_change(*inode);
+  if (inode->held_times && inode->time_changes.empty() && !inode->holds_data())
+    io::detach(follow_with_times(system, inode));
+  if (!failure) return;
+  system.log(*inode, "written data is lost: " + failure.message());
+  system.inodes.keep_for_its_error(inode);
+  // The kernel's cached pages and size still show data that the server never got.
+  inode->age.expire();
+  system.notifier.drop_pages(inode->number);
 }
 
 }  // namespace

@@ -244,7 +244,8 @@ across_crash() {
   await grep -qs pipe_read "/proc/$mapper/wchan"
   kill -STOP "$SERVER"
   dd if=/dev/zero bs=1M count=100 status=none >&$other 3>&- &
-  await grep -q '^wchar: 99[0-9]\{6\}$' "/proc/$!/io"
+  # It waits once it has begun the last slab of 4 MiB that fits.
+  await grep -q '^wchar: 96[0-9]\{6\}$' "/proc/$!/io"
   printf x >&$go
   await is_gone $mapper
   kill -CONT "$SERVER"

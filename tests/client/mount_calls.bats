@@ -24,7 +24,7 @@ describe() { (cd "$1" && find . -mindepth 1 -printf '%p %M %U %G %s %T@\n' | sor
 
 @test "an untar takes at most six calls for each entry, and sets every attribute" {
   mkdir tree
-  for name in {1..200}; do head -c $((name * 20)) /dev/urandom >tree/$name; done
+  for name in {1..200}; do head -c $((name * 20)) /dev/urandom >"tree/$name"; done
   chmod 4755 tree/1
   chmod 400 tree/2
   ((EUID != 0)) || chown 1001:1002 tree/1?
@@ -54,6 +54,26 @@ describe() { (cd "$1" && find . -mindepth 1 -printf '%p %M %U %G %s %T@\n' | sor
   ./times
   [[ $(stat -c '%X %Y %s' export/{0,3} | sort -u) == "1000 2000 4" ]]
   (($(stat -c %Y export/1) > 2000 && $(stat -c %Y export/2) > 2000))
+}
+
+@test "times reach the server though their file stays open" {
+  mount_at mnt
+  compile stamp <<<'struct timespec old[2] = {{1000, 0}, {2000, 0}};
+    const int file = open("mnt/file", O_WRONLY | O_CREAT | O_EXCL, 0644);
+    must(write(file, "data", 4) == 4 && futimens(file, old) == 0);
+    sleep(60);'
+  ./stamp 3>&- &
+  is_stamped() { [[ $(stat -c %Y export/file) == 2000 ]]; }
+  await is_stamped
+  kill $!
+}
+
+@test "an open sees what another client wrote over data that this mount still holds" {
+  mount_at mnt
+  perl -e 'open(F, ">", "mnt/file") and syswrite(F, "ours, longer") and stat(F) or die $!;
+    open(G, ">", "export/file") and syswrite(G, "theirs") or die $!;
+    open(R, "<", "mnt/file") or die $!;
+    <R> eq "theirs" or die "stale"'
 }
 
 @test "a chown that the server refuses fails at once, and the times before it are kept" {
@@ -135,16 +155,24 @@ describe() { (cd "$1" && find . -mindepth 1 -printf '%p %M %U %G %s %T@\n' | sor
   local first=$!
   dd if=data of=mnt/two bs=100k status=none 3>&- &
   local second=$!
-  await test -s export/two
-  stop_server KILL
-  start_server --rw --no-root-squash
   wait $first
   wait $second
+  server_counters | json_holds '.connections == 3'
+  mkfifo resume
+  perl -e 'open(F, ">", "mnt/lost") and syswrite(F, "x" x 100000) and stat(F) or die $!;
+    open(R, "<", "resume") and <R> and close(F) or die $!' 3>&- &
+  local writer=$!
+  await test -s export/lost
+  stop_server KILL
+  truncate -s 0 export/lost
+  start_server --rw --no-root-squash
+  echo >resume
+  wait $writer
+  [[ $(stat -c %s export/lost) == 100000 ]]
   for name in one two; do
     cmp data export/$name
     dd if=mnt/$name iflag=direct bs=1M status=none | cmp - data
   done
-  server_counters | json_holds '.connections == 3'
   (($(counter bytes_copied) >= 4 * 60 << 20))
 }
 
@@ -153,7 +181,7 @@ describe() { (cd "$1" && find . -mindepth 1 -printf '%p %M %U %G %s %T@\n' | sor
   mount_at mnt threads=2
   exec {file}<mnt/file
   stop_server KILL
-  run -124 timeout -s INT 0.5 dd iflag=direct bs=4k of=/dev/null <&$file
+  run -124 timeout -s INT 0.5 perl -e 'sysread(STDIN, $data, 4096)' <&$file
   cat <&$file >/dev/null 2>&1 3>&- &
   exec {file}<&-
   kill -TERM "$DAEMON"

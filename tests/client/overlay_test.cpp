@@ -27,7 +27,8 @@ TEST(Overlay, ShowsWhatTheWritesWouldLeaveInTheFile) {
     const std::size_t start = random() % 150;
     Bytes range(1 + (random() % 60), std::byte{0xEE});
     client::Overlay overlay(start, range.size(), end);
-    for (const auto& [offset, data] : std::views::reverse(writes)) overlay.add_beneath(offset, data);
+    for (const auto& [offset, data] : std::views::reverse(writes))
+      overlay.add_beneath(offset, data);
 
     const auto part_of = [&](std::span<const std::byte> all) {
       const auto rest = all.subspan(std::min(start, all.size()));
@@ -35,7 +36,8 @@ TEST(Overlay, ShowsWhatTheWritesWouldLeaveInTheFile) {
     };
     const auto read = overlay.covers_all() ? std::span<const std::byte>() : part_of(on_server);
     std::ranges::copy(read, range.begin());
-    ASSERT_TRUE(same_bytes(Extent(range).first(overlay.apply(range, read.size())), part_of(file))) << round;
+    ASSERT_TRUE(same_bytes(Extent(range).first(overlay.apply(range, read.size())), part_of(file)))
+        << round;
   }
 }
 
