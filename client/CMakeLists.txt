@@ -90,8 +90,9 @@ if(KEYHOLE_FUSE)
     fuse/write_back.cpp
     tools/daemon.cpp
     tools/mount.cpp
+    tools/mount_metrics.cpp
     tools/mount_point.cpp)
-  target_link_libraries(keyhole PRIVATE PkgConfig::fuse)
+  target_link_libraries(keyhole PRIVATE keyhole::metrics PkgConfig::fuse)
   foreach(helper mount.keyhole mount.fuse.keyhole)
     add_custom_command(TARGET keyhole POST_BUILD
       COMMAND "${CMAKE_COMMAND}" -E create_symlink keyhole "$<TARGET_FILE_DIR:keyhole>/${helper}")

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "keyhole/client/core/mount_options.hpp"
 #include "keyhole/client/core/names.hpp"
 #include "keyhole/client/core/session_state.hpp"
 #include "keyhole/client/net/remote_call.hpp"
@@ -67,8 +68,21 @@ Session::State::State(io::EventLoop& event_loop, Url target)
       }),
       pool(url.options.pool_size.value_or(default_pool_size(url.options)), url.options.huge_pages),
       known_pool(memory, pool),
-      connections(loop, url, memory),
+      connections(loop, url, memory, make_observer()),
       backend(std::make_unique<Nfs3Backend>(connections, url, resources.on_directory_report)) {}
+
+// In every version of NFS, results start with a status that is 0 for success.
+rpc::CallObserver Session::State::make_observer() {
+  if (MountOptions::of(url.options).metrics.empty()) return nullptr;
+  return [this](const rpc::Call& call, const xdr::Reader* results, Duration latency) {
+    const std::string_view procedure = backend->procedure_of(call);
+    if (procedure.empty()) return;
+    rpc::CallTally& tally = resources.calls[procedure];
+    ++tally.calls;
+    tally.errors += results == nullptr || xdr::Reader(*results).u32() != 0 ? 1U : 0U;
+    tally.add_latency(latency);
+  };
+}
 
 Backend& Session::State::writable() {
   if (url.options.read_only)
@@ -104,7 +118,20 @@ MemoryRegistry& Session::memory() const noexcept { return state_->memory; }
 ClientStatistics Session::statistics() const {
   const Connections& connections = state_->connections;
   return {connections.connected() ? connections.nfs().current_info() : std::nullopt,
-          state_->read_size, state_->write_size, connections.counters()};
+          state_->read_size,
+          state_->write_size,
+          connections.counters(),
+          state_->bytes_read,
+          state_->bytes_written};
+}
+
+std::vector<rpc::ConnectionInfo> Session::connections() const {
+  std::vector<rpc::ConnectionInfo> all;
+  for (const rpc::Client* client : state_->connections.all_nfs()) {
+    if (const auto info = client->current_info(); info && client->is_connected())
+      all.push_back(*info);
+  }
+  return all;
 }
 
 std::size_t Session::read_size() const noexcept { return state_->read_size; }
@@ -262,7 +289,9 @@ io::Task<std::size_t> Session::State::transfer(Transfer::Kind kind, File file, s
       {reads ? mounted() : writable(), connections, pieces, reads ? read_size : write_size}, kind,
       file, offset, extents);
   if (!transfer.empty()) co_await io::suspend(transfer);
-  co_return transfer.result();
+  const std::size_t moved = transfer.result();
+  (reads ? bytes_read : bytes_written) += moved;
+  co_return moved;
 }
 
 io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extent memory) {

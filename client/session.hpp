@@ -68,6 +68,8 @@ class Session : NonMovable {
   // From here on, only on the loop. A task may be made anywhere, but must be started there.
 
   ClientStatistics statistics() const;
+  /// Those for NFS that are established now.
+  [[gnu::visibility("hidden")]] std::vector<rpc::ConnectionInfo> connections() const;
   std::size_t read_size() const noexcept;
   std::size_t write_size() const noexcept;
   const std::string& export_path() const noexcept;

@@ -15,6 +15,8 @@ struct ClientStatistics {
   std::uint32_t read_size = 0;                    ///< the most in one READ; 0 until mounted
   std::uint32_t write_size = 0;
   Counters counters;
+  std::uint64_t bytes_read = 0;  ///< of files
+  std::uint64_t bytes_written = 0;
 };
 
 }  // namespace keyhole

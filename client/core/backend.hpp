@@ -36,6 +36,9 @@ class Backend : NonMovable {
   virtual std::string_view name() const noexcept = 0;
   virtual Connections::Service service() const noexcept = 0;
 
+  /// For the metrics. Empty unless it is a call of NFS.
+  virtual std::string_view procedure_of(const rpc::Call& call) const noexcept = 0;
+
   /// Mounts the export that holds the URL's path.
   virtual io::Task<Mounted> mount(MountRecord record) = 0;
   virtual io::Task<> unmount(const std::string& export_path) = 0;

@@ -18,6 +18,7 @@ constexpr std::array table = std::to_array<transport::Option<MountOptions>>({
        o.max_name = length != 0 ? length : NAME_MAX;
      }},
     {"threads", [](MountOptions& o, const Value& v) { o.threads = v.number<std::uint32_t>(1, 16); }},
+    {"metrics", [](MountOptions& o, const Value& v) { o.metrics = v.text(); }},
     {"softreval", [](MountOptions& o, const Value& v) { o.soft_revalidation = v.flag(); }},
     {"nosoftreval", [](MountOptions& o, const Value& v) { o.soft_revalidation = !v.flag(); }},
     // As in Linux, softerr brings softreval along, and hard takes it away.

@@ -24,6 +24,7 @@ struct MountOptions {
   bool asks_for_server_locks = false;
   std::uint32_t max_name = NAME_MAX;
   std::uint32_t threads = 1;
+  std::string metrics;  ///< ADDR:PORT
 };
 
 /// What an option affects. Only those of scope `calls` matter to a program that has no mount.

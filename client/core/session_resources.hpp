@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
+
 #include "keyhole/client/core/buffer_queue.hpp"
 #include "keyhole/client/core/types.hpp"
 #include "keyhole/client/file.hpp"
+#include "keyhole/rpcrdma/rpc/calls/call_tally.hpp"
 
 namespace keyhole::client {
 
@@ -56,6 +59,8 @@ struct SessionResources {
   BufferQueue buffer_queue;
   WriteBudget write_budget;
   OnDirectoryReport on_directory_report;
+  /// By procedure, and only with the option `metrics`.
+  std::map<std::string_view, rpc::CallTally> calls;
 };
 
 }  // namespace keyhole::client

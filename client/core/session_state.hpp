@@ -15,6 +15,8 @@ struct Session::State {
   Backend& mounted();
   Backend& writable();
 
+  rpc::CallObserver make_observer();
+
   template <class Memory>
   io::Task<std::size_t> transfer(Transfer::Kind kind, File file, std::uint64_t offset,
                                  Memory extents);
@@ -34,6 +36,8 @@ struct Session::State {
   File root;
   std::uint32_t read_size = 0;
   std::uint32_t write_size = 0;
+  std::uint64_t bytes_read = 0;
+  std::uint64_t bytes_written = 0;
 };
 
 }  // namespace keyhole::client

@@ -152,6 +152,14 @@ Mount::Mount(client::Session& session, const File& root, Settings settings)
 // Closing the NFS sessions ends every task, while there is still a FUSE session to reply to.
 Mount::~Mount() { parts_->system.loops.close(); }
 
+std::vector<client::Session*> Mount::sessions() const {
+  std::vector all{&parts_->system.session};
+  for (const client::DataLoop& loop : parts_->system.loops) {
+    if (loop.has_thread()) all.push_back(&loop.session());
+  }
+  return all;
+}
+
 ClientStatistics Mount::statistics() const { return parts_->system.loops.statistics(); }
 
 io::Task<std::size_t> Mount::finish() {

@@ -32,6 +32,8 @@ class Mount : NonMovable {
   /// Unmounts, and closes the session.
   ~Mount();
 
+  /// One for each of its threads.
+  std::vector<client::Session*> sessions() const;
   /// Of all its threads.
   ClientStatistics statistics() const;
 

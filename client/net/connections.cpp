@@ -72,8 +72,13 @@ class Connections::Resolution : keyhole::NonMovable {
   std::vector<io::Address> addresses_;
 };
 
-Connections::Connections(io::EventLoop& loop, const Url& url, MemoryRegistry& memory)
-    : loop_(loop), url_(url), memory_(memory), credential_(credential_for(url.options)) {}
+Connections::Connections(io::EventLoop& loop, const Url& url, MemoryRegistry& memory,
+                         rpc::CallObserver observer)
+    : loop_(loop),
+      url_(url),
+      memory_(memory),
+      observer_(std::move(observer)),
+      credential_(credential_for(url.options)) {}
 
 io::Task<> Connections::connect(Service service) {
   if (connected()) co_return;
@@ -234,7 +239,7 @@ rpc::Client& Connections::client_for(Protocol protocol, const io::Address& addre
   return clients_
       .try_emplace({protocol, address.to_string(), timeout, number}, loop_, counters_,
                    std::move(connector),
-                   rpc::ClientOptions{credential_, timeout, "raise the timeout (timeo)"})
+                   rpc::ClientOptions{credential_, timeout, "raise the timeout (timeo)", observer_})
       .first->second;
 }
 

@@ -21,7 +21,8 @@ class Connections : NonMovable {
     std::uint16_t tcp_port = 0;
   };
 
-  Connections(io::EventLoop& loop, const Url& url, MemoryRegistry& memory);
+  Connections(io::EventLoop& loop, const Url& url, MemoryRegistry& memory,
+              rpc::CallObserver observer);
 
   /// Tries each address of the host until one answers the NULL procedure.
   io::Task<> connect(Service service);
@@ -66,6 +67,7 @@ class Connections : NonMovable {
   io::EventLoop& loop_;
   const Url& url_;
   MemoryRegistry& memory_;
+  rpc::CallObserver observer_;
   Counters counters_;
   rpc::Credential credential_;
   Service service_;

@@ -10,6 +10,13 @@ Connections::Service Nfs3Backend::service() const noexcept {
   return {nfs3::Null::procedure, nfs3::rdma_port, nfs3::tcp_port};
 }
 
+std::string_view Nfs3Backend::procedure_of(const rpc::Call& call) const noexcept {
+  const rpc::Procedure& called = call.procedure;
+  return called.program == nfs3::program && called.number != 0
+             ? nfs3::procedure_names[called.number]
+             : "";
+}
+
 io::Task<Backend::Mounted> Nfs3Backend::mount(MountRecord record) {
   MountedExport found = co_await mount_export(connections_, url_, record);
   rpc::Client& nfs = connections_.nfs();

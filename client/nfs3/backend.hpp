@@ -17,6 +17,7 @@ class Nfs3Backend final : public Backend {
 
   std::string_view name() const noexcept override { return "NFSv3"; }
   Connections::Service service() const noexcept override;
+  std::string_view procedure_of(const rpc::Call& call) const noexcept override;
 
   io::Task<Mounted> mount(MountRecord record) override;
   io::Task<> unmount(const std::string& export_path) override;

@@ -104,9 +104,13 @@ class CommandLine {
     examine.add_option("URL", first_);
     examine.add_flag("--self-test", self_test_,
                      "Test each device for about a minute, and write a report that can be shared");
-    add("mount", "Mount a folder through FUSE", {"URL", "DIR"}, [this] {
+    CLI::App& mounting = add("mount", "Mount a folder through FUSE", {"URL", "DIR"}, [this] {
+      if (!metrics_.empty()) flags_.options += ",metrics=" + metrics_;
       return mount(flags_, {first_, second_, foreground_});
-    }).add_flag("-f,--foreground", foreground_, "Stay until it is unmounted");
+    });
+    mounting.add_flag("-f,--foreground", foreground_, "Stay until it is unmounted");
+    mounting.add_option("--metrics", metrics_, "Serve Prometheus metrics at /metrics there")
+        ->type_name("ADDR:PORT");
   }
 
   // The arguments of a mount(8) helper, where -f means "fake" instead of "foreground".
@@ -136,6 +140,7 @@ class CommandLine {
   bool foreground_ = false;
   bool self_test_ = false;
   MountRequest helper_{.as_helper = true};
+  std::string metrics_;
   unsigned count_ = 10;
 };
 

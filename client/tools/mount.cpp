@@ -12,6 +12,7 @@
 #include "keyhole/client/fuse/proc.hpp"
 #include "keyhole/client/tools/daemon.hpp"
 #include "keyhole/client/tools/interruption.hpp"
+#include "keyhole/client/tools/mount_metrics.hpp"
 #include "keyhole/client/tools/mount_point.hpp"
 #include "keyhole/client/tools/remote.hpp"
 #include "keyhole/client/tools/report.hpp"
@@ -76,6 +77,7 @@ class MountCommand {
       : flags_(flags), request_(request), url_(Url::parse(request.url)) {
     url_.options.set_all(flags.options);
     options_ = client::MountOptions::of(url_.options);
+    if (!options_.metrics.empty()) metrics_ = metrics::parse_address("metrics=", options_.metrics);
     list_ = url_.query + "," + flags.options;
     flags_.options += ",rw";  // `ro` is left to the kernel
   }
@@ -147,6 +149,8 @@ class MountCommand {
                          .describe = [](const ClientStatistics& all) { return dump(to_json(all)); },
                          .log = print_error,
                          .on_unmounted = [&] { unmounted = true; }});
+    std::optional<MountMetrics> metrics;
+    if (metrics_) metrics.emplace(*metrics_, mounted.sessions());
     if (daemon_) daemon_->detach();
     const auto signals = session.loop().watch(interruption_descriptor(), [] {});
     signals->await_readable();
@@ -164,6 +168,7 @@ class MountCommand {
   MountRequest request_;
   Url url_;
   client::MountOptions options_;
+  std::optional<io::Address> metrics_;
   std::string list_;
   std::string path_;
   std::optional<Daemon> daemon_;
