@@ -76,7 +76,7 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
   }
 
   void connect() {
-    if (!table.has_waiting()) return;
+    if (!table.has_waiting() || !connector) return;
     taken_before = table.taken();
     answered_before = table.answered();
     try {
@@ -95,12 +95,18 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
     ++table.counters().connections;
   }
 
-  void on_closed(std::error_code reason) override {
+  // Returns whether it was connected.
+  bool note_disconnect() {
     start.cancel();
     connect_deadline.cancel();
     const bool was_connected = std::exchange(connected, false);
     if (was_connected) on_changed();
     if (info && info->rdma) info->rdma->exposed_bytes = info->rdma->credits_in_use = 0;
+    return was_connected;
+  }
+
+  void on_closed(std::error_code reason) override {
+    const bool was_connected = note_disconnect();
     // A peer may check a frame's header before its CRC, as siw does, and so send a Terminate for
     // what was only corruption. So only repeated Terminates count as a protocol violation.
     if (table.answered() != answered_before) terminations = 0;
@@ -110,9 +116,10 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
 
     // Other loops have been asked for their idle pins, which may make room for the queues.
     const bool awaits_pins = reason == Errc::pin_limit && table.taken() == taken_before;
-    if (recovery && (is_transient(reason, was_connected) || may_be_damage)) return recover(reason);
+    if (recovery && (is_transient(reason, was_connected) || may_be_damage))
+      return recover(reason, was_connected);
     if ((is_collision(reason) || awaits_pins) && ++quick_retries <= most_quick_retries) {
-      return recover(reason);
+      return recover(reason, was_connected);
     }
     quick_retries = terminations = 0;
     // Calls that were never sent get a new connection, unless that would fail in the same way.
@@ -126,12 +133,15 @@ struct Client::State final : ClientConnection::Owner, CallTable::Owner {
 
   // The backoff grows until a connection has carried a reply, so that reconnecting to a server that
   // fails at once does not spin.
-  void recover(std::error_code reason) {
+  void recover(std::error_code reason, bool was_connected) {
     const bool worked = table.answered() != answered_before;
     pause = worked ? Duration::zero() : std::clamp(2 * pause, first_pause, longest_pause);
     trouble_reported = trouble_reported && !worked;
     start.expire_after(pause);
     table.take_back_in_flight(reason);
+    const bool may_be_slow = was_connected && reason == std::errc::timed_out;
+    if (!worked && !may_be_slow && recovery && recovery->on_reconnect_failed)
+      recovery->on_reconnect_failed(reason);
     const bool serious = pause >= pause_worth_reporting || reason == std::errc::timed_out;
     if (serious && recovery && recovery->on_trouble && table.has_waiting() &&
         !std::exchange(trouble_reported, true)) {
@@ -173,7 +183,7 @@ void Client::resubmit(Call& call) { state_->table.add_after_pause(call); }
 
 void Client::switch_strategy(std::string name, std::function<void(std::error_code)> on_done,
                              io::OperationId operation) {
-  if (!state_->connector->has_strategy)
+  if (!state_->connector->set_strategy)
     throw_error(Errc::unsupported, "TCP registers no memory, so it has no strategy to switch");
   if (name.empty()) throw_error(Errc::invalid_option, "the strategy to switch to has no name");
   submit(CallTable::make_barrier(std::move(name), std::move(on_done), operation));
@@ -190,6 +200,26 @@ void Client::close() {
     state_->on_closed(errno_error(ECANCELED));
   } while (!state_->table.empty());
 }
+
+void Client::share_xids_with(Client& other) { state_->table.share_xids_with(other.state_->table); }
+
+void Client::evacuate(std::error_code reason, const std::function<void(Call&)>& take) {
+  State& state = *state_;
+  state.note_disconnect();
+  if (state.connection) state.connection->drop(reason);
+  state.connection.reset();
+  state.pause = {};
+  state.table.take_back_in_flight(reason);
+  state.table.hand_over(take,
+                        [&](const std::string& name) { state.connector->set_strategy(name); });
+}
+
+void Client::adopt(Call& call, std::error_code reason) {
+  state_->table.adopt(call, reason);
+  state_->on_calls_waiting();
+}
+
+void Client::clear_recovery() noexcept { state_->recovery.reset(); }
 
 bool Client::is_connected() const noexcept { return state_->connected; }
 

@@ -47,6 +47,9 @@ struct Recovery {
   std::function<void(std::error_code)> on_trouble;
   /// The advice, if any, in the error message of a call that outlasted `patience`.
   std::string remedy;
+  /// Told each time that a connection ends, or fails to be made, without having carried a reply. A
+  /// call that times out does not count.
+  std::function<void(std::error_code)> on_reconnect_failed{};
 };
 
 /// Makes calls to any ONC RPC program, over any transport. It connects when it has a call to send.
@@ -91,6 +94,19 @@ class Client : NonMovable {
   const std::optional<ConnectionInfo>& info() const noexcept;
   /// As info(), but with Route::uses up to date.
   std::optional<ConnectionInfo> current_info() const;
+
+  // These are not part of the API. They move calls between clients, for failover.
+
+  /// Makes the XIDs of the two clients differ, so that a call can keep its own when it moves.
+  [[gnu::visibility("hidden")]] void share_xids_with(Client& other);
+  /// Drops the connection at once, which completes the fence, and passes every
+  /// call to `take`. A strategy switch holds for the next connection. It must not be called from
+  /// within a callback of this client's calls.
+  [[gnu::visibility("hidden")]] void evacuate(std::error_code reason,
+                                              const std::function<void(Call&)>& take);
+  /// Takes a call that was evacuated for `reason`. A client with no connector only holds its calls.
+  [[gnu::visibility("hidden")]] void adopt(Call& call, std::error_code reason);
+  [[gnu::visibility("hidden")]] void clear_recovery() noexcept;
 
  private:
   struct [[gnu::visibility("hidden")]] State;

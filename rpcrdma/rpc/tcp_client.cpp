@@ -123,7 +123,8 @@ class TcpConnection final : public ClientConnection, io::Poller {
 
 Connector tcp_connector(io::EventLoop& loop, const io::Address& server, const TcpOptions& options) {
   return make_connector(
-      [&loop, server, options, source = std::make_shared<SourcePort>(options.reserved_port)](
+      [&loop, server, options,
+       source = std::make_shared<SourcePort>(options.source, options.reserved_port)](
           ClientConnection::Owner& owner) {
         return std::make_unique<TcpConnection>(loop, server, options, *source, owner);
       });

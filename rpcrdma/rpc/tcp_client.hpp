@@ -19,6 +19,8 @@ struct TcpOptions {
   std::size_t max_message = defaults::max_message;
   /// Connect from a port below 1024, if this process may.
   bool reserved_port = true;
+  /// The local address to connect from. Its port is ignored.
+  std::optional<io::Address> source{};
 };
 
 /// ONC RPC over TCP. A new connection comes from the port of the last, if that is free.

@@ -44,6 +44,7 @@ class TcpServer::Connection final : public ServerConnection,
         limiter_(server.loop, server.options, peer, *this),
         stream_(server.loop, std::move(socket), server.options.max_message, *this),
         retry_(server.loop, [this] { wake(); }) {
+    stream_.socket().ignore_abandoned_data();
     wake();
   }
 

@@ -128,7 +128,8 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
                          .awaits_write = std::bind_front(&Requester::awaits_write, this),
                          .relaxed_ordering = options_.relaxed_ordering,
                          .affinity = options_.affinity,
-                         .on_device_event = options_.on_device_event});
+                         .on_device_event = options_.on_device_event,
+                         .source = options_.source});
     driver_ = std::make_unique<fabric::Driver>(loop_, std::move(endpoint), options_.poll,
                                                static_cast<fabric::Driver::Owner&>(*this));
   }
@@ -159,7 +160,8 @@ class Requester final : public rpc::ClientConnection, fabric::Driver::Owner, Rec
                            .scratch = scratch_,
                            .call_inline = std::min(offer_.send_size, peer.receive_size),
                            .reply_inline = std::min(offer_.receive_size, peer.send_size),
-                           .always_chunk = options_.always_chunk});
+                           .always_chunk = options_.always_chunk,
+                           .chunk_arguments = options_.chunk_arguments});
     if (endpoint().domain()->capabilities().iwarp)
       wake_up_.expire_after(fabric::first_fpdu_timeout);
     tos_ = endpoint().tos();
@@ -334,11 +336,13 @@ rpc::Connector rdma_connector(io::EventLoop& loop, const io::Address& server,
                               MemoryRegistry& memory, const RequesterOptions& options) {
   check_inline_size(options.inline_size);
   check_credits(options.credits);
-  const auto start = [&loop, server, &memory, shared = std::make_shared<RequesterOptions>(options)](
-                         rpc::ClientConnection::Owner& owner) {
+  const auto shared = std::make_shared<RequesterOptions>(options);
+  if (options.source) shared->source = options.source->with_port(0);
+  const auto start = [&loop, server, &memory, shared](rpc::ClientConnection::Owner& owner) {
     return std::make_unique<Requester>(loop, server, memory, shared, owner);
   };
-  return rpc::make_connector(start, /*has_strategy=*/true);
+  return rpc::make_connector(start,
+                             [shared](const std::string& name) { shared->strategy.name = name; });
 }
 
 }  // namespace keyhole::transport

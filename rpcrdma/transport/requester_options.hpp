@@ -12,6 +12,7 @@
 #include "keyhole/registration/strategy_registry.hpp"
 #include "keyhole/rpcrdma/defaults.hpp"
 #include "keyhole/rpcrdma/fabric/kind.hpp"
+#include "keyhole/rpcrdma/io/address.hpp"
 
 #pragma GCC visibility push(default)
 
@@ -39,6 +40,11 @@ struct RequesterOptions {
   bool affinity = false;
   /// Told, on the loop, of what happens to the RDMA device, such as a port that goes down.
   std::function<void(const std::string&)> on_device_event{};
+  /// The local address to connect from, which also chooses the device. Its port is ignored.
+  std::optional<io::Address> source{};
+  /// As `always_chunk`, but only for the payloads of arguments. A server can then fetch no data for
+  /// a call whose connection has been given up.
+  bool chunk_arguments = false;
 
   /// Sets one option from its text form, in any letter case. A flag needs no value.
   /// Throws std::system_error with Errc::invalid_option.

@@ -39,6 +39,7 @@ class IwarpEndpoint final : public soft::Endpoint {
                 io::FileDescriptor socket)
       : soft::Endpoint(peer, options), loop_(loop), expected_(Type::request) {
     adopt(std::move(socket));
+    socket_->ignore_abandoned_data();
   }
 
   void establish(std::span<const std::byte> private_data) override {
@@ -117,6 +118,9 @@ class IwarpEndpoint final : public soft::Endpoint {
   }
 
   void on_disconnect() override {
+    // Otherwise the kernel would go on trying to deliver the calls that have been given up.
+    if (socket_ && expected_ == Type::reply && failure() == std::errc::timed_out)
+      socket_->reset_on_close();
     socket_.reset();
     if (!stream_) return;
     stream_->sender.abandon();
@@ -130,7 +134,7 @@ class IwarpEndpoint final : public soft::Endpoint {
   }
 
   void dial() {
-    adopt(io::Socket::start_connecting(peer(), options().tos));
+    adopt(io::Socket::start_connecting(peer(), options().tos, options().source));
     dialling_ = true;
     wake();
   }

@@ -20,7 +20,7 @@ struct Port {
 };
 
 struct Network {
-  std::map<std::uint16_t, Port> ports;
+  std::map<std::string, Port> ports;  // by address and port
   Injector injector;
 };
 
@@ -82,7 +82,11 @@ class LoopEndpoint final : public soft::Endpoint {
 
   void request_connection(std::span<const std::byte> private_data) {
     set_state(State::connecting);
-    const auto port = network_.ports.find(peer().port());
+    auto port = network_.ports.end();
+    for (const std::string& host : {peer().host(), std::string("0.0.0.0"), std::string("[::]")}) {
+      if (port == network_.ports.end())
+        port = network_.ports.find(host + ':' + std::to_string(peer().port()));
+    }
     if (port == network_.ports.end()) {
       return disconnect(io::connect_error(peer(), errno_error(ECONNREFUSED)));
     }
@@ -179,14 +183,15 @@ class LoopListener final : public Listener {
       : network_(network), address_(address) {
     constexpr std::uint16_t first_ephemeral_port = 49152;
     for (std::uint16_t free = first_ephemeral_port; address_.port() == 0; ++free) {
-      if (!network.ports.contains(free)) address_ = address.with_port(free);
+      if (!network.ports.contains(address.with_port(free).to_string()))
+        address_ = address.with_port(free);
     }
-    if (!network.ports.emplace(address_.port(), std::move(port)).second) {
+    if (!network.ports.emplace(address_.to_string(), std::move(port)).second) {
       throw_if(io::listen_error(address_, errno_error(EADDRINUSE)));
     }
   }
 
-  ~LoopListener() override { network_.ports.erase(address_.port()); }
+  ~LoopListener() override { network_.ports.erase(address_.to_string()); }
 
   io::Address address() const override { return address_; }
 

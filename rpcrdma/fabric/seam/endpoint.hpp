@@ -83,6 +83,9 @@ struct EndpointOptions {
   /// `verbs`: told what happens to the device, such as a port that goes down.
   std::function<void(const std::string&)> on_device_event;
 
+  /// The local address to connect from, with port 0. On `verbs` it chooses the device.
+  std::optional<io::Address> source;
+
   void report(const std::string& event) const {
     if (on_device_event) on_device_event(event);
   }

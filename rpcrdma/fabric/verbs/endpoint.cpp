@@ -32,10 +32,11 @@ class VerbsEndpoint final : public Endpoint {
   VerbsEndpoint(io::EventLoop& loop, const io::Address& peer, const EndpointOptions& options)
       : VerbsEndpoint(loop, peer, options, false) {
     id_ = channel_.create_id(options.tos);
-    io::Address target = peer;
-    if (rdma_resolve_addr(id_.get(), nullptr,
-                          const_cast<sockaddr*>(target.data()),  // NOLINT(*-const-cast)
-                          resolve_timeout_ms) != 0) {
+    const auto as_changeable = [](const io::Address& address) {
+      return const_cast<sockaddr*>(address.data());  // NOLINT(*-const-cast): it is only read
+    };
+    if (rdma_resolve_addr(id_.get(), options.source ? as_changeable(*options.source) : nullptr,
+                          as_changeable(peer), resolve_timeout_ms) != 0) {
       throw_if(connect_failure(peer, RDMA_CM_EVENT_ADDR_ERROR, -errno));
     }
   }

@@ -60,23 +60,18 @@ std::size_t transferred(ssize_t result, std::error_code& error) {
 
 }  // namespace
 
-FileDescriptor Socket::start_connecting(const Address& peer, std::optional<std::uint8_t> tos) {
-  FileDescriptor socket = open_socket(peer.family(), tos);
-  if (!begin_connect(socket.get(), peer)) throw_if(connect_error(peer, errno_error(errno)));
-  return socket;
-}
-
 FileDescriptor Socket::start_connecting(const Address& peer, std::optional<std::uint8_t> tos,
-                                        std::uint16_t source) {
+                                        const std::optional<Address>& source) {
   FileDescriptor socket = open_socket(peer.family(), tos);
+  const bool names_port = source && source->port() != 0;
   // So that a port in TIME_WAIT will do. connect() still refuses one that is in use for this peer.
-  set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
-  const Address local =
-      Address::parse(peer.family() == AF_INET6 ? "::" : "0.0.0.0", source).value();
-  const bool bound = ::bind(socket.get(), local.data(), local.size()) == 0;
-  if (bound && begin_connect(socket.get(), peer)) return socket;
-  if (source == 0 || (bound && errno != EADDRNOTAVAIL))
-    throw_if(connect_error(peer, errno_error(errno)));
+  if (source) set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  if (source && ::bind(socket.get(), source->data(), source->size()) != 0) {
+    if (names_port && errno != EADDRNOTAVAIL) return {};
+    throw_errno("cannot connect from " + source->host());
+  }
+  if (begin_connect(socket.get(), peer)) return socket;
+  if (!names_port || errno != EADDRNOTAVAIL) throw_if(connect_error(peer, errno_error(errno)));
   return {};
 }
 
@@ -92,7 +87,21 @@ bool Socket::finish_connecting(const Address& peer, std::error_code& error) {
   return failure == 0;
 }
 
+// A client gives up only after a silence, so a socket that is read often need not be asked.
+bool Socket::is_abandoned() noexcept {
+  constexpr Duration shortest_silence = std::chrono::milliseconds(250);
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  const Duration now = std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  pollfd state{.fd = descriptor_.get()};
+  return now - std::exchange(last_receive_, now) > shortest_silence && ::poll(&state, 1, 0) > 0;
+}
+
 std::size_t Socket::receive(std::span<iovec> pieces, std::error_code& error) {
+  if (ignores_abandoned_data_ && is_abandoned()) {
+    errno = ECONNRESET;
+    return transferred(-1, error);
+  }
   if (pieces.size() == 1) {
     return transferred(::recv(descriptor_.get(), pieces[0].iov_base, pieces[0].iov_len, 0), error);
   }

@@ -17,12 +17,11 @@ namespace keyhole::io {
 /// A TCP socket that never blocks. Transfers are plain system calls; the loop is used only to wait.
 class Socket : NonMovable {
  public:
-  /// Starts to connect. Throws std::system_error if that fails at once.
-  static FileDescriptor start_connecting(const Address& peer, std::optional<std::uint8_t> tos);
-  /// The same from the port `source`, or from any if that is 0. The socket is empty if the port is
-  /// in use for `peer`, or is not this process's to take; errno then says which.
+  /// Starts to connect, from `source` if that is given. Throws std::system_error if that fails at
+  /// once. But if `source` names a port that is in use for `peer`, or is not this process's to
+  /// take, the socket is empty, and errno says which.
   static FileDescriptor start_connecting(const Address& peer, std::optional<std::uint8_t> tos,
-                                         std::uint16_t source);
+                                         const std::optional<Address>& source = {});
 
   Socket(EventLoop& loop, FileDescriptor descriptor, std::function<void()> on_ready);
 
@@ -43,13 +42,21 @@ class Socket : NonMovable {
   /// Makes close() send a TCP reset, so that no TIME_WAIT state keeps the port from reuse.
   void reset_on_close() noexcept;
 
+  /// For a server. What has waited in the socket since before a reset is not received: its client
+  /// may have sent those calls elsewhere, and newer ones after them.
+  void ignore_abandoned_data() noexcept { ignores_abandoned_data_ = true; }
+
   std::optional<std::uint8_t> tos() const;
   /// The payload of one TCP segment on this path.
   std::size_t segment_size() const;
 
  private:
+  bool is_abandoned() noexcept;
+
   FileDescriptor descriptor_;
   std::unique_ptr<Watch> watch_;
+  bool ignores_abandoned_data_ = false;
+  Duration last_receive_{};
 };
 
 /// A listening TCP socket. The IPv6 wildcard takes IPv4 too.

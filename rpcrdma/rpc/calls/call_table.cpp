@@ -45,7 +45,7 @@ CallTable::CallTable(Clock& clock, Counters& counters, ClientOptions options, Ow
       counters_(counters),
       options_(std::move(options)),
       owner_(owner),
-      next_xid_(io::random_value<std::uint32_t>()),
+      next_xid_(std::make_shared<std::uint32_t>(io::random_value<std::uint32_t>())),
       timer_(clock, [this] { check_deadlines(); }) {}
 
 Call& CallTable::make_barrier(std::string strategy, std::function<void(std::error_code)> on_done,
@@ -66,7 +66,7 @@ bool CallTable::on_switched(std::error_code error) {
 }
 
 void CallTable::add(Call& call, std::optional<Duration> patience) {
-  call.xid_ = Xid{next_xid_++};
+  call.xid_ = Xid{(*next_xid_)++};
   call.cancelled_ = call.resent_ = false;
   call.delay_ = {};
   call.sent_at_ = {};
@@ -76,7 +76,7 @@ void CallTable::add(Call& call, std::optional<Duration> patience) {
 }
 
 void CallTable::add_again_later(Call& call) {
-  call.xid_ = Xid{next_xid_++};  // or the server's DRC would replay the same reply
+  call.xid_ = Xid{(*next_xid_)++};  // or the server's DRC would replay the same reply
   add_after_pause(call);
 }
 
@@ -128,6 +128,28 @@ void CallTable::take_back_in_flight(std::error_code reason) {
   waiting_.splice(waiting_.begin(), again);
   fail_in_flight(reason);
   lost.clear_and_dispose([reason](Call* call) { call->on_lost(reason); });
+}
+
+void CallTable::hand_over(const std::function<void(Call&)>& take,
+                          const std::function<void(const std::string&)>& on_switch) {
+  List leaving;
+  for (List* list : {&waiting_, &delayed_}) leaving.splice(leaving.end(), *list);
+  while (!leaving.empty()) {
+    Call& call = leaving.front();
+    leaving.pop_front();
+    if (!call.is_barrier_) {
+      take(call);
+    } else {
+      on_switch(call.new_strategy);
+      call.on_failure({});
+    }
+  }
+}
+
+void CallTable::adopt(Call& call, std::error_code reason) {
+  last_trouble_ = reason;
+  watch(call.give_up_at_);
+  waiting_.push_back(call);
 }
 
 Call& CallTable::take(std::size_t slot) {

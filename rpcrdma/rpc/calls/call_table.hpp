@@ -48,6 +48,12 @@ class CallTable : NonMovable {
   /// Queues the calls in flight for retransmission, ahead of the waiting ones and under the same
   /// XIDs, unless they were cancelled or are resent by their owners.
   void take_back_in_flight(std::error_code reason);
+  /// Gives up every call that is not in flight. A strategy switch ends, after `on_switch`.
+  void hand_over(const std::function<void(Call&)>& take,
+                 const std::function<void(const std::string&)>& on_switch);
+  /// Adds a call from another table, with its XID and its patience.
+  void adopt(Call& call, std::error_code reason);
+  void share_xids_with(CallTable& other) noexcept { next_xid_ = other.next_xid_; }
   /// How many calls have been taken for sending, and how many answered, over all connections.
   std::uint64_t taken() const noexcept { return taken_; }
   std::uint64_t answered() const noexcept { return answered_; }
@@ -91,7 +97,7 @@ class CallTable : NonMovable {
   Counters& counters_;
   ClientOptions options_;
   Owner& owner_;
-  std::uint32_t next_xid_;
+  std::shared_ptr<std::uint32_t> next_xid_;
   std::uint64_t taken_ = 0;
   std::uint64_t answered_ = 0;
   std::error_code last_trouble_;

@@ -37,13 +37,13 @@ class ClientConnection : NonMovable {
 struct ConnectionFactory {
   /// May throw std::system_error.
   std::function<std::unique_ptr<ClientConnection>(ClientConnection::Owner&)> start;
-  /// Whether its connections register memory, and so can be asked to switch their strategy.
-  bool has_strategy = false;
+  /// Sets the registration strategy of later connections. Empty if they register no memory.
+  std::function<void(const std::string&)> set_strategy;
 };
 
 inline Connector make_connector(decltype(ConnectionFactory::start) start,
-                                bool has_strategy = false) {
-  return {new ConnectionFactory{std::move(start), has_strategy},
+                                decltype(ConnectionFactory::set_strategy) set_strategy = {}) {
+  return {new ConnectionFactory{std::move(start), std::move(set_strategy)},
           [](const ConnectionFactory* factory) { delete factory; }};
 }
 

@@ -13,7 +13,8 @@ namespace keyhole::rpc {
 class SourcePort {
  public:
   /// A `reserved` port is below 1024, as many NFS servers demand. It is only a preference.
-  explicit SourcePort(bool reserved) noexcept : reserved_(reserved) {}
+  SourcePort(const std::optional<io::Address>& address, bool reserved) noexcept
+      : address_(address), reserved_(reserved) {}
 
   /// Throws std::system_error if that fails at once.
   io::FileDescriptor start_connecting(const io::Address& server, std::optional<std::uint8_t> tos);
@@ -21,6 +22,7 @@ class SourcePort {
   std::uint16_t number() const noexcept { return number_; }
 
  private:
+  std::optional<io::Address> address_;
   bool reserved_;
   std::uint16_t number_ = 0;
 };

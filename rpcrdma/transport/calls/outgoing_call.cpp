@@ -52,7 +52,8 @@ std::error_code OutgoingCall::expose(const RequesterResources& resources) {
   if (std::max({message.size(), reply.reduced_size, reply.payload_size}) > max_chunk_size) {
     throw_error(Errc::message_too_large, "a call and its reply must each be under 2 GiB");
   }
-  plan_ = plan_chunks(call, reply, resources.always_chunk);
+  plan_ = plan_chunks(
+      call, reply, resources.always_chunk || (call.payload_size > 0 && resources.chunk_arguments));
   expects_bulk_ = reply.payload_size >= io::zero_copy_threshold;
 
   if (plan_.call == CallForm::reduced) add_runs(read_, call_->argument_payload);

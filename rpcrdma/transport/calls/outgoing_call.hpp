@@ -17,6 +17,7 @@ struct RequesterResources {
   std::uint32_t call_inline = 0;
   std::uint32_t reply_inline = 0;
   bool always_chunk = false;
+  bool chunk_arguments = false;
 };
 
 /// One call's passage through a requester: its chunks, its header, and the checking of its reply.
