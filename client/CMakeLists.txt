@@ -6,6 +6,7 @@ keyhole_library(client
   cache/overlay.cpp
   cache/read_ahead.cpp
   cache/replay.cpp
+  cache/retained_writes.cpp
   cache/write_behind.cpp
   cache/write_memory.cpp
   client.cpp
@@ -15,7 +16,11 @@ keyhole_library(client
   core/path_walk.cpp
   core/receive.cpp
   core/transfer.cpp
+  net/address_list.cpp
   net/connections.cpp
+  net/path.cpp
+  net/path_plan.cpp
+  net/path_set.cpp
   net/rpcbind.cpp
   nfs3/backend.cpp
   nfs3/changes.cpp

@@ -55,9 +55,16 @@ class File {
   friend struct client::CallTarget;
 
   struct State {
+    // The writes that one server has taken, and has not committed.
+    struct Unsynced {
+      std::uint64_t server = 0;
+      nfs3::Verifier verifier{};
+      std::uint64_t last_write = 0;
+    };
+
     nfs3::FileHandle handle;
     nfs3::Attributes attributes;
-    std::optional<nfs3::Verifier> verifier;  // the write verifier of the unsynced writes
+    std::vector<Unsynced> unsynced;
     std::uint64_t unstable_writes = 0;
     std::uint64_t losses = 0;  // of unstable writes
     std::uint64_t reported_losses = 0;

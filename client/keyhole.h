@@ -36,7 +36,8 @@ int keyhole_connect(const char* url, const char* options, keyhole_client** clien
  * first. Files may still be closed afterwards. */
 void keyhole_disconnect(keyhole_client* client);
 
-/* Gives the fabric, the strategy and each counter, by the names that `keyhole --stats` uses. */
+/* Gives the fabric, the strategy and each counter, by the names that `keyhole --stats` uses. With
+ * several paths, each comes as "path": its server, its state, its strategy and its share. */
 typedef void keyhole_statistic_visitor(void* context, const char* name, const char* value);
 int keyhole_statistics(keyhole_client* client, keyhole_statistic_visitor* visit, void* context);
 

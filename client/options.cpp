@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "keyhole/client/core/mount_options.hpp"
+#include "keyhole/client/net/address_list.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/nfs3/wire/binding.hpp"
 #include "keyhole/rpcrdma/text/option_value.hpp"
@@ -80,7 +81,18 @@ constexpr std::array options = std::to_array<Option>({
     {"retrans", [](ClientOptions& o, const Value& v) { o.retransmissions = v.clamped(0, 1000); }},
     {"hard", [](ClientOptions& o, const Value& v) { o.soft = !v.flag(); }},
     {"soft", [](ClientOptions& o, const Value& v) { o.soft = v.flag(); }},
-    {"nconnect", [](ClientOptions& o, const Value& v) { o.connections = v.number<std::uint32_t>(1, 16); }},
+    {"nconnect", [](ClientOptions& o, const Value& v) {
+       o.connections = v.number<std::uint32_t>(1, client::most_connections);
+       o.paths.connections_given = true;
+     }},
+    {"remoteports", [](ClientOptions& o, const Value& v) {
+       o.paths.remote_from_dns = v.text() == "dns";
+       o.paths.remote = client::parse_remote_addresses(o.paths.remote_from_dns ? "" : v.text());
+     }},
+    {"localports", [](ClientOptions& o, const Value& v) { o.paths.local = client::parse_local_addresses(v.text()); }},
+    {"spread_reads", [](ClientOptions& o, const Value& v) { o.paths.spread_reads = v.flag(); }},
+    {"spread_writes", [](ClientOptions& o, const Value& v) { o.paths.spread_writes = v.flag(); }},
+    {"failover", [](ClientOptions& o, const Value& v) { o.paths.failover = seconds(v.number<std::uint32_t>(1, 3600)); }},
     {"uid", [](ClientOptions& o, const Value& v) { o.uid = v.number<std::uint32_t>(); }},
     {"gid", [](ClientOptions& o, const Value& v) { o.gid = v.number<std::uint32_t>(); }},
     {"ro", [](ClientOptions& o, const Value& v) { o.read_only = v.flag(); }},
@@ -103,6 +115,9 @@ constexpr std::array rare_options = std::to_array<Option>({
     {"rdirplus", [](ClientOptions& o, const Value& v) { o.readdirplus = !v.lists("none"); }},
     {"nordirplus", [](ClientOptions& o, const Value& v) { o.readdirplus = !v.flag(); }},
     {"rw", [](ClientOptions& o, const Value& v) { o.read_only = !v.flag(); }},
+    {"remoteports_offset", [](ClientOptions& o, const Value& v) { o.paths.remote_offset = v.number<std::uint32_t>(); }},
+    {"nospread_reads", [](ClientOptions& o, const Value& v) { o.paths.spread_reads = !v.flag(); }},
+    {"nospread_writes", [](ClientOptions& o, const Value& v) { o.paths.spread_writes = !v.flag(); }},
     {"softerr", [](ClientOptions& o, const Value& v) { o.soft = v.flag(); }},
     {"vers", require_version_3},
     {"nfsvers", require_version_3},
@@ -151,6 +166,7 @@ constexpr std::array without_effect = std::to_array<std::string_view>({
     // What is done anyway, or only tunes a part of Linux's client that is not here.
     "v3", "intr", "nointr", "nomand", "symfollow", "acl", "noacl", "posix", "noposix", "sharecache",
     "nosharecache", "fsc", "nofsc", "bsize", "alignwrite", "noalignwrite",
+    "localports_failover", "noidlexprt",
     // For NFSv4, and ignored by Linux on version 3.
     "clientaddr", "max_connect", "nomigration", "trunkdiscovery", "notrunkdiscovery",
     // What the kernel shows in /proc/mounts of a mount that has been made.

@@ -38,6 +38,29 @@ struct CacheOptions {
   bool attributes = true;  ///< if false, as after `noac`, the times above count as 0
 };
 
+/// Several ways to one export. A path is one connection, from a local address to a server's.
+struct PathOptions {
+  /// The servers' addresses, whose ports are ignored. They take the place of the URL's host.
+  std::vector<io::Address> remote;
+  /// Takes them from the URL's host name instead.
+  bool remote_from_dns = false;
+  /// With fewer connections than addresses: the first that is used. By default, one by chance.
+  std::optional<std::uint32_t> remote_offset;
+  /// Addresses or names of interfaces, which the paths take in turn.
+  std::vector<std::string> local;
+  /// Has ClientOptions::connections count even if it is 1. Otherwise each address gets a path.
+  bool connections_given = false;
+  /// Without these, one file's reads or writes keep to one path.
+  bool spread_reads = false;
+  bool spread_writes = false;
+  /// The longest that a path can be silent before its calls move to another.
+  std::chrono::milliseconds failover = std::chrono::seconds(5);
+  /// Told, on the client's thread, when a path goes down or comes back.
+  std::function<void(const std::string&)> on_event;
+
+  bool any() const noexcept { return !remote.empty() || remote_from_dns || !local.empty(); }
+};
+
 /// How a client reaches its server. Whatever is left empty is chosen when it connects.
 struct ClientOptions {
   Protocol protocol = Protocol::rdma;
@@ -81,6 +104,8 @@ struct ClientOptions {
   bool mount_port_is_udp = false;
   /// List with READDIRPLUS, unless the server lacks it.
   bool readdirplus = true;
+
+  PathOptions paths{};
 
   /// Sets one option from its text form, in any letter case. A flag needs no value.
   /// Throws std::system_error with Errc::invalid_option.

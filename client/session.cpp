@@ -2,12 +2,14 @@
 
 #include <bit>
 
+#include "keyhole/client/cache/retained_writes.hpp"
 #include "keyhole/client/core/mount_options.hpp"
 #include "keyhole/client/core/names.hpp"
 #include "keyhole/client/core/session_state.hpp"
 #include "keyhole/client/net/remote_call.hpp"
 #include "keyhole/client/nfs3/backend.hpp"
 #include "keyhole/registration/pin_budget.hpp"
+#include "keyhole/rpcrdma/io/coro/task_group.hpp"
 
 namespace keyhole::client {
 namespace {
@@ -41,6 +43,22 @@ Transfer::Kind kind_of(Durability durability) {
   throw std::system_error(explain(errno_error(ENOTCONN), "the client must be mounted first"));
 }
 
+// The first refusal is the one to report, since it comes from the address that was preferred.
+io::Task<Backend::Mounted> mount_through_any(Backend& backend, Connections& connections,
+                                             MountRecord record) {
+  std::exception_ptr first_failure;
+  do {
+    try {
+      const PathSet::LeadInUse watched(connections.paths());
+      co_return co_await backend.mount(record);
+    } catch (const std::system_error& failure) {
+      if (failure.code() == std::errc::operation_canceled) throw;
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  } while (connections.paths().try_next_lead());
+  std::rethrow_exception(first_failure);
+}
+
 // A strategy switch that a Task can await.
 struct StrategySwitch {
   void start(std::coroutine_handle<> task, io::OperationId operation) {
@@ -69,7 +87,12 @@ Session::State::State(io::EventLoop& event_loop, Url target)
       pool(url.options.pool_size.value_or(default_pool_size(url.options)), url.options.huge_pages),
       known_pool(memory, pool),
       connections(loop, url, memory, make_observer()),
-      backend(std::make_unique<Nfs3Backend>(connections, url, resources.on_directory_report)) {}
+      backend(std::make_unique<Nfs3Backend>(connections, url, resources.on_directory_report)),
+      is_retaining(url.options.paths.remote.size() > 1 || url.options.paths.remote_from_dns),
+      retained(is_retaining ? std::make_unique<RetainedWrites>(*this, resources.waiters)
+                            : nullptr) {}
+
+Session::State::~State() = default;
 
 // In every version of NFS, results start with a status that is 0 for success.
 rpc::CallObserver Session::State::make_observer() {
@@ -122,13 +145,15 @@ ClientStatistics Session::statistics() const {
           state_->write_size,
           connections.counters(),
           state_->bytes_read,
-          state_->bytes_written};
+          state_->bytes_written,
+          connections.path_statistics()};
 }
 
 std::vector<rpc::ConnectionInfo> Session::connections() const {
   std::vector<rpc::ConnectionInfo> all;
-  for (const rpc::Client* client : state_->connections.all_nfs()) {
-    if (const auto info = client->current_info(); info && client->is_connected())
+  if (!state_->connections.connected()) return all;
+  for (const Path& path : state_->connections.paths()) {
+    if (const auto info = path.client().current_info(); info && path.client().is_connected())
       all.push_back(*info);
   }
   return all;
@@ -139,6 +164,7 @@ std::size_t Session::write_size() const noexcept { return state_->write_size; }
 
 std::string_view Session::protocol_name() const noexcept { return state_->backend->name(); }
 const std::string& Session::export_path() const noexcept { return state_->export_path; }
+const File& Session::root() const noexcept { return state_->root; }
 SessionResources& Session::resources() const noexcept { return state_->resources; }
 
 void Session::cancel(io::OperationId operation) {
@@ -155,7 +181,7 @@ void Session::close() {
 io::Task<> Session::ping() {
   const Connections::Service service = state_->backend->service();
   if (!state_->connections.connected()) co_return co_await state_->connections.connect(service);
-  RemoteCall null(state_->connections.nfs(), service.null);
+  RemoteCall null(state_->connections.paths(), service.null);
   co_await null.perform();
 }
 
@@ -167,7 +193,8 @@ io::Task<std::vector<ExportEntry>> Session::exports() {
 io::Task<> Session::mount(MountRecord record) {
   State& state = *state_;
   co_await state.connections.connect(state.backend->service());
-  Backend::Mounted mounted = co_await state.backend->mount(record);
+  Backend::Mounted mounted = co_await mount_through_any(*state.backend, state.connections, record);
+  co_await state.connections.paths().admit(state.backend->check_for(mounted.root));
   const std::optional<rpc::ConnectionInfo>& info = state.connections.nfs().info();
   state.read_size = transfer_size(state.url.options.read_size, mounted.max_read, info);
   state.write_size = transfer_size(state.url.options.write_size, mounted.max_write, info);
@@ -184,20 +211,30 @@ io::Task<> Session::switch_strategy(std::string name) {
   }
   ClientOptions parsed;
   parsed.set("registration", name);
-  state_->connections.nfs();
-  const std::vector<rpc::Client*> clients = state_->connections.all_nfs();
-  for (rpc::Client* client : clients) {
-    StrategySwitch change{*client, parsed.rdma.strategy.name};
+  // A path that is down cannot refuse, so those come last. Any may change its state meanwhile.
+  while (std::ranges::none_of(state_->connections.paths(), &Path::is_up)) co_await ping();
+  std::vector<Path*> left;
+  for (Path& path : state_->connections.paths()) left.push_back(&path);
+  for (auto up = left.begin(); (up = std::ranges::find_if(left, &Path::is_up)) != left.end();) {
+    StrategySwitch change{(*up)->client(), parsed.rdma.strategy.name};
+    left.erase(up);
     co_await io::suspend(change);
     throw_if(change.error);
   }
+  for (Path* path : left) path->preset_strategy(parsed.rdma.strategy.name);
 }
 
 io::Task<FileAttributes> Session::stat(File file) {
-  co_return co_await state_->mounted().stat(file);
+  FileAttributes attributes = co_await state_->mounted().stat(file);
+  if (state_->is_retaining && state_->retained->goes_beyond(file, attributes.size)) {
+    co_await state_->retained->make_way(file);
+    attributes = co_await state_->mounted().stat(file);
+  }
+  co_return attributes;
 }
 
 io::Task<FileAttributes> Session::set_attributes(File file, NewAttributes attributes) {
+  if (state_->is_retaining) co_await state_->retained->make_way(file);
   co_return co_await state_->writable().set_attributes(file, attributes);
 }
 
@@ -286,30 +323,54 @@ io::Task<std::size_t> Session::State::transfer(Transfer::Kind kind, File file, s
                                                Memory extents) {
   const bool reads = kind == Transfer::Kind::read;
   Transfer transfer(
-      {reads ? mounted() : writable(), connections, pieces, reads ? read_size : write_size}, kind,
-      file, offset, extents);
+      {reads ? mounted() : writable(), connections.paths(), pieces, reads ? read_size : write_size},
+      kind, file, offset, extents);
   if (!transfer.empty()) co_await io::suspend(transfer);
   const std::size_t moved = transfer.result();
   (reads ? bytes_read : bytes_written) += moved;
   co_return moved;
 }
 
+template <class Memory>
+io::Task<std::size_t> Session::State::transfer_retaining(Transfer::Kind kind, File file,
+                                                         std::uint64_t offset, Memory extents) {
+  if (kind == Transfer::Kind::stable_write) co_await retained->make_way(file);
+  io::Task<std::size_t> moving =
+      kind == Transfer::Kind::read             ? retained->read(file, offset, extents)
+      : kind == Transfer::Kind::unstable_write ? retained->write_unstable(file, offset, extents)
+                                               : move_data(kind, file, offset, extents);
+  co_return co_await std::move(moving);
+}
+
+io::Task<std::size_t> Session::State::move_data(Transfer::Kind kind, File file,
+                                                std::uint64_t offset, Extents extents) {
+  return transfer(kind, std::move(file), offset, extents);
+}
+
+io::Task<std::size_t> Session::write_replayable(File file, std::uint64_t offset, Extent memory,
+                                                Durability durability) {
+  if (state_->is_retaining) co_await state_->retained->make_way(file);
+  io::Task<std::size_t> writing =
+      state_->transfer(kind_of(durability), std::move(file), offset, std::array{memory});
+  co_return co_await std::move(writing);
+}
+
 io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extent memory) {
-  return state_->transfer(Transfer::Kind::read, std::move(file), offset, std::array{memory});
+  return state_->read_or_write(Transfer::Kind::read, std::move(file), offset, std::array{memory});
 }
 
 io::Task<std::size_t> Session::read(File file, std::uint64_t offset, Extents memory) {
-  return state_->transfer(Transfer::Kind::read, std::move(file), offset, memory);
+  return state_->read_or_write(Transfer::Kind::read, std::move(file), offset, memory);
 }
 
 io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extent memory,
                                      Durability durability) {
-  return state_->transfer(kind_of(durability), std::move(file), offset, std::array{memory});
+  return state_->read_or_write(kind_of(durability), std::move(file), offset, std::array{memory});
 }
 
 io::Task<std::size_t> Session::write(File file, std::uint64_t offset, Extents memory,
                                      Durability durability) {
-  return state_->transfer(kind_of(durability), std::move(file), offset, memory);
+  return state_->read_or_write(kind_of(durability), std::move(file), offset, memory);
 }
 
 const std::optional<FileAttributes>& Session::attributes_after_read(const File& file) {
@@ -320,23 +381,48 @@ std::span<const std::byte> Session::credential_of(const File& file) noexcept {
   return file.credential_ ? file.credential_->encoded() : xdr::Bytes();
 }
 
+io::Task<> Session::sync(File file) {
+  bool has_committed = false;
+  if (state_->is_retaining) has_committed = co_await state_->retained->sync(file);
+  const File::State& own = file.state();
+  if (!has_committed || !own.unsynced.empty() || own.losses != own.reported_losses)
+    co_await state_->commit(file);
+}
+
 // Every sync that began before a loss was reported fails, since the lost writes may be its
 // caller's.
-io::Task<> Session::sync(File file) {
+io::Task<> Session::State::commit(File file) {
   File::State& writes = file.state();
-  const std::uint64_t covered = writes.unstable_writes;
   const std::uint64_t known_losses = writes.reported_losses;
-  const std::optional<WriteVerifier> expected = writes.verifier;
-  const WriteVerifier committed = co_await state_->mounted().commit(file);
-
-  // If a WRITE reply has changed the file's write verifier meanwhile, it has counted any loss.
-  if (expected && *expected != committed && writes.verifier == expected) ++writes.losses;
-  // The COMMIT may not cover writes that were answered meanwhile, so their write verifier is kept.
-  if (writes.unstable_writes == covered) writes.verifier.reset();
+  const std::vector<File::State::Unsynced> covered = writes.unsynced;
+  if (covered.empty()) co_await mounted().commit(file, std::nullopt);
+  io::TaskGroup commits(std::max<std::size_t>(covered.size(), 1));
+  for (const File::State::Unsynced& one : covered) co_await commits.spawn(commit_on(file, one));
+  co_await commits.join();
   if (writes.losses == known_losses) co_return;
   writes.reported_losses = writes.losses;
   throw_error(Errc::writes_lost,
               "the server restarted, and may have lost unstable writes; write them again");
+}
+
+// A COMMIT on one server need not cover what another holds, even if their write verifiers are
+// equal.
+io::Task<> Session::State::commit_on(const File& file, File::State::Unsynced covered) {
+  bool is_lost = true;
+  try {
+    const WriteVerifier committed = co_await mounted().commit(file, ServerId{covered.server});
+    is_lost = committed != covered.verifier;
+  } catch (const std::system_error& failure) {
+    if (failure.code() != Errc::writes_lost) throw;
+  }
+  File::State& writes = file.state();
+  const auto now =
+      std::ranges::find(writes.unsynced, covered.server, &File::State::Unsynced::server);
+  if (now == writes.unsynced.end()) co_return;
+  // If a WRITE reply has changed the write verifier meanwhile, it has counted any loss.
+  if (is_lost && now->verifier == covered.verifier) ++writes.losses;
+  // The COMMIT may not cover writes that were answered meanwhile, so their write verifier is kept.
+  if (now->last_write == covered.last_write) writes.unsynced.erase(now);
 }
 
 }  // namespace keyhole::client

@@ -73,6 +73,7 @@ class Session : NonMovable {
   std::size_t read_size() const noexcept;
   std::size_t write_size() const noexcept;
   const std::string& export_path() const noexcept;
+  [[gnu::visibility("hidden")]] const File& root() const noexcept;
   SessionResources& resources() const noexcept;
   void cancel(io::OperationId operation);
   void close();
@@ -118,6 +119,12 @@ class Session : NonMovable {
                               Durability durability);
   io::Task<std::size_t> write(File file, std::uint64_t offset, Extents memory,
                               Durability durability);
+  /// For a caller that writes the data again if a sync says that it was lost. With several servers,
+  /// write() keeps a copy for that, and this does not.
+  [[gnu::visibility("hidden")]] io::Task<std::size_t> write_replayable(File file,
+                                                                       std::uint64_t offset,
+                                                                       Extent memory,
+                                                                       Durability durability);
   /// The attributes in the latest reply to a READ of `file`, if it had any.
   static const std::optional<nfs3::Attributes>& attributes_after_read(const File& file);
   /// In XDR. Empty for the client's own.

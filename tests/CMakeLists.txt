@@ -30,10 +30,12 @@ keyhole_test(unit-tests
   client/api_test.cpp
   client/c_api_test.cpp
   client/damage_test.cpp
+  client/failover_test.cpp
   client/fork_test.cpp
   client/io_matrix_test.cpp
   client/other_servers_test.cpp
   client/overlay_test.cpp
+  client/paths_test.cpp
   client/recovery_test.cpp
   client/switch_test.cpp
   client/url_test.cpp

@@ -1,6 +1,9 @@
 // The C API: a client as a whole.
 
+#include <cmath>
+
 #include "keyhole/client/c/handles.hpp"
+#include "keyhole/client/core/path_share.hpp"
 
 using namespace keyhole;
 using namespace keyhole::client;
@@ -59,6 +62,14 @@ int keyhole_statistics(keyhole_client* client, keyhole_statistic_visitor* visit,
     }
     for (const auto& [name, value] : named_values(statistics.counters)) {
       visit(context, std::string(name).c_str(), std::to_string(value).c_str());
+    }
+    for (const PathStatistics& path : statistics.paths) {
+      if (statistics.paths.size() == 1) break;
+      const auto way = path.connection ? path.connection->rdma : std::nullopt;
+      const long percent = std::lround(100 * client::share_of(path, statistics.paths));
+      const std::string text = path.server.host() + ' ' + to_string(path.state) + ' ' +
+                               (way ? way->strategy : "-") + ' ' + std::to_string(percent) + '%';
+      visit(context, "path", text.c_str());
     }
   });
 }

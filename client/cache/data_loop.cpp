@@ -1,5 +1,6 @@
 #include "keyhole/client/cache/data_loop.hpp"
 
+#include "keyhole/client/core/names.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/registration/util/counter_sum.hpp"
 #include "keyhole/rpcrdma/io/coro/run_task.hpp"
@@ -13,6 +14,9 @@ DataLoop::DataLoop(Session& home, Url url)
       session_(*own_session_) {
   // A UMNT would take the home session off the server's list of mounts too.
   io::run_task(*own_loop_, session_.mount(MountRecord::kept));
+  if (!is_same_file(session_.root(), home.root()))
+    throw_if(
+        explain(errno_error(EXDEV), "the server's addresses do not all serve the same export"));
   thread_ = std::thread([this] { own_loop_->run(); });
 }
 
@@ -104,6 +108,7 @@ ClientStatistics DataLoops::statistics() const {
     all.counters += more.counters;
     all.bytes_read += more.bytes_read;
     all.bytes_written += more.bytes_written;
+    all.paths.insert(all.paths.end(), more.paths.begin(), more.paths.end());
   }
   return all;
 }

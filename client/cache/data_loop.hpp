@@ -28,7 +28,7 @@ class DataLoop : NonMovable {
   /// A file's unstable writes and its syncs must all use one loop.
   io::Task<std::size_t> write(const File& file, std::uint64_t offset, Extent memory,
                               Durability durability) {
-    return run(session_.write(file, offset, memory, durability));
+    return run(session_.write_replayable(file, offset, memory, durability));
   }
 
   /// Runs a task that has not started, and comes home with its result.

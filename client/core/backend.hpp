@@ -41,6 +41,8 @@ class Backend : NonMovable {
 
   /// Mounts the export that holds the URL's path.
   virtual io::Task<Mounted> mount(MountRecord record) = 0;
+  /// What shows that another address serves the same export.
+  virtual PathCheck check_for(const File& root) const = 0;
   virtual io::Task<> unmount(const std::string& export_path) = 0;
   virtual io::Task<std::vector<ExportEntry>> exports() = 0;
 
@@ -77,13 +79,14 @@ class Backend : NonMovable {
 
   // A Transfer owns the calls of a read or a write, so that none is allocated.
 
-  /// Fills in all of `call` but its payload, and returns the connection that is to carry it.
-  virtual rpc::Client& encode(rpc::Call& call, IoKind kind, const FileHandle& file,
-                              std::uint64_t offset, std::uint32_t count) = 0;
+  /// Fills in all of `call` but its payload.
+  virtual void encode(rpc::Call& call, IoKind kind, const FileHandle& file, std::uint64_t offset,
+                      std::uint32_t count) = 0;
   /// A read also sets `attributes`.
   virtual IoResult decode(rpc::Reply& reply, IoKind kind,
                           std::optional<FileAttributes>& attributes) const = 0;
-  virtual io::Task<WriteVerifier> commit(const File& file) = 0;
+  /// Without `server`, on the file's own path.
+  virtual io::Task<WriteVerifier> commit(const File& file, std::optional<ServerId> server) = 0;
 };
 
 }  // namespace keyhole::client

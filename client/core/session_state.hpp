@@ -1,5 +1,6 @@
 #pragma once
 
+#include "keyhole/client/core/data_calls.hpp"
 #include "keyhole/client/core/session_resources.hpp"
 #include "keyhole/client/core/transfer.hpp"
 #include "keyhole/client/net/connections.hpp"
@@ -8,8 +9,11 @@
 
 namespace keyhole::client {
 
-struct Session::State {
+class RetainedWrites;
+
+struct Session::State final : DataCalls {
   State(io::EventLoop& event_loop, Url target);
+  ~State();
 
   /// These throw std::system_error unless mounted, and the second also if the client is read-only.
   Backend& mounted();
@@ -21,6 +25,22 @@ struct Session::State {
   io::Task<std::size_t> transfer(Transfer::Kind kind, File file, std::uint64_t offset,
                                  Memory extents);
 
+  template <class Memory>
+  io::Task<std::size_t> transfer_retaining(Transfer::Kind kind, File file, std::uint64_t offset,
+                                           Memory extents);
+  template <class Memory>
+  io::Task<std::size_t> read_or_write(Transfer::Kind kind, File file, std::uint64_t offset,
+                                      Memory extents) {
+    return is_retaining ? transfer_retaining(kind, std::move(file), offset, extents)
+                        : transfer(kind, std::move(file), offset, extents);
+  }
+
+  io::Task<std::size_t> move_data(Transfer::Kind kind, File file, std::uint64_t offset,
+                                  Extents extents) override;
+  io::Task<> commit(File file) override;
+  io::Task<> commit_on(const File& file, File::State::Unsynced covered);
+  void note_loss(const File& file) override { ++file.state().losses; }
+
   io::ProcessMark process;
   io::EventLoop& loop;
   Url url;
@@ -31,6 +51,9 @@ struct Session::State {
   SessionResources resources{loop, pool};
   Connections connections;
   std::unique_ptr<Backend> backend;
+  /// Whether the options can give several servers. It never changes, so any thread may read it.
+  const bool is_retaining;
+  std::unique_ptr<RetainedWrites> retained;  ///< if it is
 
   std::string export_path;
   File root;

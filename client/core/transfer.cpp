@@ -21,6 +21,7 @@ Transfer::Transfer(Context context, Kind kind, const File& file, std::uint64_t o
       kind_(kind),
       file_(file.state()),
       credential_(file.credential_.get()),
+      affinity_(context.paths.affinity_for_io(file_.handle.bytes(), kind == Kind::read)),
       offset_(offset),
       memory_(memory),
       end_(total_size(memory)) {
@@ -45,7 +46,7 @@ std::size_t Transfer::submit(Piece& piece, std::size_t start, std::size_t length
   piece.runs_.clear();
   append_range(piece.runs_, memory_, start, length);
   // Past max_runs the transport would copy the payload, which costs more than another call.
-  const std::optional<rpc::ConnectionInfo>& info = context_.connections.nfs().info();
+  const std::optional<rpc::ConnectionInfo>& info = context_.paths.lead()->client().info();
   if (info && piece.runs_.size() > info->max_runs) {
     piece.runs_.resize(info->max_runs);
     length = total_size(piece.runs_);
@@ -53,38 +54,47 @@ std::size_t Transfer::submit(Piece& piece, std::size_t start, std::size_t length
   piece.owner_ = this;
   piece.credential = credential_;
   piece.start_ = start;
-  piece.length_ = length;
   piece.operation = operation_;
   const bool reads = kind_ == Kind::read;
   piece.result_payload = reads ? piece.runs_ : Extents();
   piece.argument_payload = reads ? Extents() : piece.runs_;
-  piece.client_ = &context_.backend.encode(piece, kind_, file_.handle, offset_ + start,
-                                           static_cast<std::uint32_t>(length));
-  piece.client_->submit(piece);
+  piece.affinity = affinity_;
+  piece.payload_size = length;
+  context_.backend.encode(piece, kind_, file_.handle, offset_ + start,
+                          static_cast<std::uint32_t>(length));
+  context_.paths.assign(piece).submit(piece);
   return length;
 }
 
 void Transfer::on_reply(Piece& piece, rpc::Reply& reply) {
+  const ServerId server = context_.paths.on_reply(piece);
   const Backend::IoResult result = context_.backend.decode(reply, kind_, file_.after_read);
-  if (result.may_retry && !error_) return piece.client_->submit_again_later(piece);
-  const std::error_code error = result.error ? result.error : note_result(piece, result);
+  if (result.may_retry && !error_) return context_.paths.assign(piece).submit_again_later(piece);
+  const std::error_code error = result.error ? result.error : note_result(piece, result, server);
   const std::size_t reached = piece.start_ + result.moved;
-  if (error || error_ || result.moved == piece.length_ || reached >= end_)
+  if (error || error_ || result.moved == piece.payload_size || reached >= end_)
     return on_end(piece, error);
   if (result.moved == 0) return on_end(piece, no_progress());
-  submit(piece, reached, piece.length_ - result.moved);
+  submit(piece, reached, piece.payload_size - result.moved);
 }
 
-inline std::error_code Transfer::note_result(const Piece& piece, const Backend::IoResult& result) {
-  if (result.moved > piece.length_) return malformed_results();
+inline std::error_code Transfer::note_result(const Piece& piece, const Backend::IoResult& result,
+                                             ServerId server) {
+  if (result.moved > piece.payload_size) return malformed_results();
   if (result.end_of_file) end_ = std::min(end_, piece.start_ + result.moved);
   if (!result.unstable_under) return {};
   if (kind_ == Kind::stable_write) {
     return make_error(Errc::protocol_violation, "the server did not make a FILE_SYNC write stable");
   }
-  if (file_.verifier && file_.verifier != result.unstable_under) ++file_.losses;
-  file_.verifier = result.unstable_under;
-  ++file_.unstable_writes;
+  using Unsynced = File::State::Unsynced;
+  const Unsynced latest{static_cast<std::uint64_t>(server), *result.unstable_under,
+                        ++file_.unstable_writes};
+  const auto known = std::ranges::find(file_.unsynced, latest.server, &Unsynced::server);
+  if (known == file_.unsynced.end()) {
+    file_.unsynced.push_back(latest);
+  } else if (std::exchange(*known, latest).verifier != latest.verifier) {
+    ++file_.losses;
+  }
   return {};
 }
 

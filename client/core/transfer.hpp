@@ -17,22 +17,23 @@ class Transfer : NonMovable {
   using Kind = Backend::IoKind;
 
   /// One READ or WRITE.
-  class Piece final : public rpc::Call {
+  class Piece final : public PathCall {
    private:
     friend class Transfer;
     void on_reply(rpc::Reply& reply) override { owner_->on_reply(*this, reply); }
-    void on_failure(std::error_code error) override { owner_->on_end(*this, error); }
+    void on_failure(std::error_code error) override {
+      owner_->context_.paths.on_no_reply(*this);
+      owner_->on_end(*this, error);
+    }
 
     Transfer* owner_ = nullptr;
-    rpc::Client* client_ = nullptr;
     std::size_t start_ = 0;  // within the transfer
-    std::size_t length_ = 0;
     std::vector<Extent> runs_;
   };
 
   struct Context {
     Backend& backend;
-    const Connections& connections;
+    PathSet& paths;
     Recycler<Piece>& pieces;
     std::size_t piece_size;
   };
@@ -55,13 +56,14 @@ class Transfer : NonMovable {
   void fill_pipeline();
   std::size_t submit(Piece& piece, std::size_t start, std::size_t length);
   void on_reply(Piece& piece, rpc::Reply& reply);
-  std::error_code note_result(const Piece& piece, const Backend::IoResult& result);
+  std::error_code note_result(const Piece& piece, const Backend::IoResult& result, ServerId server);
   void on_end(Piece& piece, std::error_code error);
 
   Context context_;
   Kind kind_;
   File::State& file_;
   const rpc::Credential* credential_;
+  Affinity affinity_;
   std::uint64_t offset_;
   Extents memory_;
   std::size_t next_ = 0;

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "keyhole/client/net/address_list.hpp"
 #include "keyhole/client/net/remote_call.hpp"
 #include "keyhole/client/net/rpcbind.hpp"
 #include "keyhole/rpcrdma/rpc/tcp_client.hpp"
@@ -29,6 +30,15 @@ rpc::Credential credential_for(const ClientOptions& options) {
   std::array<char, HOST_NAME_MAX + 1> host{};
   ::gethostname(host.data(), host.size() - 1);
   return {identity, host.data()};
+}
+
+// Recovery starts only after a first reply: a server that has never answered is more likely a wrong
+// address than an outage.
+rpc::Recovery recovery_for(const ClientOptions& options) {
+  rpc::Recovery recovery{.on_trouble = options.on_trouble,
+                         .remedy = "raise timeo or retrans, or use hard"};
+  if (options.soft) recovery.patience = options.timeout * (options.retransmissions + 1);
+  return recovery;
 }
 
 }  // namespace
@@ -78,7 +88,9 @@ Connections::Connections(io::EventLoop& loop, const Url& url, MemoryRegistry& me
       url_(url),
       memory_(memory),
       observer_(std::move(observer)),
-      credential_(credential_for(url.options)) {}
+      credential_(credential_for(url.options)),
+      paths_(loop, url.options.paths, recovery_for(url.options), counters_,
+             client_options(url.options.timeout)) {}
 
 io::Task<> Connections::connect(Service service) {
   if (connected()) co_return;
@@ -86,6 +98,7 @@ io::Task<> Connections::connect(Service service) {
   const ClientOptions& options = url_.options;
   const bool rdma = options.protocol == Protocol::rdma;
   const std::uint16_t port = options.port.value_or(rdma ? service_.rdma_port : service_.tcp_port);
+  if (options.paths.any()) co_return co_await connect_paths(port);
   const std::vector<io::Address> addresses = co_await resolve();
 
   std::error_code failure;
@@ -110,6 +123,52 @@ io::Task<> Connections::connect(Service service) {
   throw_if(failure);
 }
 
+io::Task<> Connections::connect_paths(std::uint16_t port) {
+  const ClientOptions& options = url_.options;
+  std::vector<io::Address> of_host;
+  try {
+    io::Task<std::vector<io::Address>> resolving =
+        options.paths.remote_from_dns ? resolve_all() : resolve();
+    of_host = co_await std::move(resolving);
+  } catch (const std::system_error& failure) {
+    if (options.paths.remote.empty() || failure.code() == std::errc::operation_canceled) throw;
+  }
+  if (!plan_) add_paths(plan_.emplace(plan_paths(options, of_host, port)));
+  co_await paths_.start(plan_->wanted, plan_->first_only_mounts, service_.null);
+}
+
+void Connections::add_paths(const PathPlan& plan) {
+  const ClientOptions& options = url_.options;
+  transport::RequesterOptions for_calls = options.rdma;
+  for_calls.chunk_arguments = for_calls.chunk_arguments || plan.has_several_servers;
+  transport::RequesterOptions for_pings = options.rdma;
+  for_pings.strategy = {.name = "physical", .remote_invalidation = false};
+  for_pings.credits = 1;
+  for_pings.poll = {};
+  for (std::size_t number = 0; const Path::Ends& ends : plan.paths) {
+    rpc::Client& client = make_client(options.protocol, ends, options.timeout, ++number, for_calls);
+    paths_.add(ends, client,
+               make_client(options.protocol, ends, options.timeout, ++number, for_pings),
+               service_.null);
+  }
+}
+
+// A clustered server's name server often gives a different address to each question.
+io::Task<std::vector<io::Address>> Connections::resolve_all() {
+  constexpr int most_fruitless_questions = 8;
+  std::vector<io::Address> all;
+  for (int fruitless = 0; fruitless < most_fruitless_questions && all.size() < most_connections;
+       ++fruitless) {
+    const std::vector<io::Address> more = co_await resolve();
+    for (const io::Address& address : more) {
+      if (std::ranges::count(all, address.bits(), &io::Address::bits) != 0) continue;
+      all.push_back(address);
+      fruitless = 0;
+    }
+  }
+  co_return all;
+}
+
 io::Task<std::error_code> Connections::try_null_call(rpc::Client& client) const {
   RemoteCall null(client, service_.null);
   try {
@@ -122,7 +181,7 @@ io::Task<std::error_code> Connections::try_null_call(rpc::Client& client) const 
 }
 
 io::Task<std::error_code> Connections::try_address(io::Address address) {
-  rpc::Client& client = client_for(url_.options.protocol, address, url_.options.timeout);
+  rpc::Client& client = client_for(url_.options.protocol, {address}, url_.options.timeout);
   std::error_code error = co_await try_null_call(client);
   // There is no Recovery yet, so retry here: a bad CRC says nothing about the server.
   const bool has_frames = url_.options.protocol == Protocol::rdma;
@@ -136,7 +195,7 @@ io::Task<std::error_code> Connections::try_address(io::Address address) {
 // Returns `failure` if rpcbind knows of no other port.
 io::Task<std::error_code> Connections::try_registered_port(io::Address address,
                                                            std::error_code failure) {
-  rpc::Client& client = client_for(Protocol::tcp, address.with_port(rpcbind::port), hint_timeout);
+  rpc::Client& client = client_for(Protocol::tcp, {address.with_port(rpcbind::port)}, hint_timeout);
   std::uint16_t port = service_.tcp_port;
   try {
     port = co_await rpcbind::find_port(client, address.family(), service_.null.program,
@@ -148,18 +207,10 @@ io::Task<std::error_code> Connections::try_registered_port(io::Address address,
   co_return co_await try_address(address.with_port(port));
 }
 
-// Recovery starts only after a first reply: a server that has never answered is more likely a wrong
-// address than an outage.
 void Connections::adopt(const io::Address& address) {
   const ClientOptions& options = url_.options;
-  address_ = address;
-  rpc::Recovery recovery{.on_trouble = options.on_trouble,
-                         .remedy = "raise timeo or retrans, or use hard"};
-  if (options.soft) recovery.patience = options.timeout * (options.retransmissions + 1);
-  do {
-    nfs_.push_back(&client_for(options.protocol, address, options.timeout, nfs_.size()));
-    nfs_.back()->set_recovery(recovery);
-  } while (nfs_.size() < options.connections);
+  for (std::size_t number = 0; number < std::max(options.connections, 1U); ++number)
+    paths_.add_plain(address, client_for(options.protocol, {address}, options.timeout, number));
 }
 
 void Connections::throw_unusable() const {
@@ -168,16 +219,18 @@ void Connections::throw_unusable() const {
 }
 
 rpc::Client& Connections::tcp(std::uint16_t port) {
-  nfs();
-  return client_for(Protocol::tcp, address_.with_port(port), url_.options.timeout);
+  const Path::Ends& ends = paths().lead()->ends();
+  return client_for(Protocol::tcp, {ends.server.with_port(port), ends.local}, url_.options.timeout);
 }
 
 io::Task<std::uint16_t> Connections::find_port(std::uint32_t program, std::uint32_t version) {
-  return rpcbind::find_port(tcp(rpcbind::port), address_.family(), program, version);
+  return rpcbind::find_port(tcp(rpcbind::port), paths().lead()->ends().server.family(), program,
+                            version);
 }
 
 void Connections::cancel(io::OperationId operation) {
   for (auto& [key, client] : clients_) client.cancel(operation);
+  paths_.cancel(operation);
   const auto waiting = std::ranges::find(resolutions_, operation, &Resolution::operation);
   if (waiting != resolutions_.end()) (*waiting)->finish(errno_error(ECANCELED), {});
 }
@@ -186,10 +239,11 @@ void Connections::close() {
   closed_ = true;
   while (!resolutions_.empty()) resolutions_.front()->finish(errno_error(ECANCELED), {});
   // Twice, because a call that fails on one client may lead to a last call on another.
-  for (auto& [key, client] : clients_) client.close();
-  for (auto& [key, client] : clients_) client.close();
-  nfs_.clear();
-  clients_.clear();
+  for (int round = 0; round < 2; ++round) {
+    paths_.close();
+    for (auto& [key, client] : clients_) client.close();
+  }
+  paths_.close();
 }
 
 io::Task<std::vector<io::Address>> Connections::resolve() {
@@ -214,7 +268,7 @@ io::Task<std::error_code> Connections::with_tcp_hint(io::Address address, std::e
   const std::uint16_t port = failure == Errc::handshake_failed
                                  ? url_.options.port.value_or(service_.tcp_port)
                                  : service_.tcp_port;
-  rpc::Client& client = client_for(Protocol::tcp, address.with_port(port), hint_timeout);
+  rpc::Client& client = client_for(Protocol::tcp, {address.with_port(port)}, hint_timeout);
   const std::error_code error = co_await try_null_call(client);
   if (error == std::errc::operation_canceled) co_return error;
   if (error) co_return failure;
@@ -225,22 +279,32 @@ io::Task<std::error_code> Connections::with_tcp_hint(io::Address address, std::e
                            io::percent_encoded(address.with_port(port).to_string() + url_.path)));
 }
 
-rpc::Client& Connections::client_for(Protocol protocol, const io::Address& address,
-                                     Duration timeout, std::size_t number) {
+rpc::Client& Connections::client_for(Protocol protocol, const Path::Ends& ends, Duration timeout,
+                                     std::size_t number) {
+  return make_client(protocol, ends, timeout, number, url_.options.rdma);
+}
+
+// It returns the client that it has made before, if any.
+rpc::Client& Connections::make_client(Protocol protocol, const Path::Ends& ends, Duration timeout,
+                                      std::size_t number, transport::RequesterOptions rdma) {
   check_open();
-  const transport::RequesterOptions& rdma = url_.options.rdma;
+  if (ends.local) rdma.source = ends.local;
   const rpc::TcpOptions tcp{
       .tos = rdma.tos,
       .poll = rdma.poll,
-      .reserved_port = url_.options.reserved_port && address.port() != rpcbind::port};
+      .reserved_port = url_.options.reserved_port && ends.server.port() != rpcbind::port,
+      .source = rdma.source};
   rpc::Connector connector = protocol == Protocol::rdma
-                                 ? transport::rdma_connector(loop_, address, memory_, rdma)
-                                 : rpc::tcp_connector(loop_, address, tcp);
+                                 ? transport::rdma_connector(loop_, ends.server, memory_, rdma)
+                                 : rpc::tcp_connector(loop_, ends.server, tcp);
   return clients_
-      .try_emplace({protocol, address.to_string(), timeout, number}, loop_, counters_,
-                   std::move(connector),
-                   rpc::ClientOptions{credential_, timeout, "raise the timeout (timeo)", observer_})
+      .try_emplace({protocol, ends.server.to_string(), timeout, number}, loop_, counters_,
+                   std::move(connector), client_options(timeout))
       .first->second;
+}
+
+rpc::ClientOptions Connections::client_options(Duration timeout) const {
+  return {credential_, timeout, "raise the timeout (timeo)", observer_};
 }
 
 void Connections::check_open() const {

@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "keyhole/client/net/path_plan.hpp"
+#include "keyhole/client/net/path_set.hpp"
 #include "keyhole/client/url.hpp"
 #include "keyhole/rpcrdma/io/task.hpp"
 #include "keyhole/rpcrdma/rpc/client.hpp"
@@ -24,22 +26,25 @@ class Connections : NonMovable {
   Connections(io::EventLoop& loop, const Url& url, MemoryRegistry& memory,
               rpc::CallObserver observer);
 
-  /// Tries each address of the host until one answers the NULL procedure.
+  /// Ends when an address answers the NULL procedure. Without PathOptions, only that one is used.
   io::Task<> connect(Service service);
 
-  bool connected() const noexcept { return !nfs_.empty(); }
-  /// These throw std::system_error unless connect() has succeeded.
+  bool connected() const noexcept { return !closed_ && paths_.lead() != nullptr; }
+  /// These throw std::system_error unless connect() has succeeded. The first is for calls that must
+  /// go to one server, as those of mounting must.
   rpc::Client& nfs() const {
-    if (closed_ || !connected()) throw_unusable();
-    return *nfs_.front();
+    if (!connected()) throw_unusable();
+    return paths_.lead()->client();
   }
-  /// Round robin over the `nconnect` connections.
-  rpc::Client& next_nfs() {
-    nfs();
-    turn_ = turn_ + 1 < nfs_.size() ? turn_ + 1 : 0;
-    return *nfs_[turn_];
+  PathSet& paths() {
+    if (!connected()) throw_unusable();
+    return paths_;
   }
-  const std::vector<rpc::Client*>& all_nfs() const noexcept { return nfs_; }
+  std::vector<PathStatistics> path_statistics() const {
+    return closed_ ? std::vector<PathStatistics>() : paths_.statistics();
+  }
+  bool has_several_servers() const noexcept { return plan_ && plan_->has_several_servers; }
+  /// These two are to the server of nfs().
   rpc::Client& tcp(std::uint16_t port);
   /// Asks the server's rpcbind for a program's TCP port.
   io::Task<std::uint16_t> find_port(std::uint32_t program, std::uint32_t version);
@@ -54,12 +59,18 @@ class Connections : NonMovable {
   class Resolution;
 
   io::Task<std::vector<io::Address>> resolve();
+  io::Task<std::vector<io::Address>> resolve_all();
+  io::Task<> connect_paths(std::uint16_t port);
+  void add_paths(const PathPlan& plan);
   io::Task<std::error_code> try_null_call(rpc::Client& client) const;
   io::Task<std::error_code> try_address(io::Address address);
   io::Task<std::error_code> try_registered_port(io::Address address, std::error_code failure);
   io::Task<std::error_code> with_tcp_hint(io::Address address, std::error_code failure);
-  rpc::Client& client_for(Protocol protocol, const io::Address& address, Duration timeout,
+  rpc::Client& client_for(Protocol protocol, const Path::Ends& ends, Duration timeout,
                           std::size_t number = 0);
+  rpc::Client& make_client(Protocol protocol, const Path::Ends& ends, Duration timeout,
+                           std::size_t number, transport::RequesterOptions rdma);
+  rpc::ClientOptions client_options(Duration timeout) const;
   void adopt(const io::Address& address);
   void check_open() const;
   void throw_unusable() const;
@@ -72,11 +83,10 @@ class Connections : NonMovable {
   rpc::Credential credential_;
   Service service_;
   bool closed_ = false;
-  // Clients stay until close(), because a coroutine that is done with one is still in its callback.
+  // Clients stay, because a coroutine that is done with one is still in its callback.
   std::map<std::tuple<Protocol, std::string, Duration, std::size_t>, rpc::Client> clients_;
-  std::vector<rpc::Client*> nfs_;
-  std::size_t turn_ = 0;
-  io::Address address_;
+  PathSet paths_;
+  std::optional<PathPlan> plan_;
   std::list<Resolution*> resolutions_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "keyhole/client/nfs3/backend.hpp"
 
+#include "keyhole/client/core/names.hpp"
 #include "keyhole/client/nfs3/mounting.hpp"
 
 namespace keyhole::client {
@@ -29,6 +30,25 @@ io::Task<Backend::Mounted> Nfs3Backend::mount(MountRecord record) {
   } catch (const std::system_error& failure) {
     throw std::system_error(with_refusal_remedy(failure.code(), nfs, url_));
   }
+}
+
+// NFSv3 cannot prove it. But a server that takes the root's handle, and means the same file by it,
+// is as good as the first.
+PathCheck Nfs3Backend::check_for(const File& root) const {
+  PathCheck check{.procedure = nfs3::GetAttr::procedure, .max_results = nfs3::max_fixed_results};
+  xdr::encode_into(check.arguments, root.handle());
+  check.judge = [root](xdr::Reader& results) -> std::error_code {
+    nfs3::Attributes found;
+    const std::error_code error = decode_results<nfs3::GetAttr>(results, found);
+    const bool is_another = error
+                                ? error == nfs3::Status::stale || error == nfs3::Status::bad_handle
+                                : !is_same_file(root, File(root.handle(), found));
+    return is_another ? explain(errno_error(EXDEV),
+                                "it does not serve the same export; servers of one export must "
+                                "accept each other's file handles")
+                      : error;
+  };
+  return check;
 }
 
 io::Task<> Nfs3Backend::unmount(const std::string& export_path) {
@@ -99,9 +119,8 @@ io::Task<std::string> Nfs3Backend::read_link(const File& link) {
   co_return target;
 }
 
-[[gnu::flatten]] rpc::Client& Nfs3Backend::encode(rpc::Call& call, IoKind kind,
-                                                  const FileHandle& file, std::uint64_t offset,
-                                                  std::uint32_t count) {
+[[gnu::flatten]] void Nfs3Backend::encode(rpc::Call& call, IoKind kind, const FileHandle& file,
+                                          std::uint64_t offset, std::uint32_t count) {
   if (kind == IoKind::read) {
     call.procedure = nfs3::Read::procedure;
     call.max_results = nfs3::read_results_size + xdr::unit;
@@ -113,7 +132,6 @@ io::Task<std::string> Nfs3Backend::read_link(const File& link) {
     call.max_results = nfs3::max_fixed_results;
     xdr::encode_into(call.arguments, nfs3::Write::Arguments{file, offset, count, stability}, count);
   }
-  return connections_.next_nfs();
 }
 
 [[gnu::flatten]] Backend::IoResult Nfs3Backend::decode(
@@ -136,8 +154,10 @@ io::Task<std::string> Nfs3Backend::read_link(const File& link) {
   return {.moved = written.count, .unstable_under = written.verifier};
 }
 
-io::Task<WriteVerifier> Nfs3Backend::commit(const File& file) {
-  const auto committed = co_await call<nfs3::Commit>(target_for(file), {file.handle()});
+io::Task<WriteVerifier> Nfs3Backend::commit(const File& file, std::optional<ServerId> server) {
+  CallTarget target = target_for(file);
+  if (server) target.affinity = Affinity::to(*server);
+  const auto committed = co_await call<nfs3::Commit>(target, {file.handle()});
   co_return committed.verifier;
 }
 

@@ -20,6 +20,7 @@ class Nfs3Backend final : public Backend {
   std::string_view procedure_of(const rpc::Call& call) const noexcept override;
 
   io::Task<Mounted> mount(MountRecord record) override;
+  PathCheck check_for(const File& root) const override;
   io::Task<> unmount(const std::string& export_path) override;
   io::Task<std::vector<ExportEntry>> exports() override;
 
@@ -51,16 +52,16 @@ class Nfs3Backend final : public Backend {
   io::Task<> rename(const File& from_directory, const std::string& from, const File& to_directory,
                     const std::string& to, const Prior& prior) override;
 
-  rpc::Client& encode(rpc::Call& call, IoKind kind, const FileHandle& file, std::uint64_t offset,
-                      std::uint32_t count) override;
+  void encode(rpc::Call& call, IoKind kind, const FileHandle& file, std::uint64_t offset,
+              std::uint32_t count) override;
   IoResult decode(rpc::Reply& reply, IoKind kind,
                   std::optional<FileAttributes>& attributes) const override;
-  io::Task<WriteVerifier> commit(const File& file) override;
+  io::Task<WriteVerifier> commit(const File& file, std::optional<ServerId> server) override;
 
   void report(const File& directory, const nfs3::WccData& wcc) const;
 
  private:
-  CallTarget target_for(const File& file) { return {connections_.next_nfs(), file}; }
+  CallTarget target_for(const File& file) { return {connections_.paths(), file}; }
 
   Connections& connections_;
   const Url& url_;

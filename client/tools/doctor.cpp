@@ -23,10 +23,12 @@ using diagnostics::usual_memlock_limit;
 
 std::string server_verdict(const std::vector<Step>& steps) {
   const auto failed = std::ranges::find(steps, Step::Result::failed, &Step::result);
+  if (failed != steps.end() && failed->name == "path")
+    return fmt::format("The server works, but not on every path: {}.", failed->detail);
   if (failed != steps.end())
     return fmt::format("The server cannot be used, since {} failed: {}.", failed->name,
                        failed->detail);
-  return steps.back().result == Step::Result::ok
+  return std::ranges::find(steps, "read", &Step::name)->result == Step::Result::ok
              ? "The server works: a file was read from it."
              : "The server can be mounted, but there was no file to read.";
 }

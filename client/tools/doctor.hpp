@@ -40,7 +40,8 @@ struct Step {
 
 const char* to_string(Step::Result result) noexcept;
 
-/// From name resolution to a first READ. Steps after one that fails are skipped.
+/// From name resolution to a first READ. Steps after one that fails are skipped. With several
+/// paths, a step named "path" follows for each.
 std::vector<Step> examine_server(const Url& url);
 
 }  // namespace keyhole::tools

@@ -71,6 +71,25 @@ class Examination {
     return fmt::format("{} bytes of {}", run(session_.read(file_, 0, buffer.bytes())), path_);
   }
 
+  std::vector<Step> paths() {
+    const auto is_decided = [this] {
+      const std::vector<PathStatistics> all = session_.statistics().paths;
+      return std::ranges::count(all, PathStatistics::State::connecting, &PathStatistics::state) ==
+             0;
+    };
+    loop_.run_until(is_decided, url_.options.timeout);
+    std::vector<Step> steps;
+    for (const PathStatistics& path : session_.statistics().paths) {
+      using enum PathStatistics::State;
+      steps.push_back({"path",
+                       path.state == up      ? Step::Result::ok
+                       : path.state == spare ? Step::Result::skipped
+                                             : Step::Result::failed,
+                       summary(path)});
+    }
+    return steps;
+  }
+
  private:
   template <class T>
   T run(io::Task<T> task) {
@@ -123,6 +142,7 @@ std::vector<Step> examine_server(const Url& url) {
         step.detail += "; " + std::string(recipe.remedy);
     }
   }
+  if (url.options.paths.any()) std::ranges::move(examination.paths(), std::back_inserter(steps));
   return steps;
 }
 

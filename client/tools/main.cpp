@@ -13,7 +13,8 @@ constexpr const char* url_help =
     "A URL is nfs://host[:port]/path?option=value&... or host:/path.\n"
     "Options, there or after -o: proto port mountport fabric registration safety pinning\n"
     "  remote-invalidate poll inline chunks credits crc tos rsize wsize nconnect hard soft timeo\n"
-    "  retrans uid gid pool hugepages actimeo noac nocto lookupcache, and others from nfs(5)\n"
+    "  retrans uid gid pool hugepages actimeo noac nocto lookupcache, and others from nfs(5);\n"
+    "  for several addresses: remoteports localports spread_reads spread_writes failover\n"
     "Example: keyhole cp -r photos 'nfs://127.0.0.1/srv/share?registration=frwr'";
 
 // mount(8) calls mount.fuse.keyhole when it takes the type from the table of mounts.

@@ -28,6 +28,22 @@ void add_connections(metrics::Page& page, const std::vector<rpc::ConnectionInfo>
   page.gauge("credits_in_use", "Calls in flight on RDMA connections.", credits_in_use);
 }
 
+void add_paths(metrics::Page& page, const std::vector<PathStatistics>& paths) {
+  for (std::size_t number = 0; const PathStatistics& path : paths) {
+    metrics::Labels labels{{"path", std::to_string(number++)},
+                           {"server", path.server.bare_host()},
+                           {"local", path.local ? path.local->bare_host() : ""}};
+    page.counter("path_calls", "Calls that were answered on a path.", path.calls, labels);
+    page.counter("path_bytes", "File data that those calls asked to move.", path.bytes, labels);
+    page.counter("path_failovers", "Times that a path went down.", path.failovers, labels);
+    const auto rdma = path.connection ? path.connection->rdma : std::nullopt;
+    labels.insert(labels.end(),
+                  {{"state", to_string(path.state)}, {"strategy", rdma ? rdma->strategy : ""}});
+    page.gauge("path_up", "Whether a path carries calls.",
+               path.state == PathStatistics::State::up ? 1 : 0, labels);
+  }
+}
+
 }  // namespace
 
 MountMetrics::MountMetrics(const io::Address& address,
@@ -53,11 +69,13 @@ void MountMetrics::fill(metrics::Page& page) {
     all.calls["WRITE"].bytes += one.statistics.bytes_written;
     all.statistics.counters += one.statistics.counters;
     all.connections.insert(all.connections.end(), one.connections.begin(), one.connections.end());
+    std::ranges::copy(one.statistics.paths, std::back_inserter(all.statistics.paths));
     all.write_bytes_held += one.write_bytes_held;
   }
   for (const auto& [procedure, tally] : all.calls)
     page.calls(tally, {export_.front(), {"procedure", std::string(procedure)}});
   add_connections(page, all.connections);
+  add_paths(page, all.statistics.paths);
   page.gauge("held_write_bytes", "Memory for written data that is not stable yet.",
              static_cast<double>(all.write_bytes_held));
   page.rdma(all.statistics.counters);

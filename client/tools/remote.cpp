@@ -22,7 +22,7 @@ Url url_with_options(const std::string& text, const Flags& flags) {
   url.options.on_trouble = [host = url.host](std::error_code error) {
     print_error(host + " is not responding, still trying: " + without_remedy(error));
   };
-  url.options.rdma.on_device_event = print_error;
+  url.options.rdma.on_device_event = url.options.paths.on_event = print_error;
   if (url.options.soft) url.options.on_trouble = nullptr;
   return url;
 }

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "keyhole/client/core/path_share.hpp"
 #include "keyhole/client/tools/local_io.hpp"
 #include "keyhole/registration/error.hpp"
 #include "keyhole/rpcrdma/text/escape.hpp"
@@ -114,12 +115,32 @@ Json to_json(const rpc::ConnectionInfo& connection) {
   return json;
 }
 
+std::string summary(const PathStatistics& path) {
+  return fmt::format("{}{} is {}{}", path.server.host(),
+                     path.local ? " from " + path.local->host() : "", to_string(path.state),
+                     !path.problem.empty() ? ": " + path.problem
+                     : path.connection     ? ", over " + summary(*path.connection)
+                                           : "");
+}
+
 Json to_json(const ClientStatistics& statistics) {
   Json all = statistics.connection ? to_json(*statistics.connection) : Json::object();
   all["rsize"] = statistics.read_size;
   all["wsize"] = statistics.write_size;
   for (const auto& [name, value] : named_values(statistics.counters)) {
     all["counters"][std::string(name)] = value;
+  }
+  for (const PathStatistics& path : statistics.paths) {
+    Json one = path.connection ? to_json(*path.connection) : Json::object();
+    one.update({{"server", path.server.to_string()},
+                {"local", path.local ? Json(path.local->bare_host()) : Json()},
+                {"state", to_string(path.state)},
+                {"problem", path.problem.empty() ? Json() : Json(path.problem)},
+                {"calls", path.calls},
+                {"bytes", path.bytes},
+                {"share", client::share_of(path, statistics.paths)},
+                {"failovers", path.failovers}});
+    all["paths"].push_back(std::move(one));
   }
   return all;
 }
@@ -131,7 +152,14 @@ void print_statistics(const ClientStatistics& statistics, bool json) {
     return;
   }
   const bool routed = all.erase("routes") != 0;
+  all.erase("paths");
   print_fields(all, "");
+  for (const PathStatistics& path : statistics.paths) {
+    if (statistics.paths.size() == 1) break;
+    std::cerr << fmt::format("{:<26}{:3.0f}%, {} calls, {} failovers; {}\n", "path",
+                             100 * client::share_of(path, statistics.paths), path.calls,
+                             path.failovers, io::printable(summary(path)));
+  }
   if (!routed) return;
   for (const Route& route : statistics.connection->rdma->routes) {
     std::cerr << fmt::format("{:<26}{} x {}\n", "route", route.uses, describe(route));

@@ -25,6 +25,7 @@ std::string dump(const nlohmann::ordered_json& value);
 std::string size_text(std::uint64_t bytes);
 /// "iwarp, registration=frwr" and the like.
 std::string summary(const rpc::ConnectionInfo& connection);
+std::string summary(const PathStatistics& path);
 nlohmann::ordered_json to_json(const rpc::ConnectionInfo& connection);
 nlohmann::ordered_json to_json(const std::vector<Route>& routes);
 

@@ -77,8 +77,8 @@ class FileSender final : client::UnstableWrites {
       ended_ = size < pipeline_.block_size;
       // A file of one block needs no COMMIT of its own.
       needs_sync_ = offset != 0 || !ended_;
-      co_await session_.write(target_, offset, block.bytes().first(size),
-                              needs_sync_ ? Durability::unstable : Durability::stable);
+      co_await session_.write_replayable(target_, offset, block.bytes().first(size),
+                                         needs_sync_ ? Durability::unstable : Durability::stable);
       context_.progress.advance(size);
     }
   }

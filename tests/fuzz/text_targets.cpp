@@ -1,6 +1,7 @@
 #include "fuzz/targets.hpp"
 #include "keyhole/bench/modes/mix.hpp"
 #include "keyhole/client/core/mount_options.hpp"
+#include "keyhole/client/net/address_list.hpp"
 #include "keyhole/client/net/rpcbind.hpp"
 #include "keyhole/client/url.hpp"
 #include "keyhole/rpcrdma/diagnostics/redaction.hpp"
@@ -38,6 +39,14 @@ void url(xdr::Bytes input) {
     require(Url::parse("nfs://host" + io::percent_encoded(parsed.path)).path == parsed.path,
             "a path can be written as a URL");
     client::MountOptions::of(parsed.options);
+  });
+  try_to([&] {
+    const std::vector<io::Address> all = client::parse_remote_addresses(as_text(input));
+    std::string again;
+    for (const io::Address& address : all) again += address.bare_host() + "~";
+    require(all.size() <= client::most_addresses &&
+                client::parse_local_addresses(again).size() == all.size(),
+            "a list of addresses is bounded, and can be written as it was read");
   });
 }
 

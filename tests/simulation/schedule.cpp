@@ -22,7 +22,7 @@ std::string any_strategy(World& world) {
   return world.one_of({"bounce", "physical", "mw", "mw-async", "fmr", "frwr", "allphysical"});
 }
 
-Url any_url(World& world, Saboteur& saboteur, bool pins) {
+Url any_url(World& world, Saboteur& saboteur, bool pins, std::size_t servers) {
   Url url{.host = "127.0.0.1"};
   ClientOptions& options = url.options;
   options.port = CrashingServer::port;
@@ -42,15 +42,26 @@ Url any_url(World& world, Saboteur& saboteur, bool pins) {
   options.retransmissions = world.one_of({0U, 2U});
   options.connections = world.one_of({1U, 1U, 2U});
   options.pool_size = lane_count * steps_per_lane * lane_size;
+  if (servers == 1) return url;
+  for (std::size_t number = 0; number < servers; ++number)
+    options.paths.remote.push_back(CrashingServer::address_of(number));
+  options.connections = world.one_of({1U, 1U, 2U, 5U});
+  options.paths.connections_given = world.below(4) == 0;
+  options.paths.remote_offset = world.below(servers);
+  options.paths.spread_reads = world.below(3) != 0;
+  options.paths.spread_writes = world.below(2) == 0;
+  options.paths.failover = world.one_of({6ms, 60ms, 600ms});
   return url;
 }
 
 // Each lane works on its own part of the file, one operation after another.
 class Workload {
  public:
-  Workload(World& world, CrashingServer& server, const Url& url, Report& report)
+  Workload(World& world, SharedFile& file, std::deque<CrashingServer>& servers, const Url& url,
+           Report& report)
       : world_(world),
-        server_(server),
+        file_(file),
+        servers_(servers),
         report_(report),
         session_(world.loop, url),
         echo_client_(world.loop, echo_counters_,
@@ -61,7 +72,7 @@ class Workload {
 
   void run() {
     world_.loop.run(session_.mount());
-    world_.faults_left = world_.below(16);
+    faults_at_start_ = world_.faults_left = world_.below(4) == 0 ? 0 : world_.below(16);
     if (world_.below(2) == 0) echo_client_.set_recovery({});
     world_.loop.exclusively([this] { start(); });
     const auto has_ended = [](const EchoCall& call) { return call.endings > 0; };
@@ -72,6 +83,8 @@ class Workload {
     const TimePoint end = world_.loop.now() + 2s;  // for whatever is still on its way
     world_.loop.run_until([&] { return world_.loop.now() >= end; });
     world_.loop.exclusively([this] {
+      for (const PathStatistics& path : session_.statistics().paths)
+        report_.failovers += path.failovers;
       echo_client_.close();
       session_.close();
     });
@@ -86,6 +99,8 @@ class Workload {
       if (world_.below(3) == 0) at_some_point([this, operation] { session_.cancel(operation); });
     }
     for (std::size_t left = world_.below(3); left > 0; --left) at_some_point([this] { crash(); });
+    for (std::size_t left = world_.below(servers_.size()); left > 0; --left)
+      at_some_point([this] { any_server().fall_silent(world_.up_to(800ms)); });
     for (std::size_t left = world_.below(4); left > 0; --left) {
       const std::size_t payload_size = world_.below(20'000);
       EchoCall& call = echoes_.emplace_back(payload_size, world_.one_of({0U, 9001U}));
@@ -102,10 +117,14 @@ class Workload {
                  });
   }
 
+  CrashingServer& any_server() { return servers_[world_.below(servers_.size())]; }
+
   void crash() {
-    server_.crash();
+    CrashingServer& server = any_server();
+    server.crash();
     model_.crash();
-    world_.after(world_.up_to(world_.one_of<Duration>({1ms, 500ms})), [this] { server_.start(); });
+    world_.after(world_.up_to(world_.one_of<Duration>({1ms, 500ms})),
+                 [&server] { server.start(); });
   }
 
   io::Task<> run_lane(Range lane) {
@@ -126,9 +145,12 @@ class Workload {
   bool is_excusable(std::error_code error) const {
     const bool injected =
         error == nfs3::Status::no_space || error == Errc::unpinnable || error == Errc::unsupported;
+    // With several servers, lost writes are sent again, unless a server refuses them.
+    const bool may_lose =
+        servers_.size() == 1 ? file_.crashes > 0 : faults_at_start_ > world_.faults_left;
     return injected || error == std::errc::operation_canceled ||
            (error == std::errc::timed_out && session_.url().options.soft) ||
-           (error == Errc::writes_lost && server_.crashes > 0);
+           (error == Errc::writes_lost && may_lose);
   }
 
   io::Task<> any_operation(const File& file, Range lane) {
@@ -178,13 +200,13 @@ class Workload {
   io::Task<> write(File file, Range range, Durability durability) {
     const Loan loan(*this, range.size);
     const std::uint8_t value = ++last_value_;
-    const std::uint64_t crashes = server_.crashes;
+    const std::uint64_t crashes = file_.crashes;
     std::ranges::fill(loan.memory, std::byte{value});
     model_.begin_write(range, value);
     co_await session_.write(file, range.offset, Extents(loan.runs), durability);
     durability == Durability::stable
         ? model_.acknowledge_stable(range, value)
-        : model_.acknowledge_unstable(range, value, server_.crashes != crashes);
+        : model_.acknowledge_unstable(range, value, file_.crashes != crashes);
   }
 
   io::Task<> sync(File file, Range lane) {
@@ -223,7 +245,7 @@ class Workload {
 
   void check_aftermath() {
     model_.crash();
-    world_.require(model_.allows(0, server_.stable), "data that was acknowledged as stable is not");
+    world_.require(model_.allows(0, file_.stable), "data that was acknowledged as stable is not");
     for (const Extent memory : lent_) {
       world_.require(std::ranges::count(memory, returned_mark) == std::ssize(memory),
                      "a buffer was written after it was returned");
@@ -240,7 +262,8 @@ class Workload {
   }
 
   World& world_;
-  CrashingServer& server_;
+  SharedFile& file_;
+  std::deque<CrashingServer>& servers_;
   Report& report_;
   FileModel model_{lane_count * lane_size};
   client::Session session_;
@@ -252,6 +275,7 @@ class Workload {
   rpc::Client echo_client_;
   std::size_t lanes_running_ = lane_count;
   std::size_t events_left_ = 0;
+  std::size_t faults_at_start_ = 0;
   std::uint8_t last_value_ = 0;
 };
 
@@ -273,8 +297,11 @@ Report run_schedule(std::uint64_t seed) {
         .inline_size = world.one_of({1024U, 8192U}),
         .credits = world.one_of({1U, 2U, 8U}),
         .staging_limit = world.one_of({512 * KiB, 16 * MiB})};
-    CrashingServer server(world, lane_count * lane_size, options);
-    Workload(world, server, any_url(world, saboteur, pins), report).run();
+    SharedFile file(lane_count * lane_size);
+    std::deque<CrashingServer> servers;
+    for (const std::size_t count = world.one_of({1U, 1U, 2U, 3U}); servers.size() < count;)
+      servers.emplace_back(world, file, servers.size(), options);
+    Workload(world, file, servers, any_url(world, saboteur, pins, servers.size()), report).run();
     world.timers.clear();
   }
   world.require(!saboteur.any_domain_is_left(), "a domain, with its keys, was left");

@@ -12,14 +12,15 @@ struct Report {
   std::uint64_t failures = 0;
   std::uint64_t lost_syncs = 0;
   std::uint64_t connections = 0;
+  std::uint64_t failovers = 0;
   std::uint64_t work_requests = 0;
   std::int64_t virtual_nanoseconds = 0;
 
   friend bool operator==(const Report&, const Report&) = default;
 };
 
-/// Runs a client and a server on `loop`, with the options, the work and the faults that `seed`
-/// gives.
+/// Runs a client and up to three servers on `loop`, with the options, the work and the faults that
+/// `seed` gives.
 Report run_schedule(std::uint64_t seed);
 
 }  // namespace keyhole::test

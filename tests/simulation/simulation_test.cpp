@@ -34,14 +34,17 @@ TEST(Simulation, KeepsEveryInvariantUnderEverySchedule) {
     total.failures += report.failures;
     total.lost_syncs += report.lost_syncs;
     total.connections += report.connections;
+    total.failovers += report.failovers;
   }
   running.clear();
   std::cout << count << " schedules: " << total.successes << " operations succeeded and "
             << total.failures << " failed, " << total.lost_syncs
-            << " of them syncs after a crash, on " << total.connections << " connections\n";
+            << " of them syncs after a crash, on " << total.connections << " connections, with "
+            << total.failovers << " failovers\n";
   // The faults must bite, and yet leave most of the work to be checked.
   if (count < 1000) return;
   EXPECT_GT(total.lost_syncs, count / 100);
+  EXPECT_GT(total.failovers, count / 10);
   EXPECT_GT(total.connections, 2 * count);
   EXPECT_GT(total.successes, 2 * total.failures);
 }

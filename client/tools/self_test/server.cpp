@@ -124,6 +124,7 @@ std::vector<TestStep> test_server(Url url, Duration deadline) {
   url.options.retransmissions = 0;
   url.options.timeout /= 2;
   url.options.connections = 1;
+  url.options.paths = {};
 
   Steps steps("the server", deadline);
   const TestStep connection = steps.run("connect", "", [&] { return observe_connection(url); });
