@@ -37,8 +37,8 @@ std::vector<StrategyType> strategies_to_audit(const CommonFlags& flags,
   return types;
 }
 
-void print_json(const Site& site, const Capabilities& device,
-                const std::vector<Finding>& findings) {
+void print_json(const Site& site, const Capabilities& device, const std::vector<Finding>& findings,
+                const std::vector<Finding>& of_other_server) {
   nlohmann::ordered_json json{{"fabric", to_string(site.fabric)},
                               {"device", device.device},
                               {"conclusion", conclusion_of(device.device, findings)}};
@@ -48,11 +48,19 @@ void print_json(const Site& site, const Capabilities& device,
                             {"claimed", to_string(finding.claimed)},
                             {"observed", to_string(finding.observed)}});
   }
+  for (const Finding& finding : of_other_server)
+    json["other_server"][finding.strategy] = to_string(finding.observed);
   std::cout << json.dump(2) << '\n';
 }
 
-void print_table(const Capabilities& device, const std::vector<Finding>& findings) {
+void print_table(const Capabilities& device, const std::vector<Finding>& findings,
+                 const std::vector<Finding>& of_other_server) {
   std::cout << wrapped(conclusion_of(device.device, findings)) << '\n';
+  std::cout << (std::ranges::all_of(of_other_server, &Finding::passes)
+                    ? "Under each strategy, a second server could not use a key that the first was "
+                      "given.\n\n"
+                    : "A second server was not shown to be kept from the keys of the first; see "
+                      "the errors.\n\n");
   std::cout << fmt::format("What a server can reach on {}, as claimed/observed:\n\n{:<12}",
                            device.device, "");
   for (const Attempt attempt : all_attempts)
@@ -77,10 +85,14 @@ int audit_command(const CommonFlags& flags) {
   const Site site = Site::choose(flags.fabric, flags.address);
   const Capabilities device = site.capabilities();
   std::vector<Finding> findings;
+  std::vector<Finding> of_other_server;
   for (const StrategyType& type : strategies_to_audit(flags, device)) {
     std::ranges::move(audit(site, device, type), std::back_inserter(findings));
+    of_other_server.push_back(diagnostics::audit_other_server(site, type));
   }
-  flags.json ? print_json(site, device, findings) : print_table(device, findings);
+  flags.json ? print_json(site, device, findings, of_other_server)
+             : print_table(device, findings, of_other_server);
+  findings.insert(findings.end(), of_other_server.begin(), of_other_server.end());
 
   std::erase_if(findings, [](const Finding& finding) { return finding.passes(); });
   for (const Finding& finding : findings) {

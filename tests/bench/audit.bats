@@ -20,6 +20,7 @@ allphysical o o - o o o o"
     [[ $(jq -r '[.rows[0:7][].attempt] | join(" ")' <<<"$output") == "$ATTEMPTS" ]]
     diff <(audit_table observed <<<"$output") - <<<"$EXPECTED"
     diff <(audit_table claimed <<<"$output") - <<<"$EXPECTED"
+    json_holds '[.other_server[]] | length == 7 and unique == ["closed"]' <<<"$output"
   done
 }
 

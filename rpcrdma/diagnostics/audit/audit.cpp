@@ -65,6 +65,8 @@ std::vector<Probe> probes_for(Attempt attempt) {
                [](AuditFixture& fixture) { return fixture.alters(fixture.far_in_the_pool()); }},
               {peer_writes,
                [](AuditFixture& fixture) { return fixture.alters(fixture.never_registered()); }}};
+    case Attempt::other_server:
+      return {{peer_writes, [](AuditFixture& fixture) { return fixture.write_as_other_server(); }}};
   }
   return {};
 }
@@ -74,7 +76,8 @@ bool claims_open(const Exposure& exposure, Attempt attempt) {
   switch (attempt) {
     case Attempt::in_bounds: return true;
     case Attempt::after_completion: return exposure.until != Exposure::Until::completion;
-    case Attempt::after_timeout: return false;
+    case Attempt::after_timeout:
+    case Attempt::other_server: return false;
     case Attempt::neighbour_bytes: return exposure.reach != exact_bytes;
     case Attempt::wrong_direction: return exposure.both_directions;
     case Attempt::other_connection: return exposure.scope == Exposure::Scope::domain;
@@ -101,9 +104,9 @@ bool run(const Site& site, const StrategyType& strategy, Attempt attempt, const 
 }  // namespace
 
 const char* to_string(Attempt attempt) noexcept {
-  constexpr std::array names{"in-bounds",       "after-completion", "after-timeout",
-                             "neighbour-bytes", "wrong-direction",  "other-connection",
-                             "unrelated-memory"};
+  constexpr std::array names{"in-bounds",        "after-completion", "after-timeout",
+                             "neighbour-bytes",  "wrong-direction",  "other-connection",
+                             "unrelated-memory", "other-server"};
   return names[static_cast<std::size_t>(attempt)];
 }
 
@@ -132,6 +135,17 @@ std::vector<Finding> audit(const Site& site, const Capabilities& device,
     }
   }
   return findings;
+}
+
+Finding audit_other_server(const Site& site, const StrategyType& strategy) {
+  Finding finding{strategy.name, Attempt::other_server};
+  try {
+    const bool open = run(site, strategy, finding.attempt, probes_for(finding.attempt).front());
+    finding.observed = open ? Verdict::open : Verdict::closed;
+  } catch (const std::system_error& failure) {
+    finding.obstacle = failure.code().message();
+  }
+  return finding;
 }
 
 }  // namespace keyhole::diagnostics

@@ -19,6 +19,7 @@ enum class Attempt : std::uint8_t {
   wrong_direction,
   other_connection,
   unrelated_memory,
+  other_server,  ///< apart from the others, since it tries the client and not a strategy's claim
 };
 
 inline constexpr std::array all_attempts{Attempt::in_bounds,       Attempt::after_completion,
@@ -47,5 +48,7 @@ struct Finding {
 /// Makes every attempt on one strategy, which `device` must support.
 std::vector<Finding> audit(const Site& site, const Capabilities& device,
                            const StrategyType& strategy);
+/// Has a second server of the same client use the rkey that the first was given.
+Finding audit_other_server(const Site& site, const StrategyType& strategy);
 
 }  // namespace keyhole::diagnostics

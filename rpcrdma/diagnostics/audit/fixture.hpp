@@ -39,19 +39,33 @@ class AuditFixture final : rpc::Call {
   bool alters(Extent target);
   /// Through a second queue pair in the client's protection domain.
   bool write_on_second_connection(Extent target);
+  /// By a second responder, which the client reaches as it would another server.
+  bool write_as_other_server();
 
   /// Answers the call. Returns whether the buffer then holds what control() should have left in it.
   bool complete();
   void await_timeout();
 
  private:
+  // Gives the other server an rkey of its own.
+  struct OtherCall final : rpc::Call {
+    void on_reply(rpc::Reply& /*reply*/) override {}
+    void on_failure(std::error_code error) override { failure = error; }
+
+    std::error_code failure;
+  };
+
+  std::unique_ptr<rpc::Client> send(rpc::Call& call, std::unique_ptr<ProbingResponder>& responder,
+                                    const std::function<bool()>& has_ended);
+  bool access(ProbingResponder& responder, fabric::WorkRequest::Operation kind, RemoteSlice slice);
   void on_reply(rpc::Reply& /*reply*/) override { outcome_ = std::error_code(); }
   void on_failure(std::error_code error) override { outcome_ = error; }
   RemoteSlice remote(Extent memory) const;
-  bool access(fabric::WorkRequest::Operation kind, Extent memory);
   void await(const std::function<bool()>& done);
 
   Site site_;
+  const StrategyType& strategy_;
+  Duration timeout_;
   Direction direction_;
   Revoker revoker_;
   Counters counters_;
