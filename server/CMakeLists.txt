@@ -55,6 +55,7 @@ keyhole_library(server
   vfs/tree/creators.cpp
   vfs/tree/file_index.cpp
   vfs/tree/open_descriptors.cpp
+  vfs/tree/path_hints.cpp
   vfs/tree/rescanner.cpp
   vfs/tree/tree.cpp
   vfs/tree/tree_walk.cpp

@@ -63,8 +63,8 @@ bool is_in_netgroup(const std::string& group, const std::string& name, const std
   const std::scoped_lock lock(mutex);
   return std::ranges::any_of(
       std::array{name, name.substr(0, name.find('.')), address}, [&](const std::string& host) {
-        return !host.empty() && ::innetgr(group.c_str(), host.c_str(), nullptr, nullptr) ==
-                                    1;  // NOLINT(*-mt-unsafe)
+        // NOLINTNEXTLINE(*-mt-unsafe)
+        return !host.empty() && ::innetgr(group.c_str(), host.c_str(), nullptr, nullptr) == 1;
       });
 }
 

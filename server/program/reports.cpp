@@ -72,6 +72,7 @@ std::string announcement(const Engine& engine) {
   if (parts.empty()) parts.emplace_back("no export yet");
   for (const Engine::Listening& one : engine.listening()) {
     std::vector<std::string_view> fabrics;
+    fabrics.reserve(one.rdma.fabrics.size());
     for (const fabric::Kind kind : one.rdma.fabrics) fabrics.emplace_back(to_string(kind));
     parts.push_back(fmt::format("{} on {}, tcp on {}", fmt::join(fabrics, " and "),
                                 one.rdma.address.to_string(), one.tcp.to_string()));

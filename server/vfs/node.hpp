@@ -15,6 +15,10 @@ inline std::string path_through_proc(int descriptor) {
   return "/proc/self/fd/" + std::to_string(descriptor);
 }
 
+/// As fstat(). But on a file system that other machines can change, the kernel must ask it anew,
+/// and so also drops the pages that it has cached of a file that has changed.
+int current_status(int descriptor, const FileSystem& system, struct stat& status) noexcept;
+
 /// A file inside an export, held by an O_PATH descriptor. Everything done to it goes through that
 /// descriptor, so nothing that happens to its name meanwhile can redirect the request.
 struct Node {

@@ -30,7 +30,8 @@ struct OpenFile : NonMovable {
   bool allowed_with(const struct stat& current) const noexcept;
   /// As allowed_with(), but first reads the attributes into `current`.
   bool still_allowed(struct stat& current) const noexcept {
-    return ::fstat(descriptor.get(), &current) == 0 && allowed_with(current);
+    return current_status(descriptor.get(), volume.tree.file_system(), current) == 0 &&
+           allowed_with(current);
   }
   /// Whether the file was still inside the export a moment ago, and the permission has not expired.
   bool is_in_place(TimePoint now) const noexcept;

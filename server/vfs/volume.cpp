@@ -9,9 +9,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<fs::path> journal_of(ExportId id, const Storage& storage) {
+std::optional<fs::path> state_file_of(std::string_view kind, ExportId id, const Storage& storage) {
   if (!storage.state_folder) return std::nullopt;
-  return *storage.state_folder / fmt::format("creators-{:016x}", static_cast<std::uint64_t>(id));
+  return *storage.state_folder / fmt::format("{}-{:016x}", kind, static_cast<std::uint64_t>(id));
 }
 
 HashKey key_for_cookies(const HashKey& key) noexcept {
@@ -25,9 +25,10 @@ Volume::Volume(fs::path path, ExportId id, const Storage& storage)
     : path_(std::move(path)),
       id_(id),
       sealer_(storage.key),
-      creators(journal_of(id_, storage)),
-      tree(path_, storage, creators),
+      creators(state_file_of("creators", id_, storage)),
+      tree(path_, storage, creators, state_file_of("hints", id_, storage)),
       syncer(tree.root_descriptor(), tree.file_system()),
-      lister(tree.file_system(), key_for_cookies(storage.key)) {}
+      lister(tree.file_system(), key_for_cookies(storage.key)),
+      wcc_races(tree.file_system()) {}
 
 }  // namespace keyhole::server

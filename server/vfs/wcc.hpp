@@ -21,15 +21,21 @@ struct Wcc {
 /// errs only by reporting a race where two files share a counter.
 class WccRaceDetector {
  public:
+  /// Where other machines can change a file, no change is known to be alone.
+  explicit WccRaceDetector(const FileSystem& system) noexcept : sees_all_(system.local) {}
+
   class Ticket : NonMovable {
    public:
     Ticket(WccRaceDetector& wcc_races, FileId file) noexcept
         : counter_(wcc_races.counters_[FileId::Hash()(file) % wcc_races.counters_.size()]),
-          taken_at_(counter_ += started + running) {}
+          taken_at_(counter_ += started + running),
+          sees_all_(wcc_races.sees_all_) {}
     ~Ticket() { counter_ -= running; }
 
     /// Whether no other ticket for the file has existed since this one was taken.
-    bool alone() const noexcept { return taken_at_ % started == running && counter_ == taken_at_; }
+    bool alone() const noexcept {
+      return sees_all_ && taken_at_ % started == running && counter_ == taken_at_;
+    }
 
    private:
     // Each counter packs two fields: the tickets that exist now, and all that were ever taken.
@@ -38,9 +44,11 @@ class WccRaceDetector {
 
     std::atomic<std::uint64_t>& counter_;
     std::uint64_t taken_at_;
+    bool sees_all_;
   };
 
  private:
+  bool sees_all_;
   std::array<std::atomic<std::uint64_t>, 4096> counters_{};
 };
 

@@ -172,13 +172,13 @@ TEST(Rescan, IsSharedAndSaysTryLaterOnlyWhileItIsSlow) {
   std::vector<server::FileKey> keys;
   server::Creators creators({});
   {
-    server::Tree earlier(top.path(), {.index_memory = MiB}, creators);
+    server::Tree earlier(top.path(), {.index_memory = MiB}, creators, {});
     for (const char* name : {"one", "two", "three"}) {
       make_file(top.path() / name);
       keys.push_back({earlier.child_of(earlier.root(), {name, EINVAL}).id()});
     }
   }
-  server::Tree tree(top.path(), {.index_memory = MiB}, creators);
+  server::Tree tree(top.path(), {.index_memory = MiB}, creators, {});
   const auto status_of = [&](const server::FileKey& key) {
     try {
       return tree.find(key).id() == key.id ? Status::ok : Status::server_fault;

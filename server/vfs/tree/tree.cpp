@@ -44,14 +44,17 @@ fs::path absolute_path_of(const Node& node) {
 
 }  // namespace
 
-Tree::Tree(const fs::path& directory, const Storage& storage, Creators& creators)
-    : Tree(open_root(directory), storage, creators) {}
+Tree::Tree(const fs::path& directory, const Storage& storage, Creators& creators,
+           const std::optional<fs::path>& hints)
+    : Tree(open_root(directory), storage, creators, hints) {}
 
-Tree::Tree(io::FileDescriptor root, const Storage& storage, Creators& creators)
+Tree::Tree(io::FileDescriptor root, const Storage& storage, Creators& creators,
+           const std::optional<fs::path>& hints)
     : system_(FileSystem::of(root.get())),
       root_(std::move(root), ".", system_),
       may_open_by_handle_(root_.key.kernel.size != 0 && root_.key.kernel.open(root_descriptor())),
       index_(index_key_of(root_), storage.index_memory),
+      hints_(system_.local ? std::nullopt : hints),
       creators_(creators) {
   if (storage.state_folder && fs::equivalent(*storage.state_folder, root_.self())) {
     throw_error(Errc::invalid_option,
@@ -64,6 +67,9 @@ Node Tree::find(const FileKey& key) {
   if (auto node = find_in_index(key.id)) return std::move(*node);
   if (auto node = find_by_kernel_handle(key)) return std::move(*node);
   require_worker();
+  if (const auto hint = hints_.find(key.id)) {
+    if (auto node = follow(*hint, key.id)) return std::move(*node);
+  }
   for (int searches = 0;; ++searches) {
     {
       // The lookup may have fallen between a rename and its update of the index.
@@ -189,6 +195,11 @@ std::optional<Node> Tree::follow(const fs::path& path, FileId id) {
 }
 
 void Tree::remember(const Node& node, const Node& directory, const Name& name) {
+  if (hints_) {
+    const std::string path = directory.path + "/" + name.text();
+    if (std::ranges::count(index_.paths_of(index_key_of(node)), path) == 0)
+      hints_.note(node.id(), std::string_view(path).substr(std::string_view("./").size()));
+  }
   const bool linked = !node.is_directory() && node.status.st_nlink > 1;
   index_.remember({index_key_of(node), index_key_of(directory), name.text()},
                   linked ? FileIndex::OtherNames::possible : FileIndex::OtherNames::none);

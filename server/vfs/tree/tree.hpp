@@ -7,6 +7,7 @@
 #include "keyhole/server/vfs/storage.hpp"
 #include "keyhole/server/vfs/tree/creators.hpp"
 #include "keyhole/server/vfs/tree/open_descriptors.hpp"
+#include "keyhole/server/vfs/tree/path_hints.hpp"
 #include "keyhole/server/vfs/tree/rescanner.hpp"
 
 namespace keyhole::server {
@@ -15,8 +16,9 @@ namespace keyhole::server {
 /// Thread-safe; its functions throw FsError.
 class Tree : NonMovable {
  public:
-  /// Throws std::system_error.
-  Tree(const std::filesystem::path& directory, const Storage& storage, Creators& creators);
+  /// `hints` is used if other machines can reach the file system. Throws std::system_error.
+  Tree(const std::filesystem::path& directory, const Storage& storage, Creators& creators,
+       const std::optional<std::filesystem::path>& hints);
 
   const FileSystem& file_system() const noexcept { return system_; }
   int root_descriptor() const noexcept { return root_.descriptor.get(); }
@@ -47,7 +49,8 @@ class Tree : NonMovable {
   std::uint64_t rescans() const { return rescanner_.walks(); }
 
  private:
-  Tree(io::FileDescriptor root, const Storage& storage, Creators& creators);
+  Tree(io::FileDescriptor root, const Storage& storage, Creators& creators,
+       const std::optional<std::filesystem::path>& hints);
 
   IndexKey index_key_of(const Node& node) const noexcept {
     return server::index_key_of(node.id(), system_);
@@ -64,6 +67,7 @@ class Tree : NonMovable {
   Node root_;
   bool may_open_by_handle_;
   FileIndex index_;
+  PathHints hints_;
   std::mutex rename_mutex_;
   Creators& creators_;
   OpenDescriptors open_descriptors_;
