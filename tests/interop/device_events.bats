@@ -49,3 +49,14 @@ read_through() {
 @test "the same on a wildcard address" {
   read_through 0.0.0.0 "was removed" "timeout 30 rdma link delete rxe1" "$ADD_DEVICE"
 }
+
+# This comes last, since it leaves rxe1 useless.
+@test "a client of Linux's server goes on over siw when its rxe path dies" {
+  guest start-nfsd
+  run -0 in_guest "head -c 48M /dev/urandom >/dev/shm/both
+    keyhole cp -o remoteports=$ADDRESS~$GUEST_IP,spread_writes,fabric=verbs,failover=3 /dev/shm/both nfs://$ADDRESS/export/both 2>&1 &
+    until [[ -n \$(find /export -maxdepth 1 -name '.*' -type f -size +1M) ]]; do sleep 0.05; done
+    ip link set dummy1 down; ip address flush dev dummy1; wait \$!
+    cmp /dev/shm/both /export/both; rm /dev/shm/both /export/both"
+  [[ $output == *"$ADDRESS is down"* ]]
+}

@@ -43,3 +43,9 @@ setup_file() { prepare_guest; }
   run -0 keyhole cp --stats -o registration=frwr "nfs://$GUEST_IP/export/remote" /dev/null
   [[ $output =~ remote_invalidations\ +[1-9] ]]
 }
+
+@test "one client uses rxe and siw at once" {
+  local both="remoteports=$RXE_IP~$GUEST_IP,spread_reads,spread_writes,fabric=verbs"
+  run -0 in_guest "round-trip $SAMPLE $RXE_IP /export $both"
+  [[ $output =~ path\ +[1-9][0-9]?%.*up,\ over\ verbs\ on\ rxe0.*path\ +[1-9][0-9]?%.*up,\ over\ verbs\ on\ siw0 ]]
+}
