@@ -1,6 +1,5 @@
 #include <poll.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include <map>
 
@@ -10,6 +9,7 @@
 #include "keyhole/rpcrdma/nfs4/wire/file_operations.hpp"
 #include "keyhole/rpcrdma/nfs4/wire/session_operations.hpp"
 #include "keyhole/rpcrdma/nfs4/wire/state_operations.hpp"
+#include "support/child.hpp"
 #include "support/connected.hpp"
 #include "support/served.hpp"
 
@@ -267,11 +267,7 @@ class CShortLease : public CIdle {
 
 TEST_F(CShortLease, IsRenewedWhileIdleAlsoAfterAFork) {
   ASSERT_TRUE(renews());
-  const pid_t child = ::fork();
-  if (child == 0) ::_exit(-keyhole_sync(file));
-  int status = 0;
-  ASSERT_EQ(::waitpid(child, &status, 0), child);
-  EXPECT_EQ(WEXITSTATUS(status), ECHILD);
+  EXPECT_TRUE(in_child([&] { return keyhole_sync(file) == -ECHILD; }));
   EXPECT_TRUE(renews());
   EXPECT_EQ(keyhole_write(file, 0, "data", 4), 4);
 }

@@ -1,25 +1,13 @@
-#include <sys/wait.h>
-
 #include <boost/asio/use_future.hpp>
 
 #include "keyhole/client/client.hpp"
 #include "keyhole/client/keyhole.h"
 #include "keyhole/registration/pin_budget.hpp"
+#include "support/child.hpp"
 #include "support/served.hpp"
 
 namespace keyhole::test {
 namespace {
-
-// Returns whether `body` returned true in a forked child.
-bool in_child(const std::function<bool()>& body) {
-  const pid_t child = ::fork();
-  if (child == 0) {
-    ::alarm(60);
-    ::_exit(body() ? 0 : 1);
-  }
-  int status = -1;
-  return ::waitpid(child, &status, 0) == child && status == 0;
-}
 
 class Fork : public testing::TestWithParam<Fabric> {
  protected:

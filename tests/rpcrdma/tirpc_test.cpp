@@ -1,7 +1,6 @@
 #include "keyhole/rpcrdma/tirpc.h"
 
 #include <poll.h>
-#include <sys/wait.h>
 
 #include <future>
 #include <thread>
@@ -9,6 +8,7 @@
 #include <gmock/gmock.h>
 
 #include "keyhole/rpcrdma/tirpc/common.hpp"
+#include "support/child.hpp"
 #include "support/echo_rig.hpp"
 
 namespace keyhole::test {
@@ -328,16 +328,12 @@ TEST(Tirpc, LetsThreadsShareAHandle) {
 TEST(TirpcFork, RefusesTheChildAndLeavesTheParentItsConnection) {
   const Server server;
   Handle client = connect(server.where());
-  const pid_t child = ::fork();
-  if (child == 0) {
+  EXPECT_TRUE(in_child([&] {
     const bool refused = call(client, who) == RPC_CANTSEND && error_of(client).re_errno == ECHILD &&
                          std::string_view(keyhole_tirpc_error()).ends_with("fork; make another");
     client.reset();
-    ::_exit(refused ? 0 : 1);
-  }
-  int status = -1;
-  ASSERT_EQ(::waitpid(child, &status, 0), child);
-  EXPECT_EQ(status, 0);
+    return refused;
+  }));
   EXPECT_EQ(bounce(client, 100'000), RPC_SUCCESS);
 }
 
