@@ -41,14 +41,20 @@ class Reply {
 
   /// These return false if the reply has no room for the entry.
   bool add_dot(std::size_t offset) {
+    const char* const name = offset == 0 ? "." : "..";
+    const std::span<char> room = make_room_for(name);
+    if (room.empty()) return false;
     const std::shared_ptr<Inode> above = inodes_.find(request_.inode->parent);
     fuse_entry_param entry{};
     entry.attr.st_ino = inodes_.serial_number(offset == 1 && above ? *above : *request_.inode);
     entry.attr.st_mode = S_IFDIR;
-    return append(offset == 0 ? "." : "..", entry, offset);
+    encode(room, name, entry, offset);
+    return true;
   }
 
   bool add(const DirectoryEntry& listed, const OpenDirectory::Page& page, std::size_t offset) {
+    const std::span<char> room = make_room_for(listed.name.c_str());
+    if (room.empty()) return false;
     const FileInfo attributes = listed.file ? listed.file.info() : request_.inode->attributes;
     fuse_entry_param entry{};
     entry.attr.st_ino = inodes_.serial_number(attributes.filesystem_id,
@@ -56,14 +62,15 @@ class Reply {
     if (entry.attr.st_ino == 0) entry.attr.st_ino = unknown_serial_number;
     if (listed.file) entry.attr.st_mode = client::mode_of(attributes);
     // The kernel caches a dentry for each entry with an inode, so a possibly stale one gets none.
-    if (plus_ == WithAttributes::yes && listed.file && fits(listed.name.c_str()) &&
+    if (plus_ == WithAttributes::yes && listed.file &&
         request_.inode->changed_at <= page.generation_at_request &&
         request_.session.loop().now() < page.trusted_until) {
       entry = inodes_.entry_of(*request_.inode, listed.name,
                                inodes_.adopt(listed.file, page.generation_at_request),
                                page.generation_at_request);
     }
-    return append(listed.name.c_str(), entry, offset);
+    encode(room, listed.name.c_str(), entry, offset);
+    return true;
   }
 
   void send() const { fuse_reply_buf(request_.native, bytes_.data(), bytes_.size()); }
@@ -71,23 +78,20 @@ class Reply {
  private:
   // With no room, libfuse only measures the entry.
   std::size_t encode(std::span<char> room, const char* name, const fuse_entry_param& entry,
-                     off_t next) const {
+                     std::size_t offset) const {
+    const auto next = static_cast<off_t>(offset + 1);
     return plus_ == WithAttributes::yes ? fuse_add_direntry_plus(request_.native, room.data(),
                                                                  room.size(), name, &entry, next)
                                         : fuse_add_direntry(request_.native, room.data(),
                                                             room.size(), name, &entry.attr, next);
   }
 
-  std::size_t size_of(const char* name) const { return encode({}, name, {}, 0); }
-  bool fits(const char* name) const { return bytes_.size() + size_of(name) <= limit_; }
-
   // The kernel's buffer may be far larger than the listing, so this one grows with what it holds.
-  bool append(const char* name, const fuse_entry_param& entry, std::size_t offset) {
-    if (!fits(name)) return false;
-    const std::size_t start = bytes_.size();
-    bytes_.resize(start + size_of(name));
-    encode(std::span(bytes_).subspan(start), name, entry, static_cast<off_t>(offset + 1));
-    return true;
+  std::span<char> make_room_for(const char* name) {
+    const std::size_t size = encode({}, name, {}, 0);
+    if (bytes_.size() + size > limit_) return {};
+    bytes_.resize(bytes_.size() + size);
+    return std::span(bytes_).last(size);
   }
 
   const Request& request_;
