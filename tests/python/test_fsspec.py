@@ -91,6 +91,52 @@ def test_rm_does_not_follow_a_link(server, fs, small_files):
     assert sorted(os.listdir(server.export)) == ["0", "2"] and len(os.listdir(server.export / "0")) == 100
 
 
+def make_files(top, names):
+    for name in names:
+        (top / name).parent.mkdir(parents=True, exist_ok=True)
+        (top / name).write_text(name)
+
+
+def origins(top):
+    """Where each file that make_files() made is now, and the name that it was made under."""
+    return {str(path.relative_to(top)): path.read_text() for path in top.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("source, target, expected", [
+    ("*", "train/", {"train/1": "1", "train/s/2": "s/2", "train/s/3": "s/3"}),
+    ("*", "s", {"s/1": "1", "s/2": "s/2", "s/3": "s/3"}),
+    ("**", "all", {"all/1": "1", "all/s/2": "s/2", "all/s/3": "s/3"}),
+    ("**[12]", "all", {"all/1": "1", "all/s/2": "s/2", "s/3": "s/3"}),
+    ("1*", "10", {"10/1": "1", "s/2": "s/2", "s/3": "s/3"}),
+    ("s/*", "", {"1": "1", "2": "s/2", "3": "s/3"}),
+    ("s/*", "s", {"1": "1", "s/2": "s/2", "s/3": "s/3"}),
+    ("1", "new/", {"new/1": "1", "s/2": "s/2", "s/3": "s/3"}),
+    ("1", "s", {"s/1": "1", "s/2": "s/2", "s/3": "s/3"}),
+    ("s", "new/", {"1": "1", "new/2": "s/2", "new/3": "s/3"}),
+    (["s/2", "s/3"], "new", {"1": "1", "new/2": "s/2", "new/3": "s/3"}),
+    (["1", "s/2"], ["4", "5"], {"4": "1", "5": "s/2", "s/3": "s/3"}),
+])
+def test_a_move_loses_no_file(server, fs, source, target, expected):
+    def placed(names):
+        return [placed(name) for name in names] if isinstance(names, list) else f"{server.export}/{names}"
+
+    make_files(server.export, ["1", "s/2", "s/3"])
+    fs.mv(placed(source), placed(target), recursive=True)
+    assert origins(server.export) == expected
+
+
+def test_a_move_that_is_refused_changes_nothing(server, fs):
+    top = server.export
+    make_files(top, ["a", "b"])
+    with pytest.raises(FileExistsError):
+        fs.mv(f"{top}/a", server.url("b").replace("?", "/?"))
+    with pytest.raises(ValueError):
+        fs.mv([f"{top}/a", f"{top}/b"], [f"{top}/c"])
+    with pytest.raises(OSError, match="maxdepth"):
+        fs.mv(f"{top}/a", f"{top}/c", maxdepth=1)
+    assert origins(top) == {"a": "a", "b": "b"}
+
+
 def test_two_exports(server, fs, data):
     second, exports = server.folder / "second", server.folder / "exports"
     second.mkdir()
@@ -99,6 +145,16 @@ def test_two_exports(server, fs, data):
     server.start("--exports", exports)
     fs.mv(f"{server.export}/data", f"{second}/data")
     assert (second / "data").read_bytes() == data and os.listdir(server.export) == []
+
+    (second / "data").unlink()
+    make_files(server.export, ["tree/[1]", "tree/s/2"])
+    fs.mv(f"{server.export}/tree", f"{second}/", recursive=True)
+    assert origins(second) == {"tree/[1]": "tree/[1]", "tree/s/2": "tree/s/2"} and os.listdir(server.export) == []
+
+    (server.export / "link").symlink_to("nowhere")
+    with pytest.raises(OSError, match="another export"):
+        fs.mv(f"{server.export}/l*", f"{second}/")
+    assert os.listdir(server.export) == ["link"]
 
 
 def test_pickling(server, fs, data):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import io
 import os
 import posixpath
@@ -52,10 +53,7 @@ class NFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
     def _strip_protocol(cls, path: Any) -> Any:
         if isinstance(path, list):
             return [cls._strip_protocol(each) for each in path]
-        path = stringify_path(path)
-        if url := _URL.fullmatch(path):
-            path = unquote(url["path"] or "", errors="surrogateescape")
-        return "/" + path.strip("/")
+        return "/" + _path_in(path).strip("/")
 
     @staticmethod
     def _get_kwargs_from_urls(path: str) -> dict[str, Any]:
@@ -114,14 +112,23 @@ class NFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
             self._remove(*self._locate(each), maxdepth if recursive else 0)
 
     def mv(self, path1: Any, path2: Any, recursive: bool = False, maxdepth: int | None = None, **kwargs: Any) -> None:
-        if isinstance(path1, str) and isinstance(path2, str) and maxdepth is None:
-            client, source = self._locate(path1)
-            other, target = self._locate(path2)
-            if client is other and not has_magic(source):
-                if source != target and self.isdir(target):
-                    target = posixpath.join(target, posixpath.basename(source))
-                return client.rename(source, target)
-        super().mv(path1, path2, recursive=recursive, maxdepth=maxdepth, **kwargs)
+        # The inherited method copies, and then removes whatever fits `path1`, which can include the copies.
+        if maxdepth is not None:
+            raise io.UnsupportedOperation("mv() moves whole folders, so it takes no maxdepth")
+        if isinstance(path2, list):
+            sources = self._strip_protocol(path1 if isinstance(path1, list) else [path1])
+            moves = list(zip(sources, self._strip_protocol(path2), strict=True))
+        else:
+            moves = self._moves_to(path1, path2)
+        listings = functools.cache(self._entries_of)
+        for source, target in moves:
+            client, other = self._locate(source)[0], self._locate(target)[0]
+            if client is other:
+                client.rename(source, target)
+            elif entry := listings(posixpath.dirname(source)).get(source):
+                self._move_to_other_export(entry, target)
+            else:
+                raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), source)
 
     def cp_file(self, path1: str, path2: str, **kwargs: Any) -> None:
         source = self.info(path1)
@@ -186,6 +193,34 @@ class NFSFileSystem(AbstractFileSystem):  # type: ignore[misc]
             self._clients.setdefault(export, client)
         return self._clients[export], path
 
+    def _moves_to(self, given: Any, destination: Any) -> list[tuple[str, str]]:
+        """Pairs each source with its target, and makes the folders that the targets go into."""
+        source, folder = self._strip_protocol(given), self._strip_protocol(destination)
+        if isinstance(source, str) and not has_magic(source):
+            wants_folder = _path_in(destination).endswith("/") and not self.isdir(source)
+            if source == folder or not (wants_folder or self.isdir(folder)):
+                return [(source, folder)]
+        moves = _moves_into(self.expand_path(source), folder)
+        for parent in {posixpath.dirname(target) for _, target in moves}:
+            self.makedirs(parent, exist_ok=True)
+        return moves
+
+    def _entries_of(self, folder: str) -> dict[str, Entry]:
+        client, folder = self._locate(folder)
+        return {entry.path: entry for entry in client.scandir(folder)}
+
+    def _move_to_other_export(self, entry: Entry, target: str) -> None:
+        if entry.is_file():
+            self.cp_file(entry.path, target)
+            self.rm_file(entry.path)
+        elif entry.is_dir() and not PurePosixPath(target).is_relative_to(entry.path):
+            self.makedirs(target, exist_ok=True)
+            for inner in self._entries_of(entry.path).values():
+                self._move_to_other_export(inner, posixpath.join(target, inner.name))
+            self.rmdir(entry.path)
+        else:
+            raise OSError(errno.EXDEV, "this cannot be moved to another export", entry.path, None, target)
+
     def _remove(self, client: Client, path: str, depth: int | None) -> None:
         try:
             client.unlink(path)
@@ -215,6 +250,22 @@ class _Reader(io.BufferedReader):
 
     def __setstate__(self, state: dict[str, int]) -> None:
         self.seek(state["position"])
+
+
+def _path_in(location: Any) -> str:
+    text: str = stringify_path(location)
+    url = _URL.fullmatch(text)
+    return unquote(url["path"] or "", errors="surrogateescape") if url else text
+
+
+def _moves_into(sources: list[str], folder: str) -> list[tuple[str, str]]:
+    """Each source keeps its path below the folder that they all share, so that no two get the same name."""
+    paths, target = {PurePosixPath(source) for source in sources}, PurePosixPath(folder)
+    shared = PurePosixPath(posixpath.commonpath([path.parent for path in paths]))
+    if shared in target.parents:  # a pattern may then fit the target, and what is in it already
+        paths = {path for path in paths if not path.is_relative_to(target)}
+    outermost = sorted(path for path in paths if paths.isdisjoint(path.parents))
+    return [(str(path), str(target / path.relative_to(shared))) for path in outermost]
 
 
 def _export_of(client: Client, path: str) -> str:
