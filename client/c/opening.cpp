@@ -9,9 +9,18 @@
 namespace keyhole::client {
 namespace {
 
-io::Task<File> find_at(Session& session, const File& folder, const std::string& path) {
-  return folder ? session.open_at(folder, path, FollowLink::yes)
-                : session.open(path, FollowLink::yes);
+// A slash at the end of a path says that it is a folder.
+io::Task<File> find_at(Session& session, File folder, std::string path) {
+  io::Task<File> finding =
+      folder ? session.open_at(folder, path, FollowLink::yes) : session.open(path, FollowLink::yes);
+  File found = co_await std::move(finding);
+  if (path.ends_with('/') && found.type() != FileType::directory) throw_if(errno_error(ENOTDIR));
+  co_return found;
+}
+
+io::Task<Entry> entry_for_new_file(Session& session, const File& folder, const std::string& path) {
+  if (path.ends_with('/')) throw_if(errno_error(EISDIR));
+  return entry_at(session, folder, path);
 }
 
 // Returns an empty File if the task fails with `expected`.
@@ -40,14 +49,14 @@ io::Task<Entry> entry_at(Session& session, File folder, std::string path) {
 io::Task<File> open_file(Session& session, File folder, std::string path, unsigned flags,
                          std::uint32_t mode) {
   if (flags == (KEYHOLE_CREATE | KEYHOLE_EXCLUSIVE)) {
-    const Entry entry = co_await entry_at(session, folder, path);
+    const Entry entry = co_await entry_for_new_file(session, folder, path);
     co_return co_await session.create_exclusively(entry.directory, entry.name, mode);
   }
   if (flags == KEYHOLE_CREATE) {
     // Looking comes first, so that a file that is there can be opened on a read-only export.
     File file = co_await attempt(find_at(session, folder, path), ServerStatus::not_found);
     if (file) co_return file;
-    const Entry entry = co_await entry_at(session, folder, path);
+    const Entry entry = co_await entry_for_new_file(session, folder, path);
     io::Task<File> making = session.create(entry.directory, entry.name, mode, Prior::absent());
     file = co_await attempt(std::move(making), ServerStatus::exists);
     if (file) co_return file;

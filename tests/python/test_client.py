@@ -56,6 +56,12 @@ def test_failures_have_their_class_and_their_path(client, data):
         (client.listdir, "data", NotADirectoryError, errno.ENOTDIR),
         (client.mkdir, "full", FileExistsError, errno.EEXIST),
         (client.makedirs, "full", FileExistsError, errno.EEXIST),
+        (lambda path: client.makedirs(path, exist_ok=True), "data", FileExistsError, errno.EEXIST),
+        (lambda path: client.open(path, "wb"), "data/", NotADirectoryError, errno.ENOTDIR),
+        (lambda path: client.open(path, "wb"), "absent/", IsADirectoryError, errno.EISDIR),
+        (lambda path: client.open(path, "xb"), "absent/", IsADirectoryError, errno.EISDIR),
+        (lambda path: client.read_files([path]), "data/", NotADirectoryError, errno.ENOTDIR),
+        (client.stat, "data/", NotADirectoryError, errno.ENOTDIR),
         (client.rmdir, "full", OSError, errno.ENOTEMPTY),
         (client.unlink, "full", IsADirectoryError, errno.EISDIR),
     ]:

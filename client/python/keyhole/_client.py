@@ -8,6 +8,7 @@ import os
 import posixpath
 import weakref
 from collections.abc import Iterable
+from stat import S_ISDIR
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -113,10 +114,10 @@ class Client:
         self._connection().mkdir(path, without_umask(mode))
 
     def makedirs(self, path: StrPath, mode: int = 0o777, exist_ok: bool = False) -> None:
-        if not exist_ok:
-            with contextlib.suppress(FileNotFoundError):
-                self.stat(path)
-                raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(path))
+        with contextlib.suppress(FileNotFoundError):
+            if S_ISDIR(self.stat(path).st_mode) and exist_ok:
+                return
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(path))
         self._connection().mkdirs(path, without_umask(mode))
 
     def rmdir(self, path: StrPath) -> None:
