@@ -137,7 +137,7 @@ make_users_copy() {
   go up
   mkdir -p "$SRC"/{a/test_data,b/a}
   touch "$SRC"/{,a/,a/test_data/,b/,b/a/}{test_one.py,loader.py}
-  for pattern in '**/test_*.py' 'a/*.py' '/a/*.py' 'a/' '/b/**.py' 'a/**/l*' '*a'; do
+  for pattern in '**/test_*.py' 'a/*.py' '/a/*.py' 'a/' '/b/**.py' 'a/**/l*' '*a' 'a/***' '- loader.py'; do
     rm -rf "$DST" theirs
     keyhole sync --exclude "$pattern" "$FROM" "$TO"
     rsync -a --exclude "$pattern" "$SRC/" theirs
@@ -154,6 +154,31 @@ make_users_copy() {
   setfattr -n user.label -v new "$SRC/label"
   syncs '.files == 2' -o vers=4.2
   [[ $(stat -c %a "$EXPORT/snapshot/mode") == 644 && -z $(getfattr -d "$EXPORT/snapshot/label") ]]
+}
+
+@test "names that are no longer one file in the source are parted in the target" {
+  for way in "${WAYS[@]}"; do
+    go "$way"
+    for name in pair quartet; do
+      echo same >"$SRC/$name"
+      ln "$SRC/$name" "$SRC/$name-parted"
+    done
+    syncs '.files == 2'
+    for name in pair quartet; do cp -p --remove-destination "$SRC/$name" "$SRC/$name-parted"; done
+    for name in quartet quartet-parted; do ln "$SRC/$name" "$SRC/$name-link"; done
+    chmod 600 "$SRC/quartet-parted"
+    syncs '.files == 2'
+    are_equal
+    syncs '.unchanged == 6'
+  done
+}
+
+@test "a folder that holds something excluded does not give way to a file" {
+  go up
+  mkdir -p "$DST/name"
+  touch "$SRC/name" "$DST/name/kept.log"
+  run -1 keyhole sync --delete --exclude '*.log' "$FROM" "$TO"
+  [[ $output == *"name: it is a folder that could not be emptied"* && -e $DST/name/kept.log ]]
 }
 
 @test "a user who cannot give files away still follows a change of their group" {

@@ -87,6 +87,16 @@ io::Task<> CopyContext::attempt_between(Side from, Side to, io::Task<> work) {
   }
 }
 
+bool CopyContext::claim(const FileInfo& old, const FileInfo& source) {
+  constexpr std::size_t most_claims = 1'000'000;
+  const FileId claimed{old.filesystem_id, old.file_id};
+  const FileId claimant{source.filesystem_id, source.file_id};
+  if (const auto earlier = claims_.find(claimed); earlier != claims_.end())
+    return earlier->second == claimant;
+  if (old.links > 1 && claims_.size() < most_claims) claims_.emplace(claimed, claimant);
+  return true;
+}
+
 void CopyContext::warn_once(const std::string& message) {
   if (warnings_.insert(message).second) report("warning: " + message);
 }

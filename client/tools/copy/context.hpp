@@ -63,6 +63,10 @@ class CopyContext : NonMovable {
   /// After a signal, or a failure that every other file would meet too.
   bool stopped() const noexcept;
 
+  /// Whether `old`, in the target, may stay as the copy of `source`. Hard links can join names
+  /// there that are separate files in the source, and then it stays for the first of those to ask.
+  bool claim(const FileInfo& old, const FileInfo& source);
+
   void warn_once(const std::string& message);
   /// Notes a temporary file that could not be removed.
   void abandon(std::string draft) { abandoned_.push_back(std::move(draft)); }
@@ -79,6 +83,7 @@ class CopyContext : NonMovable {
   std::set<std::uint32_t> refused_groups;
 
  private:
+  using FileId = std::pair<std::uint64_t, std::uint64_t>;  // the file system's, and the file's
   struct Side {
     const client::Session* session;
     std::string path;
@@ -97,6 +102,7 @@ class CopyContext : NonMovable {
   std::deque<std::string> unreported_;
   std::set<std::string> warnings_;
   std::vector<std::string> abandoned_;
+  std::map<FileId, FileId> claims_;
   bool stopped_ = false;
 };
 

@@ -33,6 +33,9 @@ bool fits_whole(const std::string& pattern, const std::string& path) {
 }
 
 bool fits_pattern(std::string pattern, const std::string& path, bool is_folder) {
+  // In rsync's rules, "- " means to exclude, and "/***" means a folder with all that it holds.
+  if (pattern.starts_with("- ")) pattern.erase(0, 2);
+  if (pattern.ends_with("/***")) pattern.erase(pattern.size() - 3);
   if (pattern.ends_with('/')) {
     if (!is_folder) return false;
     pattern.pop_back();

@@ -80,9 +80,9 @@ class FileCopy : NonMovable {
     if (!step_.old) co_return;
     if (step_.old->problem != 0) throw_if(errno_error(step_.old->problem));
     if (step_.old->is(FileType::directory)) {
-      throw_if(options_.mirrors
-                   ? explain(errno_error(EISDIR), "it is a folder, which only --delete replaces")
-                   : errno_error(EISDIR));
+      const char* const reason = options_.deletes ? "it is a folder that could not be emptied"
+                                                  : "it is a folder, which only --delete replaces";
+      throw_if(options_.mirrors ? explain(errno_error(EISDIR), reason) : errno_error(EISDIR));
     }
     if (is_special(*step_.old) && !options_.mirrors) throw_if(special_target_error());
   }
@@ -127,7 +127,7 @@ class FileCopy : NonMovable {
       link_target_ = co_await from_source(step_.from.folder->read_link(source()));
     bool is_current = false;
     if (options_.mirrors && step_.old) is_current = co_await has_same_contents();
-    if (is_current) {
+    if (is_current && context_.claim(step_.old->info, source().info)) {
       if (step_.partial && !options_.dry_run) co_await folder().remove(*step_.partial);
       const bool differed =
           co_await copy_metadata(context_, step_.from, folder(), *step_.old, CopyAge::older);
@@ -253,7 +253,7 @@ bool looks_current(const CopyStep& step) {
 
 bool needs_nothing(const CopyContext& context, const CopyStep& step) {
   return context.options.mirrors && !context.options.compares_contents && looks_current(step) &&
-         !step.partial && step.from.entry.info.links < 2 &&
+         !step.partial && step.from.entry.info.links < 2 && step.old->info.links < 2 &&
          !may_have_xattrs(step.from, *step.to.folder) &&
          has_metadata_of(context, step.from, *step.to.folder, step.old->info);
 }
