@@ -66,6 +66,7 @@ int keyhole_open_at(keyhole_file* folder, const char* path, unsigned flags, uint
 void keyhole_close(keyhole_file* file) {
   const std::unique_ptr<keyhole_file> closed(file);
   if (file == nullptr || !file->file.has_lock_owner() || !*file->is_client_alive) return;
+  file->note_close();
   for_c([&] { file->client.run(file->client.session.release_locks(file->file)); });
 }
 

@@ -39,9 +39,16 @@ struct keyhole_file {
         is_client_alive(owner.is_alive),
         file(found.without_lock_owner().reopened()) {}
 
+  /// Must come before its locks are released.
+  void note_close() const noexcept {
+    if (is_closed) *is_closed = true;
+  }
+
   keyhole_client& client;
   std::shared_ptr<const bool> is_client_alive;
   keyhole::File file;  ///< with a lock-owner, from its first lock on
+  /// From then on too, for the lock requests that outlast this.
+  std::shared_ptr<std::atomic<bool>> is_closed;
 };
 
 struct keyhole_memory {

@@ -16,7 +16,10 @@ RangeLock lock_of(const keyhole_lock& lock) {
 }
 
 const File& as_owner(keyhole_file& file) {
-  if (!file.file.has_lock_owner()) file.file = file.file.as_lock_owner();
+  if (!file.file.has_lock_owner()) {
+    file.is_closed = std::make_shared<std::atomic<bool>>(false);
+    file.file = file.file.as_lock_owner();
+  }
   return file.file;
 }
 
@@ -26,16 +29,26 @@ io::Task<> require_granted(io::Task<bool> trying) {
     throw_if(explain(errno_error(EAGAIN), "another owner has a lock that is in the way"));
 }
 
+// As with fcntl(2): nobody could give up a lock that is granted after its file has been closed.
+io::Task<> lock_while_open(Session& session, File owner, RangeLock wanted, bool waits,
+                           std::shared_ptr<const std::atomic<bool>> is_closed) {
+  io::Task<> locking =
+      waits ? session.lock(owner, wanted) : require_granted(session.try_lock(owner, wanted));
+  co_await std::move(locking);
+  if (!*is_closed) co_return;
+  co_await session.release_locks(owner);
+  throw_if(explain(errno_error(EBADF), "the file was closed before its lock was granted"));
+}
+
 }  // namespace
 
 io::Task<> client::start_locking(keyhole_file& file, const keyhole_lock& lock) {
   const RangeLock wanted = lock_of(lock);
   Session& session = file.client.session;
   session.require_own_process();
-  if (lock.type == KEYHOLE_UNLOCK) return session.unlock(as_owner(file), wanted.range);
-  return (lock.flags & KEYHOLE_WAIT) != 0
-             ? session.lock(as_owner(file), wanted)
-             : require_granted(session.try_lock(as_owner(file), wanted));
+  const File& owner = as_owner(file);
+  if (lock.type == KEYHOLE_UNLOCK) return session.unlock(owner, wanted.range);
+  return lock_while_open(session, owner, wanted, (lock.flags & KEYHOLE_WAIT) != 0, file.is_closed);
 }
 
 int keyhole_set_lock(keyhole_file* file, const keyhole_lock* lock) {

@@ -80,7 +80,7 @@ io::Task<> start_other(keyhole_client& client, const keyhole_request& request) {
       return stat_into(session, file, *static_cast<keyhole_attributes*>(request.data));
     case KEYHOLE_SET_LOCK:
       return start_locking(*request.file, *static_cast<const keyhole_lock*>(request.data));
-    case KEYHOLE_CLOSE: return session.release_locks(file);
+    case KEYHOLE_CLOSE: request.file->note_close(); return session.release_locks(file);
     default:
       return open_into(client, file, *static_cast<keyhole_path_request*>(request.data),
                        request.operation == KEYHOLE_OPEN_AT);

@@ -239,6 +239,18 @@ TEST_F(CLocks, AWaitCanBeCancelledAndEndsWhenTheHolderCloses) {
   }
 }
 
+TEST_F(CLocks, OneThatIsGrantedAfterItsFileWasClosedIsGivenUp) {
+  keyhole_lock waiting{.type = KEYHOLE_EXCLUSIVE_LOCK, .flags = KEYHOLE_WAIT};
+  const keyhole_request request{KEYHOLE_SET_LOCK, 0, file, 0, &waiting, sizeof waiting};
+  ASSERT_EQ(keyhole_submit(client, &request, 1), 0);
+  keyhole_close(std::exchange(file, nullptr));
+  const keyhole_lock none{.type = KEYHOLE_UNLOCK};
+  ASSERT_EQ(keyhole_set_lock(rivals_file, &none), 0);
+  EXPECT_EQ(next_result(), -EBADF);
+  const keyhole_lock all{.type = KEYHOLE_EXCLUSIVE_LOCK};
+  EXPECT_EQ(keyhole_set_lock(rivals_file, &all), 0);
+}
+
 class CIdle : public CApi {
  protected:
   explicit CIdle(std::chrono::seconds lease = ServerConfig().lease) : CApi("vers=4,", lease) {}
