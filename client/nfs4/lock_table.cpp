@@ -268,12 +268,19 @@ io::Task<> LockTable::take(Owner& owner, Request& request) {
 }
 
 // The caller believes that it has what it had before. A stronger lock may stay, but not a weaker
-// one.
+// one. No other owner can have written under that, so it is safe to make it exclusive again.
 io::Task<> LockTable::take_back(Owner& owner, RangeSet before, RangeLock granted) {
-  if (granted.mode == LockMode::shared && before.conflict_with(granted) != nullptr) lose(owner);
-  RangeSet added = RangeSet().with(granted.range, granted.mode);
-  for (const RangeLock& held : before.locks()) added = added.with(held.range, std::nullopt);
-  for (const RangeLock& extra : added.locks()) co_await give_up(owner, extra.range);
+  for (const RangeLock& held : before.locks()) {
+    if (granted.mode != LockMode::shared || !held.conflicts_with(granted)) continue;
+    Request upgrade{Request::Kind::lock, held};
+    try {
+      co_await take(owner, upgrade);
+    } catch (const std::system_error&) {  // NOLINT(*-empty-catch): it is not granted then
+    }
+    if (!upgrade.is_granted) lose(owner);
+  }
+  const std::vector<ByteRange> added = before.gaps_in(granted.range);
+  for (const ByteRange range : added) co_await give_up(owner, range);
 }
 
 io::Task<> LockTable::open(Compound& call, Owner& owner, Share access, nfs4::Claim::Kind claim) {

@@ -41,6 +41,15 @@ class RangeSet {
     return changed;
   }
 
+  /// The parts of `range` that are not locked.
+  std::vector<ByteRange> gaps_in(ByteRange range) const {
+    RangeSet rest = RangeSet().with(range, LockMode::shared);
+    for (const RangeLock& held : locks_) rest = rest.with(held.range, std::nullopt);
+    std::vector<ByteRange> gaps;
+    for (const RangeLock& gap : rest.locks_) gaps.push_back(gap.range);
+    return gaps;
+  }
+
  private:
   void append(const RangeLock& next) {
     if (!locks_.empty() && locks_.back().mode == next.mode &&

@@ -94,6 +94,17 @@ TEST_F(ClientLocks, AWaiterGetsTheLockOnceItIsFreeUnlessItWasCancelled) {
   EXPECT_FALSE(holder->gets({}));
 }
 
+TEST_F(ClientLocks, ADowngradeThatIsCancelledLeavesTheExclusiveLock) {
+  start(90s);
+  ASSERT_TRUE(holder->gets({{0, 9}, LockMode::exclusive}));
+  Started downgrade(holder->loop, holder->session.lock(holder->file, {{5, 14}, LockMode::shared}));
+  holder->loop.loop().exclusively([&] { holder->session.cancel(downgrade.operation); });
+  EXPECT_EQ(downgrade.outcome(), std::errc::operation_canceled);
+  EXPECT_TRUE(holder->gets({{20, 20}}));  // which waits its turn
+  EXPECT_FALSE(rival->gets({{9, 9}, LockMode::shared}));
+  EXPECT_TRUE(rival->gets({{10, 14}, LockMode::exclusive}));
+}
+
 TEST_F(ClientLocks, AreKeptByAnIdleClientAndGoWithTheirLastFile) {
   start(2s);
   ASSERT_TRUE(holder->gets(all_exclusively));
