@@ -110,6 +110,7 @@ if(KEYHOLE_FUSE)
   target_sources(keyhole PRIVATE
     fuse/attribute_operations.cpp
     fuse/callers.cpp
+    fuse/coherence.cpp
     fuse/device.cpp
     fuse/directory_operations.cpp
     fuse/dispatch.cpp

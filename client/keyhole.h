@@ -82,8 +82,8 @@ int keyhole_open(keyhole_client* client, const char* path, unsigned flags, uint3
 /* The same, but a relative path starts at `folder`. */
 int keyhole_open_at(keyhole_file* folder, const char* path, unsigned flags, uint32_t mode,
                     keyhole_file** file);
-/* It gives up the file's locks, and does not sync. Requests on the file that are in flight go on.
- */
+/* It gives up the file's locks, and does not sync. Requests on the file that are in flight go on,
+ * but one for a lock fails with EBADF when that would be granted. */
 void keyhole_close(keyhole_file* file);
 
 int keyhole_stat(keyhole_file* file, struct keyhole_attributes* attributes);

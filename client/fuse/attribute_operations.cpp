@@ -50,13 +50,16 @@ io::Task<std::vector<std::byte>> require_rights_and_read(FileSystem& system, Ino
   const AttributeGeneration generation_at_request = system.inodes.now();
   const std::uint32_t asked = right::read | right::modify | right_to_enter(inode);
   client::Rights found = co_await system.session.rights(file, asked, size);
-  system.inodes.update(inode, found.info, generation_at_request);
-  if (inode.changed_at <= generation_at_request && inode.is_current) {
+  if (system.inodes.update(inode, found.info, generation_at_request)) {
     inode.rights.add(file, asked, found.granted, system.inodes.expiry_of(inode));
   } else {
     found.head.clear();
   }
-  if (inode.told_version != inode.version) system.notifier.drop_attributes(inode.number);
+  // Only once, since it also makes the kernel ignore the answer to an earlier opener's GETATTR.
+  if (inode.told_version != inode.version &&
+      std::exchange(inode.dropped_version, inode.version) != inode.version) {
+    system.notifier.drop_attributes(inode.number);
+  }
   if ((found.granted & rights) != rights) throw_if(errno_error(EACCES));
   co_return std::move(found.head);
 }

@@ -61,6 +61,12 @@ File Callers::as_caller(const fuse_ctx& caller, const File& file) {
   return file.as(known.example);
 }
 
+pid_t process_of_thread(pid_t thread) {
+  pid_t process = 0;
+  field(read_proc_of(thread, "status"), "Tgid") >> process;
+  return process;
+}
+
 // FUSE interrupts a request for any signal, but programs do not expect a timer to fail file I/O.
 bool is_being_stopped(pid_t thread) {
   constexpr std::uint64_t stopping = (1U << (SIGKILL - 1)) | (1U << (SIGINT - 1)) |

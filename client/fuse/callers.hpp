@@ -28,6 +28,8 @@ class Callers {
   std::map<std::tuple<pid_t, uid_t, gid_t>, Known> known_;
 };
 
+/// 0 if /proc does not show the thread.
+pid_t process_of_thread(pid_t thread);
 /// Whether a signal such as SIGINT or SIGKILL is pending for the thread, or /proc does not show it.
 bool is_being_stopped(pid_t thread);
 /// Whether the thread is exiting (PF_EXITING), so that no signal reaches it any more.

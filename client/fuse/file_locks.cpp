@@ -47,6 +47,12 @@ std::optional<FileLocks::Conflict> FileLocks::conflict_with(LockerId asker,
   return std::nullopt;
 }
 
+bool FileLocks::guards_cache_of(ByteRange range) const {
+  return std::ranges::any_of(holders_, [&](const HolderPointer& holder) {
+    return !holder->file->has_lost_locks() && holder->cached.gaps_in(range).empty();
+  });
+}
+
 std::shared_ptr<const File> FileLocks::authority_for(const std::shared_ptr<const File>& opener,
                                                      std::uint64_t handle,
                                                      std::optional<pid_t> thread) const {

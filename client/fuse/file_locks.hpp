@@ -24,11 +24,19 @@ struct LockerId {
 class FileLocks : NonMovable {
  public:
   struct Holder {
+    /// Before the server is told, since another client may then write at once.
+    void note_unlock(ByteRange range) {
+      cached = cached.with(range, std::nullopt);
+      ++unlocks;
+    }
+
     LockerId id;
     std::shared_ptr<const File> file;  ///< with a lock-owner of its own
     std::uint64_t handle = 0;          ///< of the open file that it last locked through
     pid_t process = 0;
     RangeSet ranges{};
+    RangeSet cached{};  ///< those of them that it has held ever since the cache was revalidated
+    std::uint64_t unlocks = 0;
   };
   using HolderPointer = std::shared_ptr<Holder>;
 
@@ -45,6 +53,8 @@ class FileLocks : NonMovable {
   void remove(const HolderPointer& holder);
 
   std::optional<Conflict> conflict_with(LockerId asker, const RangeLock& wanted) const;
+  /// Whether a lock here has kept other clients from `range` since the cache was revalidated.
+  bool guards_cache_of(ByteRange range) const;
   /// What the I/O of `thread` through an open file runs under: an owner that has lost its locks, or
   /// else one that has some. Without a thread it is the write-back of a mapping, which may be
   /// anyone's.
@@ -55,6 +65,8 @@ class FileLocks : NonMovable {
   /// Notified whenever a range may have become free.
   io::WaitQueue freed;
   UnderWay releases;  ///< by closes
+  UnderWay revalidations;
+  std::uint64_t revalidated_version = 0;  ///< the inode's, as the latest of those ended
 
  private:
   std::list<HolderPointer> holders_;

@@ -110,7 +110,12 @@ io::Task<> write(Request request, fuse_file_info info, std::uint64_t offset,
   inode.attributes.size = std::max(inode.attributes.size, offset + size);
   request.inodes.note_change(inode);
   appending.reset();
-  if (offset != kernels_offset) system.notifier.drop_pages(inode.number);
+  if (offset != kernels_offset) {
+    inode.unconfirmed_size = inode.attributes.size;
+    system.notifier.drop_pages(inode.number);
+  } else if (inode.unconfirmed_size <= offset + size) {
+    inode.unconfirmed_size.reset();
+  }
   // An exiting program waits for its mmap's write-back, and no signal can interrupt that wait.
   if (!by_program) {
     request.running.give_up_when([&] {

@@ -44,6 +44,14 @@ bool have_same_rights(const FileInfo& one, const FileInfo& other) noexcept {
   return one.mode == other.mode && one.uid == other.uid && one.gid == other.gid;
 }
 
+void take_size(Inode& inode, std::uint64_t size) noexcept {
+  const std::uint64_t known = std::exchange(inode.attributes.size, size);
+  if (size == known) return;
+  ++inode.version;
+  inode.least_stale_size = std::min({inode.least_stale_size.value_or(known), known, size});
+  inode.unconfirmed_size = size > known ? std::optional(size) : std::nullopt;
+}
+
 }  // namespace
 
 bool Inode::is_special() const noexcept {
@@ -92,8 +100,12 @@ std::shared_ptr<Inode> Inodes::confirmed_child_of(const Inode& directory,
 
 std::shared_ptr<Inode> Inodes::adopt(const File& file, AttributeGeneration generation_at_request) {
   std::shared_ptr<Inode> inode = find(file);
-  if (!inode) return add(file.as(File()));
-  update(*inode, file.info(), generation_at_request);
+  if (inode) {
+    update(*inode, file.info(), generation_at_request);
+  } else {
+    inode = add(file.as(File()));
+    inode->requested_at = generation_at_request;
+  }
   return inode;
 }
 
@@ -132,6 +144,14 @@ void Inodes::note_change(Inode& inode) noexcept {
   ++inode.version;
 }
 
+void Inodes::doubt(Inode& inode) noexcept {
+  inode.doubted_at = AttributeGeneration{++changes_};
+  inode.is_current = false;
+  inode.age.expire();
+  inode.rights.clear();
+  ++inode.version;
+}
+
 void Inodes::note_report(const File& directory, const client::DirectoryReport& report) {
   const std::shared_ptr<Inode> inode = find(directory);
   if (!inode) return;
@@ -146,19 +166,25 @@ void Inodes::note_report(const File& directory, const client::DirectoryReport& r
   inode->age.revalidate(clock_.now(), true);
 }
 
-void Inodes::update(Inode& inode, FileInfo attributes, AttributeGeneration generation_at_request) {
-  if (inode.changed_at > generation_at_request || inode.holds_times()) return;
-  if (inode.writer) {
-    if (inode.writer->has_unanswered_data()) return;
-    attributes.size = std::max(attributes.size, inode.writer->end());
+bool Inodes::update(Inode& inode, FileInfo attributes, AttributeGeneration generation_at_request) {
+  if (generation_at_request < inode.requested_at) return false;
+  inode.requested_at = generation_at_request;
+  if (inode.changed_at > generation_at_request || inode.holds_times() ||
+      (inode.writer && inode.writer->has_unanswered_data())) {
+    if (!inode.is_directory()) take_size(inode, std::max(inode.attributes.size, attributes.size));
+    return false;
   }
-  const FileInfo known = std::exchange(inode.attributes, attributes);
-  const bool was_current = std::exchange(inode.is_current, true);
+  if (inode.writer) attributes.size = std::max(attributes.size, inode.writer->end());
+  const FileInfo known = inode.attributes;
+  take_size(inode, attributes.size);
+  inode.attributes = attributes;
+  const bool was_current =
+      std::exchange(inode.is_current, generation_at_request >= inode.doubted_at);
   const bool was_modified =
       attributes.modified != known.modified || attributes.change != known.change;
   const bool changed =
       was_modified || attributes.size != known.size || attributes.changed != known.changed;
-  inode.age.revalidate(clock_.now(), changed);
+  if (inode.is_current) inode.age.revalidate(clock_.now(), changed);
   if (inode.is_directory() &&
       (!have_same_rights(attributes, known) || (was_current && was_modified))) {
     expire_children(inode);
@@ -166,14 +192,12 @@ void Inodes::update(Inode& inode, FileInfo attributes, AttributeGeneration gener
   if (inode.is_directory() && (changed || !was_current))
     inode.children_doubted_at = AttributeGeneration{++changes_};
   if (changed || !have_same_rights(attributes, known)) inode.rights.clear();
-  if (!changed) return;
-  ++inode.version;
-  if (attributes.size != known.size) {
-    inode.least_stale_size =
-        std::min({inode.least_stale_size.value_or(known.size), known.size, attributes.size});
+  if (changed) {
+    ++inode.version;
+    // A write sets both mtime and ctime, and a rename only ctime.
+    inode.may_have_moved = inode.may_have_moved || attributes.changed != attributes.modified;
   }
-  // A write sets both mtime and ctime, and a rename only ctime.
-  inode.may_have_moved = inode.may_have_moved || attributes.changed != attributes.modified;
+  return inode.is_current;
 }
 
 // The kernel moves the dentry, with its remaining timeout, to the new name.

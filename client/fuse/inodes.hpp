@@ -17,7 +17,8 @@
 namespace keyhole::fuse {
 
 /// A sequence number of this mount's own changes. Attributes in a reply are ignored if the file was
-/// changed here after the request was sent, since they may predate that change.
+/// changed here after the request was sent, since they may predate that change. A larger size still
+/// counts then, as in Linux's client.
 enum class AttributeGeneration : std::uint64_t {};
 
 /// The name that a silly rename gave a removed file, to keep it on the server until its last close.
@@ -61,11 +62,16 @@ struct Inode : NonMovable {
   bool may_have_moved = false;
 
   AttributeGeneration changed_at{};
-  std::uint64_t version = 1;         ///< goes up whenever its contents may have changed
-  std::uint64_t cached_version = 0;  ///< of the kernel's pages, at the last open
-  std::uint64_t told_version = 0;    ///< of the attributes that the kernel was last given
+  AttributeGeneration requested_at{};  ///< of the latest request whose reply has given the size
+  AttributeGeneration doubted_at{};    ///< the reply to an earlier request is not current
+  std::uint64_t version = 1;           ///< goes up whenever its contents may have changed
+  std::uint64_t cached_version = 0;    ///< of the kernel's pages, at the last open
+  std::uint64_t told_version = 0;      ///< of the attributes that the kernel was last given
+  std::uint64_t dropped_version = 0;   ///< at which the kernel was last made to drop its attributes
   /// Set if the kernel's cached size may be stale: the lowest size that it may have.
   std::optional<std::uint64_t> least_stale_size;
+  /// The size that the file has grown to behind the kernel's back, until that is sure to have it.
+  std::optional<std::uint64_t> unconfirmed_size;
   UnderWay appends;  ///< appending writes that have yet to find their offset
 
   std::shared_ptr<client::WriteBehind> writer;
@@ -117,10 +123,13 @@ class Inodes : NonMovable {
 
   AttributeGeneration now() const noexcept { return AttributeGeneration{changes_}; }
   void note_change(Inode& inode) noexcept;
+  /// Another client may have changed the file, so nothing that is cached of it is to be trusted.
+  void doubt(Inode& inode) noexcept;
   /// Keeps a directory's attributes current through this mount's own change of it.
   void note_report(const File& directory, const client::DirectoryReport& report);
-  /// Takes attributes from the server, unless they may be older than what is known here.
-  void update(Inode& inode, FileInfo attributes, AttributeGeneration generation_at_request);
+  /// Takes attributes from the server, unless they may be older than what is known here. Returns
+  /// whether it has taken them as current.
+  bool update(Inode& inode, FileInfo attributes, AttributeGeneration generation_at_request);
   /// Whether the attribute cache timeout has passed, regardless of local changes.
   bool has_expired(const Inode& inode) const { return clock_.now() >= expiry_of(inode); }
   TimePoint expiry_of(const Inode& inode) const {

@@ -31,35 +31,13 @@ struct flock flock_of(const RangeLock& lock, pid_t process) noexcept {
           .l_pid = process};
 }
 
-bool may_be_mapped_for_writing(const FileSystem& system, const Inode& inode) {
-  return std::ranges::any_of(system.files, [&](const auto& entry) {
-    return entry.second->inode.get() == &inode && (entry.second->flags & O_ACCMODE) == O_RDWR;
-  });
-}
-
-// The kernel writes a mapping's dirty pages as it drops them.
-io::Task<> drop_pages(FileSystem& system, const Inode& inode) {
-  system.notifier.drop_pages(inode.number);
-  return system.notifier.until_delivered(system.notifier.latest());
-}
-
 io::Task<> flush_for_others(FileSystem& system, Inode& inode, const FileLocks::Holder& holder) {
   if (!holder.ranges.empty()) co_await write_back_with_mappings(system, inode);
 }
 
-// The lock is held by now, so a signal must not make the request fail.
-io::Task<> forget_cache(FileSystem& system, Inode& inode) {
-  system.inodes.note_change(inode);
-  inode.age.expire();
-  try {
-    co_await drop_pages(system, inode);
-  } catch (const std::system_error& failure) {
-    if (failure.code() != std::errc::operation_canceled) throw;
-  }
-}
-
 io::Task<> unlock(FileSystem& system, Inode& inode, HolderPointer holder, ByteRange range) {
   co_await flush_for_others(system, inode, *holder);
+  holder->note_unlock(range);
   std::exception_ptr failure;
   try {
     if (system.session.has_locks()) co_await system.session.unlock(*holder->file, range);
@@ -76,6 +54,7 @@ io::Task<> remove_holder(FileSystem& system, std::shared_ptr<Inode> inode, Holde
   const UnderWay::Entry releasing(inode->locks->releases);
   try {
     co_await flush_for_others(system, *inode, *holder);
+    holder->note_unlock({});
     co_await system.session.release_locks(*holder->file);
   } catch (const std::system_error&) {  // NOLINT(*-empty-catch): the session goes on trying
   }
@@ -127,6 +106,8 @@ io::Task<> take_on_server(const Request& request, const File& owner, const LockR
   bool is_granted = true;
   try {
     if (asked.waits) {
+      // A program here may take a part of the range meanwhile, and then close a cycle.
+      const Blocked blocked(request.system, asked.locker, {request.inode->locks.get(), wanted});
       co_await session.lock(owner, wanted);
     } else {
       is_granted = co_await session.try_lock(owner, wanted);
@@ -155,6 +136,7 @@ io::Task<> take(const Request& request, const LockRequest& asked) {
   }
   // The kernel reports the last close of an open file only after close(2) has returned.
   co_await inode.locks->releases.until_ended(system.waiters);
+  bool may_wait = asked.waits;
   if (const HolderPointer holder = inode.locks->find(asked.locker);
       holder && !holder->ranges.empty()) {
     // flock(2) lets go before it waits for the other mode, which is why it cannot deadlock.
@@ -163,10 +145,12 @@ io::Task<> take(const Request& request, const LockRequest& asked) {
       co_await unlock(system, inode, holder, wanted.range);
     } else if (wanted.mode == LockMode::shared) {
       co_await flush_for_others(system, inode, *holder);
+      // A signal must not end a mere downgrade, since that cannot always be taken back.
+      may_wait = may_wait && !holder->ranges.gaps_in(wanted.range).empty();
     }
   }
   co_await write_back(system, inode);
-  request.running.ends_at_any_signal = request.running.ends_with_mount = asked.waits;
+  request.running.ends_at_any_signal = request.running.ends_with_mount = may_wait;
   HolderPointer holder;
   // Another of its threads may close the file meanwhile, which ends the holder.
   do {
@@ -178,10 +162,13 @@ io::Task<> take(const Request& request, const LockRequest& asked) {
   } while (inode.locks->find(asked.locker) != holder);
   request.running.ends_at_any_signal = false;
   holder->handle = asked.handle;
-  holder->process = asked.range.l_pid;
+  // libfuse leaves the process out of a flock().
+  holder->process = asked.locker.kind == LockerId::Kind::flock
+                        ? process_of_thread(request.caller().pid)
+                        : asked.range.l_pid;
   holder->ranges = holder->ranges.with(wanted.range, wanted.mode);
   inode.locks->freed.notify();
-  co_await forget_cache(system, inode);
+  co_await revalidate_under_lock(system, inode, *holder, wanted.range);
 }
 
 }  // namespace
@@ -238,16 +225,11 @@ void release_locks_through(FileSystem& system, const std::shared_ptr<Inode>& ino
     io::detach(remove_holder(system, inode, std::move(holder)));
 }
 
-io::Task<> write_back_with_mappings(FileSystem& system, Inode& inode) {
-  if (may_be_mapped_for_writing(system, inode)) co_await drop_pages(system, inode);
-  co_await write_back(system, inode);
-}
-
 void on_locks_lost(FileSystem& system, const File& file) {
   const std::shared_ptr<Inode> inode = system.inodes.find(file);
   if (!inode) return;
   system.log(*inode, "a lock is lost, so its holder's reads and writes fail until it unlocks");
-  system.inodes.note_change(*inode);
+  system.inodes.doubt(*inode);
   system.notifier.drop_pages(inode->number);
 }
 

@@ -11,13 +11,16 @@ Notifier::Ticket Notifier::expire_names(fuse_ino_t directory, std::vector<std::s
 
 void Notifier::drop_pages(fuse_ino_t file) { post({file}); }
 
+void Notifier::extend(fuse_ino_t file, FileByte last) { post({file, {}, last}); }
+
 void Notifier::drop_attributes(fuse_ino_t inode) const {
   fuse_lowlevel_notify_inval_inode(kernel_, inode, -1, 0);
 }
 
-bool Notifier::store_pages(fuse_ino_t file, std::span<std::byte> data) const {
+bool Notifier::store_pages(fuse_ino_t file, std::uint64_t offset, std::span<std::byte> data) const {
   fuse_bufvec pieces{.count = 1, .buf = {{.size = data.size(), .mem = data.data()}}};
-  return fuse_lowlevel_notify_store(kernel_, file, 0, &pieces, FUSE_BUF_NO_SPLICE) == 0;
+  return fuse_lowlevel_notify_store(kernel_, file, static_cast<off_t>(offset), &pieces,
+                                    FUSE_BUF_NO_SPLICE) == 0;
 }
 
 void Notifier::post(Notice notice) {
@@ -47,6 +50,11 @@ void Notifier::serve(const std::stop_token& stop) {
 // A failure means that the kernel has nothing to drop.
 void Notifier::deliver(const Notice& notice) const {
   if (notice.names.empty()) fuse_lowlevel_notify_inval_inode(kernel_, notice.inode, 0, 0);
+  // No page from before the growth may be there as the size rises, and the byte must not stay.
+  if (std::optional<FileByte> last = notice.last_byte) {
+    store_pages(notice.inode, last->offset, {&last->value, 1});
+    fuse_lowlevel_notify_inval_inode(kernel_, notice.inode, static_cast<off_t>(last->offset), 1);
+  }
   for (const std::string& name : notice.names) {
 #if FUSE_VERSION < FUSE_MAKE_VERSION(3, 15)
     fuse_lowlevel_notify_expire_entry(kernel_, notice.inode, name.c_str(), name.size(),

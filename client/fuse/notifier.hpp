@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <thread>
 
@@ -10,6 +11,13 @@
 #include "keyhole/rpcrdma/io/coro/waiters.hpp"
 
 namespace keyhole::fuse {
+
+struct FileByte {
+  friend bool operator==(const FileByte&, const FileByte&) = default;
+
+  std::uint64_t offset = 0;
+  std::byte value{};
+};
 
 /// Sends FUSE invalidation notices. They need a thread, because the kernel first waits for locks
 /// that requests hold, and so for the loop. All its functions must be called on the loop.
@@ -28,11 +36,13 @@ class Notifier : NonMovable {
   Ticket expire_names(fuse_ino_t directory, std::vector<std::string> names);
   /// The kernel writes dirty pages back first.
   void drop_pages(fuse_ino_t file);
+  /// The same, and the kernel's size of the file then reaches at least to this byte.
+  void extend(fuse_ino_t file, FileByte last);
   /// This one takes no lock, and is done when it returns.
   void drop_attributes(fuse_ino_t inode) const;
-  /// Puts the start of a file into the page cache, and returns whether it could. It locks those
-  /// pages, so the loop must owe the kernel no read of them.
-  bool store_pages(fuse_ino_t file, std::span<std::byte> data) const;
+  /// Puts a part of a file into the page cache, and returns whether it could. It locks those pages,
+  /// so the loop must owe the kernel no read of them.
+  bool store_pages(fuse_ino_t file, std::uint64_t offset, std::span<std::byte> data) const;
 
   Ticket latest() const noexcept { return Ticket{posted_}; }
   bool has_delivered(Ticket ticket) const noexcept { return ticket <= Ticket{delivered_}; }
@@ -44,6 +54,7 @@ class Notifier : NonMovable {
   struct Notice {
     fuse_ino_t inode = 0;
     std::vector<std::string> names;  // empty to drop the inode's pages instead
+    std::optional<FileByte> last_byte{};
 
     friend bool operator==(const Notice&, const Notice&) = default;
   };

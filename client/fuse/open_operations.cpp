@@ -86,7 +86,7 @@ io::Task<> check_and_read(FileSystem& system, Inode& inode, File file, std::uint
   std::vector<std::byte> data = co_await require_rights_and_read(system, inode, file, rights, size);
   const bool is_whole = !data.empty() && data.size() == inode.attributes.size;
   if (is_whole && is_first_open(inode) && inode.told_version == inode.version &&
-      system.notifier.store_pages(inode.number, data)) {
+      system.notifier.store_pages(inode.number, 0, data)) {
     inode.cached_version = inode.version;
   }
 }

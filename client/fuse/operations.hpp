@@ -235,9 +235,15 @@ io::Task<> test_lock(Request request, LockRequest asked);
 io::Task<> release_locks_of(FileSystem& system, std::shared_ptr<Inode> inode, LockerId locker);
 void release_locks_through(FileSystem& system, const std::shared_ptr<Inode>& inode,
                            std::uint64_t handle);
+void on_locks_lost(FileSystem& system, const File& file);
+
+// coherence.cpp
 /// As write_back(), and with what programs have stored through mappings.
 io::Task<> write_back_with_mappings(FileSystem& system, Inode& inode);
-void on_locks_lost(FileSystem& system, const File& file);
+/// Drops what may be out of date, and gives the kernel the file's size. It throws nothing, since
+/// `range` is held by now.
+io::Task<> revalidate_under_lock(FileSystem& system, Inode& inode, FileLocks::Holder& holder,
+                                 ByteRange range);
 
 // directory_operations.cpp
 io::Task<> open_directory(Request request, fuse_file_info info);

@@ -28,6 +28,7 @@ io::Task<> set_after_data(FileSystem& system, Inode& inode, File file,
   }
   if (inode.holds_data()) co_await inode.writer->flush();
   const std::optional<client::AttributeChange> held = change ? inode.held_times : std::nullopt;
+  const AttributeGeneration generation_at_request = system.inodes.now();
   const FileInfo attributes =
       co_await system.session.change_attributes(file, held ? with_times_of(*held, wanted) : wanted);
   if (held) inode.held_times.reset();
@@ -35,9 +36,14 @@ io::Task<> set_after_data(FileSystem& system, Inode& inode, File file,
   if (wanted.uid) inode.creator.reset();
   const bool may_have_moved = inode.may_have_moved;
   system.inodes.note_change(inode);
-  if (wanted.size) inode.attributes.size = attributes.size;
+  if (wanted.size) {
+    inode.attributes.size = attributes.size;
+    inode.unconfirmed_size.reset();
+  }
   if (wanted.size == 0) inode.reported_failures = inode.write_failures();  // the lost data is moot
-  system.inodes.update(inode, attributes, system.inodes.now());
+  // A lock that was granted meanwhile must not be given a size from before that.
+  if (wanted.size || generation_at_request >= inode.doubted_at)
+    system.inodes.update(inode, attributes, system.inodes.now());
   inode.may_have_moved = may_have_moved;
 }
 

@@ -124,6 +124,98 @@ let_go() {
   (($(od -An -td8 export/file) == 200))
 }
 
+@test "a lock shows the file's size, while other programs on its mount lock and write elsewhere in it" {
+  serve
+  mount_two actimeo=600
+  compile append <<<'const int file = open(argv[1], strcmp(argv[2], "append") ? O_RDWR : O_RDWR | O_APPEND);
+    struct flock lock = {F_WRLCK, SEEK_SET, 0, 1}, unlock = {F_UNLCK};
+    struct stat status;
+    static char all[65536];
+    for (int round = 0; round < 150; ++round) {
+      must(fcntl(file, F_SETLKW, &lock) == 0);
+      if (!strcmp(argv[2], "fstat")) must(fstat(file, &status) == 0 && lseek(file, status.st_size, SEEK_SET) > 0);
+      if (!strcmp(argv[2], "seek")) must(lseek(file, 0, SEEK_END) > 0);
+      if (!strcmp(argv[2], "read")) must(lseek(file, 0, SEEK_SET) == 0 && read(file, all, sizeof all) > 0);
+      must(write(file, "a whole line\n", 13) == 13 && fcntl(file, F_SETLK, &unlock) == 0);
+      usleep(2000);
+    }'
+  compile meddle <<<'const int file = open(argv[1], O_RDWR);
+    struct flock lock = {F_WRLCK, SEEK_SET, 1, 1}, unlock = {F_UNLCK};
+    for (alarm(120);; usleep(100))
+      must(fcntl(file, F_SETLKW, &lock) == 0 && (argc < 3 || pwrite(file, "l", 1, 1) == 1) && fcntl(file, F_SETLK, &unlock) == 0);'
+  for how in append fstat seek read; do
+    echo old >"export/$how"
+    ./meddle "two/$how" 3>&- &
+    HOLDERS=($!)
+    ./meddle "one/$how" and-write 3>&- &
+    HOLDERS+=($!)
+    ./append "one/$how" $how 3>&- &
+    ./append "two/$how" $how
+    wait $!
+    kill "${HOLDERS[@]}"
+    echo "$how: $(grep -cx "a whole line" "export/$how") lines"
+    (($(grep -cx "a whole line" "export/$how") == 300))
+  done
+}
+
+@test "readers that share a lock on one mount all see a file that the other has rewritten" {
+  serve
+  mount_two actimeo=600
+  echo 1 >export/file
+  local readers=() reader
+  for _ in 1 2 3 4; do
+    perl -MFcntl=:flock,:seek -e 'open(F, "<", "two/file") or die $!;
+      for (1 .. 400) {
+        flock(F, LOCK_SH) && ($end = sysseek(F, 0, SEEK_END)) && sysseek(F, 0, SEEK_SET) && sysread(F, $text, 100) or die $!;
+        $text eq ($end - 1) x ($end - 1) . "\n" or die "it ends at $end, and holds $text";
+        flock(F, LOCK_UN);
+        select(undef, undef, undef, 0.002);
+      }' 3>&- &
+    readers+=($!)
+  done
+  perl -MFcntl=:flock,:seek -e 'open(F, "+<", "one/file") or die $!;
+    for (1 .. 300) {
+      $length = 9 - $_ % 9;
+      flock(F, LOCK_EX) && truncate(F, 0) && sysseek(F, 0, SEEK_SET) && syswrite(F, $length x $length . "\n") or die $!;
+      flock(F, LOCK_UN);
+      select(undef, undef, undef, 0.002);
+    }'
+  for reader in "${readers[@]}"; do wait "$reader"; done
+}
+
+@test "a signal does not end a downgrade" {
+  serve
+  mount_at one
+  perl -MFcntl -MTime::HiRes=ualarm -e 'open(F, "+<", "one/file") or die $!;
+    sub set { fcntl(F, F_SETLKW, my $all = pack("s s x4 q q i x4", $_[0], 0, 0, 0, 0)) }
+    $SIG{ALRM} = sub {};
+    for (1 .. 500) {
+      set(F_WRLCK) or die $!;
+      ualarm($_);
+      set(F_RDLCK) or die $!;
+      ualarm(0);
+    }'
+}
+
+@test "a cycle is refused when one of its waiters began by waiting for the other mount" {
+  serve
+  mount_two
+  compile cycle <<<'const int theirs = open("two/file", O_RDWR), file = open("one/file", O_RDWR);
+    struct flock first = {F_WRLCK, SEEK_SET, 0, 1}, second = {F_WRLCK, SEEK_SET, 1, 1};
+    struct flock third = {F_WRLCK, SEEK_SET, 2, 1}, both = {F_WRLCK, SEEK_SET, 1, 2};
+    int ready[2], status;
+    must(pipe(ready) == 0 && fcntl(theirs, F_SETLK, &second) == 0);
+    const int child = fork();
+    if (!child) must(fcntl(file, F_SETLK, &first) == 0 && write(ready[1], "", 1) == 1);
+    if (child) must(read(ready[0], &status, 1) == 1 && usleep(200000) == 0);
+    if (child) must(fcntl(file, F_SETLK, &third) == 0 && close(theirs) == 0);
+    const int refused = fcntl(file, F_SETLKW, child ? &first : &both) < 0 && errno == EDEADLK;
+    must(close(file) == 0);
+    if (!child) return refused;
+    must(wait(&status) == child && refused + WEXITSTATUS(status) == 1);'
+  timeout 30 ./cycle
+}
+
 @test "SQLite on two mounts keeps every commit through a crash of the server" {
   serve
   mount_two
@@ -175,6 +267,24 @@ let_go() {
   holds export/file new
   holds one/file new
   grep "a lock is lost" one.log
+}
+
+@test "a flock that lapses fails its holder's writes through another descriptor too" {
+  serve --lease 2
+  mount_two
+  mkfifo resume
+  perl -Mthreads -MFcntl=:flock -e 'open(F, "<", "one/file") && open(G, "+<", "one/file") or die $!;
+    threads->create(sub { flock(F, LOCK_EX) })->join or die $!;
+    open(R, "<", "resume") && <R>;
+    !sysread(F, $byte, 1) && !syswrite(G, "bad") && $!{EIO} or die $!' 3>&- &
+  local holder=$!
+  exec {resume}>resume
+  kill -STOP "${DAEMONS[one]}"
+  lock-range wait two/file 0 0 sh -c 'echo new >two/file'
+  kill -CONT "${DAEMONS[one]}"
+  echo >&$resume
+  wait $holder
+  holds export/file new
 }
 
 @test "nolock and local_lock= keep their kinds of lock on the mount" {
