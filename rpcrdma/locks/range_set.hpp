@@ -46,6 +46,7 @@ class RangeSet {
     RangeSet rest = RangeSet().with(range, LockMode::shared);
     for (const RangeLock& held : locks_) rest = rest.with(held.range, std::nullopt);
     std::vector<ByteRange> gaps;
+    gaps.reserve(rest.locks_.size());
     for (const RangeLock& gap : rest.locks_) gaps.push_back(gap.range);
     return gaps;
   }

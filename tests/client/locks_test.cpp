@@ -97,9 +97,14 @@ TEST_F(ClientLocks, AWaiterGetsTheLockOnceItIsFreeUnlessItWasCancelled) {
 TEST_F(ClientLocks, ADowngradeThatIsCancelledLeavesTheExclusiveLock) {
   start(90s);
   ASSERT_TRUE(holder->gets({{0, 9}, LockMode::exclusive}));
+  ASSERT_TRUE(holder->gets({{30, 30}, LockMode::shared}));  // so that no OPEN comes first
+  running.reset();
   Started downgrade(holder->loop, holder->session.lock(holder->file, {{5, 14}, LockMode::shared}));
+  EXPECT_FALSE(downgrade.ends_within(50ms));
   holder->loop.loop().exclusively([&] { holder->session.cancel(downgrade.operation); });
   EXPECT_EQ(downgrade.outcome(), std::errc::operation_canceled);
+  served.loop.context().restart();
+  running.emplace(served.loop);
   EXPECT_TRUE(holder->gets({{20, 20}}));  // which waits its turn
   EXPECT_FALSE(rival->gets({{9, 9}, LockMode::shared}));
   EXPECT_TRUE(rival->gets({{10, 14}, LockMode::exclusive}));
