@@ -55,9 +55,9 @@ io::Task<std::vector<std::byte>> require_rights_and_read(FileSystem& system, Ino
   } else {
     found.head.clear();
   }
-  // Only once, since it also makes the kernel ignore the answer to an earlier opener's GETATTR.
-  if (inode.told_version != inode.version &&
-      std::exchange(inode.dropped_version, inode.version) != inode.version) {
+  // A needless notice would make the kernel ignore the answer to another program's GETATTR.
+  if (inode.told_version != inode.version && inode.told_version >= inode.dropped_version) {
+    inode.dropped_version = inode.version;
     system.notifier.drop_attributes(inode.number);
   }
   if ((found.granted & rights) != rights) throw_if(errno_error(EACCES));

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "keyhole/client/core/names.hpp"
 #include "keyhole/client/fuse/operations.hpp"
 
 namespace keyhole::fuse {
@@ -20,12 +21,7 @@ io::Task<> drop_pages(FileSystem& system, const Inode& inode) {
   return system.notifier.until_delivered(system.notifier.latest());
 }
 
-// The kernel ignores the answer to a GETATTR if another program's lock or write overtakes it, and
-// then reads and seeks by its old size. The only notice that sets the size is one that stores data,
-// so the file's last byte is stored.
-io::Task<> confirm_size(FileSystem& system, Inode& inode, File file) {
-  if (!inode.unconfirmed_size) co_return;
-  const std::uint64_t size = *inode.unconfirmed_size;
+io::Task<> store_last_byte(FileSystem& system, Inode& inode, File file, std::uint64_t size) {
   FileByte last{size - 1};
   // An older kernel would take such a page for whole, without clearing the rest of it.
   if (!system.may_store_pages && last.offset % static_cast<std::uint64_t>(::getpagesize()) == 0)
@@ -35,12 +31,13 @@ io::Task<> confirm_size(FileSystem& system, Inode& inode, File file) {
   if (count == 0 || inode.unconfirmed_size < size) co_return;
   if (inode.unconfirmed_size == size) inode.unconfirmed_size.reset();
   system.notifier.extend(inode.number, last);
-  co_await system.notifier.until_delivered(system.notifier.latest());
 }
 
 io::Task<> revalidate(FileSystem& system, Inode& inode, File file) {
   system.inodes.doubt(inode);
+  const std::uint64_t doubted_version = inode.version;
   co_await drop_pages(system, inode);
+  inode.dropped_version = std::max(inode.dropped_version, doubted_version);
   if (!system.session.has_locks()) co_return;
   co_await refresh(system, inode, file);
   co_await confirm_size(system, inode, file);
@@ -51,6 +48,20 @@ io::Task<> revalidate(FileSystem& system, Inode& inode, File file) {
 io::Task<> write_back_with_mappings(FileSystem& system, Inode& inode) {
   if (may_be_mapped_for_writing(system, inode)) co_await drop_pages(system, inode);
   co_await write_back(system, inode);
+}
+
+// The kernel ignores the answer to a GETATTR if another program's lock or write overtakes it, and
+// then reads and seeks by its old size. The only notice that sets the size is one that stores data.
+io::Task<> confirm_size(FileSystem& system, Inode& inode, File file) {
+  try {
+    if (inode.unconfirmed_size)
+      co_await store_last_byte(system, inode, file, *inode.unconfirmed_size);
+  } catch (const std::system_error& failure) {
+    // The caller may have no right to read.
+    if (client::outcome_is_unknown(failure.code())) throw;
+  }
+  // Another caller may have posted the notice.
+  co_await system.notifier.until_delivered(system.notifier.latest());
 }
 
 io::Task<> revalidate_under_lock(FileSystem& system, Inode& inode, FileLocks::Holder& holder,

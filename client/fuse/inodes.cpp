@@ -49,7 +49,8 @@ void take_size(Inode& inode, std::uint64_t size) noexcept {
   if (size == known) return;
   ++inode.version;
   inode.least_stale_size = std::min({inode.least_stale_size.value_or(known), known, size});
-  inode.unconfirmed_size = size > known ? std::optional(size) : std::nullopt;
+  if (size > known || inode.unconfirmed_size) inode.unconfirmed_size = size;
+  if (size == 0) inode.unconfirmed_size.reset();
 }
 
 }  // namespace
@@ -169,6 +170,9 @@ void Inodes::note_report(const File& directory, const client::DirectoryReport& r
 bool Inodes::update(Inode& inode, FileInfo attributes, AttributeGeneration generation_at_request) {
   if (generation_at_request < inode.requested_at) return false;
   inode.requested_at = generation_at_request;
+  // A rename sets ctime, and a write before or after it leaves no other trace of it.
+  inode.may_have_moved = inode.may_have_moved || attributes.changed != inode.attributes.changed ||
+                         attributes.change != inode.attributes.change;
   if (inode.changed_at > generation_at_request || inode.holds_times() ||
       (inode.writer && inode.writer->has_unanswered_data())) {
     if (!inode.is_directory()) take_size(inode, std::max(inode.attributes.size, attributes.size));
@@ -192,11 +196,7 @@ bool Inodes::update(Inode& inode, FileInfo attributes, AttributeGeneration gener
   if (inode.is_directory() && (changed || !was_current))
     inode.children_doubted_at = AttributeGeneration{++changes_};
   if (changed || !have_same_rights(attributes, known)) inode.rights.clear();
-  if (changed) {
-    ++inode.version;
-    // A write sets both mtime and ctime, and a rename only ctime.
-    inode.may_have_moved = inode.may_have_moved || attributes.changed != attributes.modified;
-  }
+  if (changed) ++inode.version;
   return inode.is_current;
 }
 
@@ -223,7 +223,7 @@ fuse_entry_param Inodes::entry_of(Inode& directory, const std::string& name,
   if (inode->lookups++ == 0) by_number_[inode->number] = inode;
   inode->parent = directory.number;
   inode->name = name;
-  inode->may_have_moved = false;
+  if (generation_at_request >= inode->requested_at) inode->may_have_moved = false;
   const bool checked_each_time = guards_names_ && inode->is_special();
   const Duration time =
       inode->is_current && !checked_each_time ? time_to_cache(*inode) : Duration();

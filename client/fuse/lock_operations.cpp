@@ -31,8 +31,14 @@ struct flock flock_of(const RangeLock& lock, pid_t process) noexcept {
           .l_pid = process};
 }
 
+// Mappings can be written back only by dropping all pages, which readers' locks must not do to each
+// other.
 io::Task<> flush_for_others(FileSystem& system, Inode& inode, const FileLocks::Holder& holder) {
-  if (!holder.ranges.empty()) co_await write_back_with_mappings(system, inode);
+  if (holder.ranges.empty()) co_return;
+  const bool is_writer = holder.ranges.conflict_with({.mode = LockMode::shared}) != nullptr;
+  io::Task<> writing =
+      is_writer ? write_back_with_mappings(system, inode) : write_back(system, inode);
+  co_await std::move(writing);
 }
 
 io::Task<> unlock(FileSystem& system, Inode& inode, HolderPointer holder, ByteRange range) {

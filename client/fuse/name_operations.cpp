@@ -43,7 +43,7 @@ io::Task<std::shared_ptr<Inode>> ask_for_retried_open(const Request& request,
     std::shared_ptr<Inode> child = co_await ask_server(request, name);
     const bool is_settled = system.removals.empty() && request.inode->changed_at <= start;
     if (!is_settled && attempt < most_attempts) continue;
-    if (child) system.retried_opens.note_found(request.caller().pid, child);
+    system.retried_opens.note_found(request.caller().pid, child);
     co_return child;
   }
 }

@@ -103,6 +103,7 @@ io::Task<> check_and_refresh(FileSystem& system, Inode& inode, File opener, int 
                      : is_worth_reading_at_once(system, inode, flags) ? check_and_read
                                                                       : require_rights;
   co_await check(system, inode, inode.file.as(opener), rights_for(flags));
+  if (must_ask && inode.locks) co_await confirm_size(system, inode, inode.file.as(opener));
 }
 
 // Another client may have renamed the file, as in a log rotation, while the kernel still caches its
@@ -110,10 +111,11 @@ io::Task<> check_and_refresh(FileSystem& system, Inode& inode, File opener, int 
 io::Task<> check_name(const Request& request, File opener) {
   Inode& inode = *request.inode;
   const std::shared_ptr<Inode> directory = request.inodes.find(inode.parent);
-  if (!std::exchange(inode.may_have_moved, false) || !directory || !inode.silly_names.empty() ||
+  if (!inode.may_have_moved || !directory || !inode.silly_names.empty() ||
       !request.system.options.cache.close_to_open) {
     co_return;
   }
+  const std::uint64_t version_at_request = inode.version;
   File found;
   try {
     found = co_await request.session.lookup(directory->file.as(opener), inode.name);
@@ -121,6 +123,7 @@ io::Task<> check_name(const Request& request, File opener) {
     if (client::outcome_is_unknown(failure.code())) throw;
   }
   if (!client::is_same_file(found, inode.file)) throw_if(errno_error(ESTALE));
+  if (inode.version == version_at_request) inode.may_have_moved = false;
 }
 
 struct Creation {
@@ -172,7 +175,8 @@ io::Task<> open(Request request, fuse_file_info info) {
     co_await check_and_refresh(request.system, *request.inode, opener, info.flags);
     if (!is_retry) co_await check_name(request, opener);
   } catch (const std::system_error& failure) {
-    if (!is_retry && errno_of(failure.code()) == ESTALE) retries.expect(request.caller().pid);
+    if (!is_retry && errno_of(failure.code()) == ESTALE)
+      retries.expect(request.caller().pid, request.inode->number);
     throw;
   }
   opening.complete(opener, info, [&](const fuse_file_info& opened) {

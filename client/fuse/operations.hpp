@@ -240,6 +240,8 @@ void on_locks_lost(FileSystem& system, const File& file);
 // coherence.cpp
 /// As write_back(), and with what programs have stored through mappings.
 io::Task<> write_back_with_mappings(FileSystem& system, Inode& inode);
+/// Makes the kernel's size of the file no less than the one that the server has last reported.
+io::Task<> confirm_size(FileSystem& system, Inode& inode, File file);
 /// Drops what may be out of date, and gives the kernel the file's size. It throws nothing, since
 /// `range` is held by now.
 io::Task<> revalidate_under_lock(FileSystem& system, Inode& inode, FileLocks::Holder& holder,

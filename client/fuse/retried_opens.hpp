@@ -19,16 +19,19 @@ class RetriedOpens : NonMovable {
   RetriedOpens(FileSystem& system, Clock& clock);
 
   /// If the retry does not come, it is forgotten after a few seconds.
-  void expect(pid_t thread);
+  void expect(pid_t thread, fuse_ino_t refused);
   bool expects(pid_t thread) const { return retries_.contains(thread); }
+  /// If `inode` is null, the name is absent, so the retry creates the file or fails.
   void note_found(pid_t thread, const std::shared_ptr<Inode>& inode);
-  /// At an open: returns whether it is the retry, whose lookup has just found `inode`.
+  /// At an open: returns whether it is the retry, whose lookup has just found `inode`. One by
+  /// a link in /proc makes no lookup.
   bool end(pid_t thread, const std::shared_ptr<Inode>& inode);
   void end_all() { end_expired(TimePoint::max()); }
 
  private:
   struct Retry {
     TimePoint expiry;
+    fuse_ino_t refused = 0;
     std::shared_ptr<Inode> found{};
   };
 

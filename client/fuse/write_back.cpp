@@ -34,7 +34,6 @@ io::Task<> set_after_data(FileSystem& system, Inode& inode, File file,
   if (held) inode.held_times.reset();
   change.reset();
   if (wanted.uid) inode.creator.reset();
-  const bool may_have_moved = inode.may_have_moved;
   system.inodes.note_change(inode);
   if (wanted.size) {
     inode.attributes.size = attributes.size;
@@ -44,7 +43,6 @@ io::Task<> set_after_data(FileSystem& system, Inode& inode, File file,
   // A lock that was granted meanwhile must not be given a size from before that.
   if (wanted.size || generation_at_request >= inode.doubted_at)
     system.inodes.update(inode, attributes, system.inodes.now());
-  inode.may_have_moved = may_have_moved;
 }
 
 io::Task<> set_held_times(FileSystem& system, Inode& inode) {

@@ -229,6 +229,23 @@ let_go() {
   wait $writers
 }
 
+@test "several SQLite processes on each of two mounts grow and shrink a database with no error" {
+  serve
+  mount_two
+  sqlite3 one/db 'create table blobs (writer, data); create table counted (number); insert into counted values (0)'
+  local writers=() writer
+  for writer in {1..6}; do
+    for ((round = 1; round <= 24; ++round)); do
+      echo "begin immediate; insert into blobs values ($writer, randomblob(20000)); update counted set number = number + 1; commit;"
+      ((round % 4)) || echo "delete from blobs where writer = $writer; vacuum;"
+      echo 'pragma quick_check;'
+    done | sqlite3 -bail -cmd '.timeout 120000' -cmd 'pragma synchronous = off' "$( ((writer % 2)) && echo one || echo two)/db" >"checks-$writer" 3>&- &
+    writers+=($!)
+  done
+  for writer in "${writers[@]}"; do wait "$writer"; done
+  [[ $(sort -u checks-*) == ok && $(sqlite3 export/db 'pragma integrity_check; select * from counted') == $'ok\n144' ]]
+}
+
 @test "two users' locks are reclaimed after a crash" {
   needs_root
   install -m 755 "$(command -v lock-range)" lock-range

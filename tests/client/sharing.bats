@@ -64,6 +64,31 @@ is_denied() {
   done
 }
 
+@test "an open does not get a file that another client has removed, and still writes to" {
+  mount_at one actimeo=600
+  mount_at two
+  for name in {1..6}; do
+    exec {writer}>"two/$name"
+    [[ -e one/$name ]]
+    sleep 0.02 # for the server's clock to tick
+    rm "two/$name"
+    ((name < 4)) || echo old | dd conv=fsync status=none >&$writer
+    echo new >>"one/$name"
+    exec {writer}>&-
+    holds "export/$name" new
+  done
+}
+
+@test "a file that another client has renamed can be opened again through its descriptor" {
+  mount_at mnt actimeo=600
+  echo old >export/name
+  exec {reader}<mnt/name
+  sleep 0.02 # for the server's clock to tick
+  mv export/name export/other
+  holds "/proc/$BASHPID/fd/$reader" old
+  exec {reader}<&-
+}
+
 @test "rmdir does not take a file that another client has put in a folder's place" {
   mount_at mnt actimeo=600
   mkdir mnt/name
