@@ -42,6 +42,16 @@ let_go() {
   wait "$HOLDER" || true
 }
 
+# let_lapse HOLDER: once that reads the FIFO `resume`, the other mount takes its lock over and writes. Waits for it to end.
+let_lapse() {
+  exec {resume}>resume
+  kill -STOP "${DAEMONS[one]}"
+  lock-range wait two/file 0 0 sh -c 'echo new >two/file'
+  kill -CONT "${DAEMONS[one]}"
+  echo >&$resume
+  wait "$1"
+}
+
 @test "fcntl and flock locks hold against the other mount and the server's programs, until their process dies" {
   serve
   mount_two
@@ -274,13 +284,7 @@ let_go() {
     must(pwrite(other, "bad", 3, 0) < 0 && errno == EIO && lockf(file, F_LOCK, 0) < 0 && errno == EIO);
     must(lockf(file, F_ULOCK, 0) == 0 && lockf(file, F_LOCK, 0) == 0 && pread(file, &byte, 1, 0) == 1 && byte == 110);'
   ./lapse 3>&- &
-  local holder=$!
-  exec {resume}>resume
-  kill -STOP "${DAEMONS[one]}"
-  lock-range wait two/file 0 0 sh -c 'echo new >two/file'
-  kill -CONT "${DAEMONS[one]}"
-  echo >&$resume
-  wait $holder
+  let_lapse $!
   holds export/file new
   holds one/file new
   grep "a lock is lost" one.log
@@ -294,13 +298,7 @@ let_go() {
     threads->create(sub { flock(F, LOCK_EX) })->join or die $!;
     open(R, "<", "resume") && <R>;
     !sysread(F, $byte, 1) && !syswrite(G, "bad") && $!{EIO} or die $!' 3>&- &
-  local holder=$!
-  exec {resume}>resume
-  kill -STOP "${DAEMONS[one]}"
-  lock-range wait two/file 0 0 sh -c 'echo new >two/file'
-  kill -CONT "${DAEMONS[one]}"
-  echo >&$resume
-  wait $holder
+  let_lapse $!
   holds export/file new
 }
 
