@@ -6,14 +6,23 @@
 
 #include <climits>
 
+#include <fmt/format.h>
+
 #include "keyhole/rpcrdma/io/endian.hpp"
 #include "keyhole/server/vfs/fs_error.hpp"
 #include "keyhole/server/vfs/on_loop.hpp"
 #include "keyhole/server/vfs/os/coarse_time.hpp"
 #include "keyhole/server/vfs/provisional_entry.hpp"
+#include "keyhole/server/vfs/util/hashing.hpp"
 
 namespace keyhole::server {
 namespace {
+
+// It is the same for a retransmission, so that this can remove what a crash has left.
+std::string temporary_name(std::string_view name, const AttributeUpdate& marks) {
+  return fmt::format(".nfs{:08x}{:08x}{:016x}", marks.modified.tv_sec, marks.accessed.tv_sec,
+                     hash(name));
+}
 
 // The steps that making any kind of file has in common.
 class Creation {
@@ -71,6 +80,13 @@ class Creation {
     return static_cast<bool>(open_beneath(parent_.descriptor.get(), name_.text()));
   }
 
+  void remove_temporary_name() {
+    WccRecorder recorder(context_.volume.changes, parent_, wcc_);
+    const Credentials::Impersonation as_caller(context_.caller);
+    const std::string temporary = temporary_name(name_.text(), attributes_);
+    if (::unlinkat(parent_.descriptor.get(), temporary.c_str(), 0) == 0) recorder.note_change();
+  }
+
   Node existing() const { return context_.volume.tree.child_of(parent_, name_); }
 
   Node finish(std::optional<Node> node) {
@@ -104,15 +120,30 @@ class Creation {
   std::optional<ProvisionalEntry> entry_;
 };
 
-// The file gets its name only once its times hold the create verifier, so that a server which
-// crashes halfway still recognises the retransmitted CREATE. Returns as open(2) does.
-int create_marked(int directory, const char* name, mode_t mode, const AttributeUpdate& marks) {
-  io::FileDescriptor file(::openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+int link_marked(io::FileDescriptor file, int directory, const char* name,
+                const AttributeUpdate& marks) {
   const std::array<timespec, 2> times{marks.accessed, marks.modified};
   const bool made = file && ::futimens(file.get(), times.data()) == 0 &&
                     ::linkat(AT_FDCWD, path_through_proc(file.get()).c_str(), directory, name,
                              AT_SYMLINK_FOLLOW) == 0;
   return made ? file.release() : -1;
+}
+
+// The file gets its name only once its times hold the create verifier, so that a server which
+// crashes halfway still recognises the retransmitted CREATE. Returns as open(2) does.
+int create_marked(int directory, const char* name, mode_t mode, const AttributeUpdate& marks) {
+  const auto create = [&](const char* path, int flags) {
+    return io::FileDescriptor(::openat(directory, path, flags | O_WRONLY | O_CLOEXEC, mode));
+  };
+  const int unnamed = link_marked(create(".", O_TMPFILE), directory, name, marks);
+  if (unnamed >= 0 || errno == EEXIST) return unnamed;
+  // Not every file system has O_TMPFILE.
+  const std::string temporary = temporary_name(name, marks);
+  ::unlinkat(directory, temporary.c_str(), 0);
+  const int named =
+      link_marked(create(temporary.c_str(), O_CREAT | O_EXCL), directory, name, marks);
+  ::unlinkat(directory, temporary.c_str(), 0);
+  return named;
 }
 
 Node reuse(FsContext context, Node node, const AttributeUpdate& attributes, IfTaken if_taken) {
@@ -146,7 +177,7 @@ Node create_file(FsContext context, const NewEntry& entry, IfTaken if_taken) {
   Creation creation(context, entry);
   const auto make_file = [&](int directory, const char* name) {
     const mode_t mode = creation.mode_or(0600);
-    // Not every file system has O_TMPFILE.
+    // Not every file system has hard links.
     const int marked = if_taken == IfTaken::reuse_if_marked
                            ? create_marked(directory, name, mode, entry.attributes)
                            : -1;
@@ -155,6 +186,7 @@ Node create_file(FsContext context, const NewEntry& entry, IfTaken if_taken) {
   };
   // Opening a file that exists needs no right to write to its directory.
   std::optional<Node> node = creation.name_is_taken() ? std::nullopt : creation.make(make_file);
+  if (!node && if_taken == IfTaken::reuse_if_marked) creation.remove_temporary_name();
   return creation.finish(node ? std::move(*node)
                               : reuse(context, creation.existing(), entry.attributes, if_taken));
 }

@@ -70,6 +70,18 @@ across_crash() {
   holds export/moved data
 }
 
+@test "nor is an exclusive create on a file system that has no O_TMPFILE, and it leaves no other name" {
+  serve() { REFUSE=O_TMPFILE LD_PRELOAD=$ROOT/build/tests/server-faults.so start_server --rw --no-root-squash; }
+  serve
+  mount_at mnt
+  for step in O_CREAT linkat unlinkat; do
+    across_crash $step sh -C -c "echo data >mnt/$step"
+    holds "export/$step" data
+    [[ $(ls -A export) == "$step" ]]
+    rm "export/$step"
+  done
+}
+
 @test "nor is it for the commands" {
   serve
   echo data >file
