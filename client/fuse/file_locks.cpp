@@ -49,7 +49,7 @@ std::optional<FileLocks::Conflict> FileLocks::conflict_with(LockerId asker,
 
 bool FileLocks::guards_cache_of(ByteRange range) const {
   return std::ranges::any_of(holders_, [&](const HolderPointer& holder) {
-    return !holder->file->has_lost_locks() && holder->cached.gaps_in(range).empty();
+    return !holder->file->has_lost_locks() && holder->cached.covers(range);
   });
 }
 

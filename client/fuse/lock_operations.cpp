@@ -152,7 +152,7 @@ io::Task<> take(const Request& request, const LockRequest& asked) {
     } else if (wanted.mode == LockMode::shared) {
       co_await flush_for_others(system, inode, *holder);
       // A signal must not end a mere downgrade, since that cannot always be taken back.
-      may_wait = may_wait && !holder->ranges.gaps_in(wanted.range).empty();
+      may_wait = may_wait && !holder->ranges.covers(wanted.range);
     }
   }
   co_await write_back(system, inode);

@@ -25,7 +25,7 @@ bool Notifier::store_pages(fuse_ino_t file, std::uint64_t offset, std::span<std:
 
 void Notifier::post(Notice notice) {
   const std::scoped_lock lock(mutex_);
-  // A file needs only one pending notice to drop its pages, which bounds the queue.
+  // Equal notices for a file merge, and whoever posts a new last byte waits. That bounds the queue.
   if (closed_ || (notice.names.empty() && std::ranges::count(notices_, notice) != 0)) return;
   notices_.push_back(std::move(notice));
   ++posted_;

@@ -54,6 +54,33 @@ bool is_outdated(const Compound& call) noexcept {
 
 }  // namespace
 
+// A LOCK or LOCKU that is under way. If a server carries it out and restarts before it answers,
+// another client may have been granted what it has freed, so that must not be reclaimed.
+class LockTable::Change : NonMovable {
+ public:
+  Change(Owner& owner, const Compound& call, ByteRange range, std::optional<LockMode> mode) noexcept
+      : owner_(owner), call_(call), range_(range), mode_(mode) {
+    owner_.change = this;
+  }
+  ~Change() { owner_.change = nullptr; }
+
+  /// What the owner has, whether or not the server has carried the call out.
+  RangeSet surely_held() const {
+    const RangeSet& held = owner_.ranges;
+    if (mode_ == LockMode::exclusive || !(call_.is_in_flight() || call_.may_have_run()))
+      return held;
+    RangeSet rest = held.with(range_, mode_);
+    for (const ByteRange gap : held.gaps_in(range_)) rest = rest.with(gap, std::nullopt);
+    return rest;
+  }
+
+ private:
+  Owner& owner_;
+  const Compound& call_;
+  ByteRange range_;
+  std::optional<LockMode> mode_;
+};
+
 io::Task<> return_delegation(Router& router, const File& file, RemoteServer& server,
                              std::optional<nfs4::Stateid> delegation) {
   if (!delegation) co_return;
@@ -236,7 +263,21 @@ io::Task<> LockTable::await_recovery(Owner& owner) {
   }
 }
 
+// A restart can leave the owner with weaker locks, although the request is not granted.
 io::Task<> LockTable::take(Owner& owner, Request& request) {
+  RangeSet before = owner.ranges;
+  try {
+    co_await ask_for(owner, request);
+  } catch (const std::system_error&) {
+    if (owner.ranges != before) lose(owner);
+    throw;
+  }
+  if (request.is_granted) owner.ranges = owner.ranges.with(request.lock.range, request.lock.mode);
+  if (owner.ranges != before && (request.is_abandoned || !request.is_granted))
+    co_await take_back(owner, std::move(before), request.lock);
+}
+
+io::Task<> LockTable::ask_for(Owner& owner, Request& request) {
   const RangeLock wanted = request.lock;
   const Share needed = wanted.mode == LockMode::exclusive ? Share::write : Share::read;
   for (bool has_reopened = false; !request.is_abandoned;) {
@@ -249,6 +290,7 @@ io::Task<> LockTable::take(Owner& owner, Request& request) {
       co_await open(call, owner, needed, nfs4::Claim::Kind::handle);
       continue;
     }
+    const Change change(owner, call, wanted.range, wanted.mode);
     try {
       request.is_granted = co_await send_lock(call, owner, wanted, false);
     } catch (const std::system_error& failure) {
@@ -259,19 +301,15 @@ io::Task<> LockTable::take(Owner& owner, Request& request) {
       owner.forget_stateids();
       continue;
     }
-    if (is_outdated(call)) continue;
-    if (!request.is_granted) co_return;
-    RangeSet before = std::exchange(owner.ranges, owner.ranges.with(wanted.range, wanted.mode));
-    if (request.is_abandoned) co_await take_back(owner, std::move(before), wanted);
-    co_return;
+    if (!is_outdated(call)) co_return;
   }
 }
 
 // The caller believes that it has what it had before. A stronger lock may stay, but not a weaker
 // one. No other owner can have written under that, so it is safe to make it exclusive again.
-io::Task<> LockTable::take_back(Owner& owner, RangeSet before, RangeLock granted) {
+io::Task<> LockTable::take_back(Owner& owner, RangeSet before, RangeLock asked) {
   for (const RangeLock& held : before.locks()) {
-    if (granted.mode != LockMode::shared || !held.conflicts_with(granted)) continue;
+    if (asked.mode != LockMode::shared || !held.conflicts_with(asked)) continue;
     Request upgrade{Request::Kind::lock, held};
     try {
       co_await take(owner, upgrade);
@@ -279,7 +317,7 @@ io::Task<> LockTable::take_back(Owner& owner, RangeSet before, RangeLock granted
     }
     if (!upgrade.is_granted) lose(owner);
   }
-  const std::vector<ByteRange> added = before.gaps_in(granted.range);
+  const std::vector<ByteRange> added = before.gaps_in(asked.range);
   for (const ByteRange range : added) co_await give_up(owner, range);
 }
 
@@ -330,6 +368,7 @@ io::Task<> LockTable::give_up(Owner& owner, ByteRange range) {
       pin(call, owner.server);
       call.add_change(
           nfs4::Unlock{.stateid = *owner.locks, .offset = range.first, .length = length_of(range)});
+      const Change change(owner, call, range, std::nullopt);
       co_await call.perform();
       is_done = !is_outdated(call);
     }
@@ -373,6 +412,7 @@ bool LockTable::has_locks_on(const RemoteServer& server) const {
 void LockTable::on_new_epoch(RemoteServer& server, bool may_reclaim) {
   for (const OwnerPointer& owner : owners_on(&server)) {
     owner->forget_stateids();
+    if (owner->change != nullptr) owner->ranges = owner->change->surely_held();
     // If an earlier attempt has not got all back, the server's grace period is the judge.
     owner->is_reclaimed = false;
     owner->is_in_doubt = false;

@@ -40,6 +40,8 @@ class LockTable final : public Locks, public Leases::Holder, NonMovable {
   void review() override;
 
  private:
+  class Change;
+
   struct Owner {
     /// Its stateids are kept with the seqid 0, which stands for the latest.
     void forget_stateids() noexcept { open = locks = std::nullopt; }
@@ -56,6 +58,7 @@ class LockTable final : public Locks, public Leases::Holder, NonMovable {
     bool is_reclaimed = true;
     bool is_in_doubt = false;  // the server may hold more than `ranges`
     bool is_busy = false;
+    const Change* change = nullptr;
   };
   using OwnerPointer = std::shared_ptr<Owner>;
 
@@ -82,7 +85,8 @@ class LockTable final : public Locks, public Leases::Holder, NonMovable {
   io::Task<> carry_out(OwnerPointer owner, std::shared_ptr<Request> request);
   io::Task<> await_recovery(Owner& owner);
   io::Task<> take(Owner& owner, Request& request);
-  io::Task<> take_back(Owner& owner, RangeSet before, RangeLock granted);
+  io::Task<> ask_for(Owner& owner, Request& request);
+  io::Task<> take_back(Owner& owner, RangeSet before, RangeLock asked);
   io::Task<> give_up(Owner& owner, ByteRange range);
   io::Task<> close(Owner& owner);
   io::Task<> test_stateids(RemoteServer& server);

@@ -11,11 +11,12 @@ namespace keyhole::client::v4 {
 class Router;
 struct RemoteServer;
 
+using QueueHook =
+    boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
 /// A COMPOUND that starts with SEQUENCE, which the Router fills in. It ends in exactly one of
 /// on_results(), on_error() and on_outdated(), and may then be started again.
-class SequencedCall : public PathCall,
-                      public boost::intrusive::list_base_hook<
-                          boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+class SequencedCall : public PathCall, public QueueHook {
  public:
   /// What `arguments` must leave room for: the COMPOUND's header, and the SEQUENCE.
   using Header = std::array<std::byte, 48>;
@@ -50,6 +51,8 @@ class SequencedCall : public PathCall,
 
   /// In a session that is gone, which cannot tell.
   bool may_have_run() const noexcept { return may_have_run_; }
+  /// It has been sent, and is not answered yet.
+  bool is_in_flight() const noexcept { return bound_ != nullptr && !QueueHook::is_linked(); }
   /// The server that has answered.
   RemoteServer& answerer() const noexcept { return *bound_; }
 

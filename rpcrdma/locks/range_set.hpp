@@ -11,6 +11,8 @@ namespace keyhole {
 /// One owner's locks on one file, split and merged as by POSIX.
 class RangeSet {
  public:
+  friend bool operator==(const RangeSet&, const RangeSet&) = default;
+
   /// In rising order. They do not overlap.
   const std::vector<RangeLock>& locks() const noexcept { return locks_; }
 
@@ -50,6 +52,8 @@ class RangeSet {
     for (const RangeLock& gap : rest.locks_) gaps.push_back(gap.range);
     return gaps;
   }
+
+  bool covers(ByteRange range) const { return gaps_in(range).empty(); }
 
  private:
   void append(const RangeLock& next) {

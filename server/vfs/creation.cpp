@@ -130,7 +130,7 @@ int link_marked(io::FileDescriptor file, int directory, const char* name,
 }
 
 // The file gets its name only once its times hold the create verifier, so that a server which
-// crashes halfway still recognises the retransmitted CREATE. Returns as open(2) does.
+// crashes halfway still recognises the retransmitted CREATE. Returns a descriptor, or -1.
 int create_marked(int directory, const char* name, mode_t mode, const AttributeUpdate& marks) {
   const auto create = [&](const char* path, int flags) {
     return io::FileDescriptor(::openat(directory, path, flags | O_WRONLY | O_CLOEXEC, mode));

@@ -63,6 +63,41 @@ class ClientLocks : public testing::Test {
     EXPECT_FALSE(holder->write(std::byte{2}));
   }
 
+  /// The holder's `change` frees byte 0 for readers, and the rival takes it. The server restarts
+  /// before the holder has heard of that. Both must get back what they had.
+  void restart_after_unanswered(const std::function<io::Task<>()>& change) {
+    io::OwnedLoop relay_loop;
+    Relay relay(relay_loop.loop(), served.server->tcp_address());
+    std::atomic<bool> drops_reply = false;
+    relay.to_client = [&](Extent, std::size_t) {
+      if (drops_reply.exchange(false)) relay.cut();
+    };
+    const Background relaying(relay_loop);
+    Url url = served.url("vers=4,proto=tcp");
+    url.options.port = relay.port();
+    holder.emplace(url);
+    ASSERT_TRUE(holder->gets({{0, 19}, LockMode::exclusive}));
+    ASSERT_TRUE(holder->gets({{30, 30}, LockMode::shared}));  // so that no OPEN comes first
+
+    running.reset();
+    drops_reply = true;
+    Started changing(holder->loop, change());
+    EXPECT_FALSE(changing.ends_within(50ms));
+    served.loop.context().restart();
+    running.emplace(served.loop);
+    rival->run(rival->session.lock(rival->file, {{0, 0}, LockMode::shared}));
+    restart();
+    Started asking(rival->loop, rival->session.try_lock(rival->file, {{10, 10}, LockMode::shared}));
+    EXPECT_FALSE(asking.ends_within(50ms));  // in which it reclaims first
+    EXPECT_TRUE(
+        rival->loop.run_until([&] { return changing.ends_within(1ms) && asking.ended; }, patience));
+    EXPECT_FALSE(changing.outcome());
+    EXPECT_FALSE(holder->file.has_lost_locks());
+    EXPECT_FALSE(rival->file.has_lost_locks());
+    EXPECT_FALSE(asking.task.result());
+    EXPECT_FALSE(holder->gets({{0, 0}, LockMode::exclusive}));
+  }
+
   Served served{iwarp_fabric()};
   std::optional<Background> running;
   std::optional<Locker> holder;
@@ -136,6 +171,17 @@ TEST_F(ClientLocks, AreReclaimedAfterEachRestart) {
     EXPECT_EQ(contents(), value);
     EXPECT_FALSE(rival->gets({{29, 29}, LockMode::exclusive}));
   }
+}
+
+TEST_F(ClientLocks, AreNotReclaimedOnceTheirUnlockMayHaveRun) {
+  start(90s);
+  restart_after_unanswered([this] { return holder->session.unlock(holder->file, {0, 9}); });
+}
+
+TEST_F(ClientLocks, AreReclaimedAsSharedOnceTheirDowngradeMayHaveRun) {
+  start(90s);
+  restart_after_unanswered(
+      [this] { return holder->session.lock(holder->file, {{0, 9}, LockMode::shared}); });
 }
 
 TEST_F(ClientLocks, OneThatLapsedFailsItsOwnerEvenOnceItIsFreeAgain) {
