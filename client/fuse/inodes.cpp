@@ -44,6 +44,12 @@ bool have_same_rights(const FileInfo& one, const FileInfo& other) noexcept {
   return one.mode == other.mode && one.uid == other.uid && one.gid == other.gid;
 }
 
+// The kernel is not given the change attribute, and a new atime is not worth a notice.
+bool look_alike(const FileInfo& one, const FileInfo& other) noexcept {
+  return have_same_rights(one, other) && one.links == other.links && one.size == other.size &&
+         one.used == other.used && one.modified == other.modified && one.changed == other.changed;
+}
+
 void take_size(Inode& inode, std::uint64_t size) noexcept {
   const std::uint64_t known = std::exchange(inode.attributes.size, size);
   if (size == known) return;
@@ -180,6 +186,7 @@ bool Inodes::update(Inode& inode, FileInfo attributes, AttributeGeneration gener
   }
   if (inode.writer) attributes.size = std::max(attributes.size, inode.writer->end());
   const FileInfo known = inode.attributes;
+  const bool stays_told = inode.told_version == inode.version && look_alike(attributes, known);
   take_size(inode, attributes.size);
   inode.attributes = attributes;
   const bool was_current =
@@ -197,6 +204,7 @@ bool Inodes::update(Inode& inode, FileInfo attributes, AttributeGeneration gener
     inode.children_doubted_at = AttributeGeneration{++changes_};
   if (changed || !have_same_rights(attributes, known)) inode.rights.clear();
   if (changed) ++inode.version;
+  if (stays_told) inode.told_version = inode.version;
   return inode.is_current;
 }
 

@@ -52,6 +52,18 @@ describe() { (cd "$1" && find . -mindepth 1 -printf '%p %M %U %G %s %T@\n' | sor
   (($(calls) - before == 50 * each))
 }
 
+@test "a file whose change attribute alone has moved since its lookup is read only once" {
+  mount_at mnt actimeo=600
+  # The server moves that attribute for a file that was written a moment ago.
+  for name in {1..20}; do
+    echo "$name" >"export/$name"
+    [[ -s mnt/$name ]]
+  done
+  before=$(calls READ)
+  cat mnt/{1..20} | cmp - <(seq 20)
+  (($(calls READ) - before == 20))
+}
+
 @test "the first open of a small file shows what another client has made of it since the listing" {
   needs_root
   for name in same longer shorter emptied unreadable; do echo "what was listed" >"export/$name"; done
