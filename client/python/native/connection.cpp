@@ -24,6 +24,8 @@ using Clock = std::chrono::steady_clock;
 
 // Twice the default credits, so that a reply always finds another request ready.
 constexpr std::size_t window = 128;
+// The server can start on this many requests while the next are being made.
+constexpr std::size_t burst = 16;
 constexpr std::chrono::nanoseconds interruption_period = 50ms;
 // Nothing wakes keyhole_wait() for another thread's request, so it waits in slices. They grow while
 // the server is silent.
@@ -235,7 +237,8 @@ void Connection::await(Lock& lock, const std::function<bool()>& is_done,
 // It takes one completion at a time, since the C API keeps the message of only the latest.
 void Connection::step(Lock& lock) {
   if (std::exchange(must_cancel_, false)) keyhole_cancel(client_);
-  while (can_submit()) {
+  for (std::size_t submitted = 0; can_submit(); ++submitted) {
+    if (submitted != 0 && submitted % burst == 0) keyhole_wait(client_, nullptr, 0, 0, 0);
     Request& request = *queue_.front();
     queue_.pop_front();
     const int refusal = keyhole_submit(client_, &request.asked, 1);
