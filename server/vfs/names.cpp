@@ -31,7 +31,10 @@ Node find_entry(FsContext context, const Node& directory, std::string_view name)
   Tree& tree = context.volume.tree;
   {
     const Credentials::Impersonation as_caller(context.caller);
-    context.caller.require_access(directory, X_OK);
+    // An open checks the right to search, except that FUSE may answer it from its cache.
+    const bool open_checks = tree.file_system().local && !is_dot(name) && name.size() <= NAME_MAX;
+    open_checks ? context.caller.require_mode(directory, X_OK)
+                : context.caller.require_access(directory, X_OK);
     if (!is_dot(name)) return tree.child_of(directory, Name(name, EINVAL));
   }
   return name == "." ? tree.find(directory.key) : tree.parent_of(directory);
