@@ -4,6 +4,8 @@ namespace keyhole::server {
 namespace {
 
 constexpr Duration idle_limit = std::chrono::seconds(1);
+constexpr off_t largest_small_file = 32 * KiB;
+constexpr std::size_t nearly_empty = 16;
 
 }  // namespace
 
@@ -25,9 +27,17 @@ const FileCache::File& FileCache::find(const Volume& volume, FileId id, const Cr
   return entry->file;
 }
 
+bool FileCache::admits(const OpenFile& file) noexcept {
+  if (file.purpose != OpenFor::reading || file.status.st_size > largest_small_file) return true;
+  const auto mark = static_cast<std::uint32_t>(FileId::Hash()(file.id));
+  return std::exchange(opened_once_[mark % opened_once_.size()], mark) == mark ||
+         entries_.size() < nearly_empty;
+}
+
 void FileCache::add(File file) {
   const Key key = key_of(*file);
   if (const auto old = by_key_.find(key); old != by_key_.end()) drop(old->second);
+  if (!admits(*file)) return;
   if (entries_.size() == capacity_) drop(entries_.begin());
   by_key_[key] = entries_.insert(entries_.end(), {std::move(file), clock_.now()});
   if (!sweep_.running()) sweep_.expire_after(idle_limit);

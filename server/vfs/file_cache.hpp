@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <list>
 #include <memory>
 #include <unordered_map>
@@ -20,6 +21,8 @@ class FileCache : NonMovable {
   /// Null if the file is not cached, or may have left the export. Unless the file system is local,
   /// the second check is left to the caller, since it may block.
   const File& find(const Volume& volume, FileId id, const Credentials& caller, OpenFor purpose);
+  /// Unless the cache is nearly empty, a small file for reading is kept only at its second open.
+  /// Most are read once, with one call, and a scan of many would push out the files in use.
   void add(File file);
   /// Drops the files of the volumes that `is_gone` picks.
   void drop_if(const std::function<bool(const Volume&)>& is_gone);
@@ -49,6 +52,7 @@ class FileCache : NonMovable {
   static Key key_of(const OpenFile& file) noexcept {
     return {&file.volume, file.id, file.caller.uid(), file.purpose};
   }
+  bool admits(const OpenFile& file) noexcept;
   void drop(Entries::iterator entry);
   void close_idle();
 
@@ -56,6 +60,8 @@ class FileCache : NonMovable {
   std::size_t capacity_;
   Entries entries_;  // the longest unused first
   std::unordered_map<Key, Entries::iterator, Key::Hash> by_key_;
+  std::array<std::uint32_t, 4096>
+      opened_once_{};  // hashes of files, each in the slot that it picks
   Timer sweep_;
 };
 

@@ -40,6 +40,17 @@ check_workers() {
 @test "by version 3 changes need no worker, unless they free much memory" { check_workers 3; }
 @test "nor do they by version 4" { check_workers 4.2; }
 
+open_files() { server_counters | jq .open_files; }
+keeps_many_after_a_scan() { keyhole cp -r "$URL" "$(mktemp -d -p .)" && (($(open_files) > 16)); }
+
+@test "small files that are read once are not kept open, and those that are read again are" {
+  for name in {1..100}; do echo "$name" >"$EXPORT/$name"; done
+  keyhole cp -r "$URL" copy
+  diff -r "$EXPORT" copy
+  (($(open_files) <= 16))
+  await keeps_many_after_a_scan
+}
+
 @test "LOOKUPs that arrive together each find the name in their own directory" {
   for folder in {1..20}; do
     mkdir "$EXPORT/$folder"
