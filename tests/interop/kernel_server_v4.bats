@@ -13,7 +13,7 @@ setup() { in_guest "mkdir -p -m 777 /export/work /run/{one,two,linux}"; }
 
 teardown() {
   guest "umount -f /run/linux || umount -l /run/linux; umount -l /mnt /run/{one,two}; stop-keyhole ours;" \
-    "rm -rf /export/work /dev/shm/served*" >/dev/null || true
+    "rm -rf /export/work /dev/shm/served*; echo 1 >/proc/sys/fs/leases-enable" >/dev/null || true
 }
 
 @test "every size and scattering, under every strategy" {
@@ -60,7 +60,9 @@ count_through_restart() {
 @test "SQLite on two mounts and on Linux's client keeps every commit through a restart of Linux's server" {
   in_guest "keyhole mount nfs://$RXE_IP/work /run/one; keyhole mount nfs://$GUEST_IP/work /run/two;" \
     "mount -t nfs $RXE_IP:/work /run/linux"
-  count_through_restart /export/work/db "rpc.nfsd 0; rpc.nfsd --rdma=20049 --lease-time 15 --grace-time 15 4"
+  # A delegation that came with Linux's reclaim would keep ours out. See docs/nfs4-client.md.
+  count_through_restart /export/work/db \
+    "echo 0 >/proc/sys/fs/leases-enable; rpc.nfsd 0; rpc.nfsd --rdma=20049 --lease-time 15 --grace-time 15 4"
 }
 
 @test "and so it does through kill -9 of ours" {
