@@ -41,6 +41,7 @@ keyhole_library(client
   nfs4/extensions.cpp
   nfs4/io_call.cpp
   nfs4/leases.cpp
+  nfs4/lock_recovery.cpp
   nfs4/lock_table.cpp
   nfs4/mounting.cpp
   nfs4/readdir.cpp

@@ -36,6 +36,11 @@ class Compound final : public SequencedCall {
   }
   Compound& put(const File& file) { return add(nfs4::PutHandle{{file.opaque_handle()}}, 0); }
   Compound& set_up(RemoteServer& target, const Path& path);
+  /// For a call with stateids: it goes only to that server, and only while they are good there.
+  void pin_to(RemoteServer* target) noexcept {
+    server = target;
+    if (target != nullptr) epoch = target->epoch;
+  }
 
   /// Throws std::system_error.
   io::Task<> perform();

@@ -12,7 +12,6 @@ using nfs4::Share;
 // The server tells of a free lock only on a back channel, so a waiter asks again.
 constexpr Duration first_wait = 1ms;
 constexpr Duration longest_wait = 200ms;
-constexpr Duration pause_between_tests = 1s;
 constexpr std::size_t most_open_results = 256;
 constexpr std::size_t most_denial_bytes = 32 + nfs4::max_owner;
 
@@ -42,11 +41,6 @@ std::optional<RangeLock> read_denial(Results& results, nfs4::Opcode opcode) {
                    is_shared ? LockMode::shared : LockMode::exclusive};
 }
 
-void pin(Compound& call, RemoteServer* server) noexcept {
-  call.server = server;
-  if (server != nullptr) call.epoch = server->epoch;
-}
-
 // A reply may be read after the recovery that another has set off.
 bool is_outdated(const Compound& call) noexcept {
   return call.lost() || (call.epoch && call.epoch != call.server->epoch);
@@ -54,38 +48,11 @@ bool is_outdated(const Compound& call) noexcept {
 
 }  // namespace
 
-// A LOCK or LOCKU that is under way. If a server carries it out and restarts before it answers,
-// another client may have been granted what it has freed, so that must not be reclaimed.
-class LockTable::Change : NonMovable {
- public:
-  Change(Owner& owner, const Compound& call, ByteRange range, std::optional<LockMode> mode) noexcept
-      : owner_(owner), call_(call), range_(range), mode_(mode) {
-    owner_.change = this;
-  }
-  ~Change() { owner_.change = nullptr; }
-
-  /// What the owner has, whether or not the server has carried the call out.
-  RangeSet surely_held() const {
-    const RangeSet& held = owner_.ranges;
-    if (mode_ == LockMode::exclusive || !(call_.is_in_flight() || call_.may_have_run()))
-      return held;
-    RangeSet rest = held.with(range_, mode_);
-    for (const ByteRange gap : held.gaps_in(range_)) rest = rest.with(gap, std::nullopt);
-    return rest;
-  }
-
- private:
-  Owner& owner_;
-  const Compound& call_;
-  ByteRange range_;
-  std::optional<LockMode> mode_;
-};
-
 io::Task<> return_delegation(Router& router, const File& file, RemoteServer& server,
                              std::optional<nfs4::Stateid> delegation) {
   if (!delegation) co_return;
   Compound call(router, file);
-  pin(call.add_change(nfs4::ReturnDelegation{*delegation}), &server);
+  call.add_change(nfs4::ReturnDelegation{*delegation}).pin_to(&server);
   co_await refusal_of(call);
 }
 
@@ -285,7 +252,7 @@ io::Task<> LockTable::ask_for(Owner& owner, Request& request) {
     if (owner.identity->has_lost_locks) throw_if(make_error(Errc::state_lost));
     if (owner.is_in_doubt) co_await close(owner);
     Compound call(router_, owner.file);
-    pin(call, owner.server);
+    call.pin_to(owner.server);
     if (!owner.open || !overlap(owner.access, needed)) {
       co_await open(call, owner, needed, nfs4::Claim::Kind::handle);
       continue;
@@ -365,7 +332,7 @@ io::Task<> LockTable::give_up(Owner& owner, ByteRange range) {
       co_await await_recovery(owner);
       if (owner.identity->has_lost_locks || !owner.locks) break;
       Compound call(router_, owner.file);
-      pin(call, owner.server);
+      call.pin_to(owner.server);
       call.add_change(
           nfs4::Unlock{.stateid = *owner.locks, .offset = range.first, .length = length_of(range)});
       const Change change(owner, call, range, std::nullopt);
@@ -390,116 +357,18 @@ io::Task<> LockTable::close(Owner& owner) {
   if (owner.open) co_await await_recovery(owner);
   if (owner.locks && owner.is_in_doubt) {
     Compound call(router_, owner.file);
-    pin(call.add_change(nfs4::Unlock{.stateid = *owner.locks, .length = nfs4::to_the_end}),
-        owner.server);
+    call.add_change(nfs4::Unlock{.stateid = *owner.locks, .length = nfs4::to_the_end})
+        .pin_to(owner.server);
     co_await refusal_of(call);
   }
   if (owner.open) {
     Compound call(router_, owner.file);
-    pin(call.add_change(nfs4::Close{.stateid = *owner.open}), owner.server);
+    call.add_change(nfs4::Close{.stateid = *owner.open}).pin_to(owner.server);
     co_await refusal_of(call);
   }
   owner.forget_stateids();
   owner.server = nullptr;
   owner.is_in_doubt = false;
-}
-
-bool LockTable::has_locks_on(const RemoteServer& server) const {
-  return std::ranges::any_of(owners_on(&server),
-                             [](const auto& owner) { return !owner->ranges.empty(); });
-}
-
-void LockTable::on_new_epoch(RemoteServer& server, bool may_reclaim) {
-  for (const OwnerPointer& owner : owners_on(&server)) {
-    owner->forget_stateids();
-    if (owner->change != nullptr) owner->ranges = owner->change->surely_held();
-    // If an earlier attempt has not got all back, the server's grace period is the judge.
-    owner->is_reclaimed = false;
-    owner->is_in_doubt = false;
-    if (may_reclaim && !owner->ranges.empty() && !owner->identity->has_lost_locks) continue;
-    lose(*owner);
-    owner->server = nullptr;
-  }
-}
-
-io::Task<> LockTable::reclaim(RemoteServer& server, const Path& path) {
-  const std::vector<OwnerPointer> owners = owners_on(&server);
-  for (const OwnerPointer& owner : owners) {
-    if (owner->is_reclaimed || owner->server != &server) continue;
-    try {
-      co_await reclaim_one(*owner, path);
-    } catch (const std::system_error& failure) {
-      if (failure.code().category() != error_of(Status::ok).category()) throw;
-      if (!server.session) throw_if(error_of(Status::bad_session));  // so that all starts again
-      lose(*owner);
-    }
-    owner->is_reclaimed = true;
-  }
-}
-
-io::Task<> LockTable::reclaim_one(Owner& owner, const Path& path) {
-  RemoteServer& server = *owner.server;
-  const std::vector<RangeLock> ranges = owner.ranges.locks();
-  Compound opening(router_, owner.file);
-  co_await open(opening.set_up(server, path), owner, owner.access, nfs4::Claim::Kind::previous);
-  for (const RangeLock& held : ranges) {
-    if (!owner.open) throw_if(error_of(Status::bad_session));
-    Compound call(router_, owner.file);
-    const bool is_granted = co_await send_lock(call.set_up(server, path), owner, held, true);
-    if (!is_granted) throw_if(error_of(Status::reclaim_conflict));
-  }
-}
-
-void LockTable::on_unreachable(RemoteServer& server) {
-  ++server.epoch;
-  for (const OwnerPointer& owner : owners_on(&server)) {
-    if (owner->is_orphan() && owner->ranges.empty()) continue;
-    lose(*owner);
-    set_aside(*owner);
-  }
-}
-
-void LockTable::on_state_revoked(RemoteServer& server) {
-  if (!std::exchange(is_testing_, true)) io::detach(test_stateids(server));
-}
-
-// The server goes on telling of the revocation until each such stateid has been freed.
-io::Task<> LockTable::test_stateids(RemoteServer& server) {
-  const std::vector<OwnerPointer> owners = owners_on(&server);
-  try {
-    for (const OwnerPointer& owner : owners) {
-      for (const auto member : std::array{&Owner::locks, &Owner::open}) {
-        const std::optional<nfs4::Stateid> stateid = (*owner).*member;
-        if (!stateid || owner->server != &server) continue;
-        Compound test(router_);
-        pin(test.add(nfs4::TestStateid{{*stateid}}), &server);
-        const auto decode = [](Results& results) { return results.get<nfs4::TestStateid>(); };
-        const std::vector<Status> verdicts = co_await result_of(test, decode);
-        if (verdicts.empty() || !is_lost_state(error_of(verdicts.front())) ||
-            (*owner).*member != stateid)
-          continue;
-        lose(*owner);
-        Compound free(router_);
-        pin(free.add_change(nfs4::FreeStateid{*stateid}), &server);
-        co_await refusal_of(free);
-      }
-    }
-    io::Task<> pausing = pause(router_.loop, resources_.waiters, pause_between_tests, changed_);
-    co_await std::move(pausing);
-  } catch (const std::system_error&) {  // NOLINT(*-empty-catch): the next reply tells of it again
-  }
-  is_testing_ = false;
-}
-
-void LockTable::review() {
-  for (OwnerPointer& owner : owners_on(nullptr)) {
-    const bool is_due = owner->is_orphan() || (owner->is_in_doubt && owner->ranges.empty());
-    const bool is_reachable =
-        owner->server == nullptr || router_.path_to(*owner->server) != nullptr;
-    if (owner->is_busy || !is_due || !is_reachable) continue;
-    io::detach(
-        carry_out(std::move(owner), std::shared_ptr<Request>(new Request{Request::Kind::release})));
-  }
 }
 
 }  // namespace keyhole::client::v4

@@ -62,6 +62,27 @@ class LockTable final : public Locks, public Leases::Holder, NonMovable {
   };
   using OwnerPointer = std::shared_ptr<Owner>;
 
+  /// A LOCK or LOCKU that is under way. If a server carries it out and restarts before it answers,
+  /// another client may have been granted what it has freed, so that must not be reclaimed.
+  class Change : NonMovable {
+   public:
+    Change(Owner& owner, const Compound& call, ByteRange range,
+           std::optional<LockMode> mode) noexcept
+        : owner_(owner), call_(call), range_(range), mode_(mode) {
+      owner_.change = this;
+    }
+    ~Change() { owner_.change = nullptr; }
+
+    /// What the owner has, whether or not the server has carried the call out.
+    RangeSet surely_held() const;
+
+   private:
+    Owner& owner_;
+    const Compound& call_;
+    ByteRange range_;
+    std::optional<LockMode> mode_;
+  };
+
   /// It goes on when its caller is cancelled, so that its effect on the server is known.
   struct Request {
     enum class Kind : std::uint8_t { lock, unlock, release };
@@ -115,10 +136,9 @@ io::Task<> perform_under_locks(Router& router, LockTable& locks, const File& fil
     if (file.has_lost_locks()) throw_if(make_error(Errc::state_lost));
     const LockTable::Authority authority = locks.authority_of(file, needed);
     Compound call(router, file);
-    call.server = authority.server;
+    call.pin_to(authority.server);
     // While its locks are being reclaimed, it waits to hear whether they have been.
     const bool only_waits = call.server != nullptr && !call.server->is_ready();
-    if (call.server != nullptr) call.epoch = call.server->epoch;
     if (!only_waits) build(call, authority.stateid);
     try {
       co_await call.perform();
