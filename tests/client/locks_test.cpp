@@ -184,6 +184,26 @@ TEST_F(ClientLocks, AreReclaimedAsSharedOnceTheirDowngradeMayHaveRun) {
       [this] { return holder->session.lock(holder->file, {{0, 9}, LockMode::shared}); });
 }
 
+TEST_F(ClientLocks, AreExclusiveAgainIfTheirDowngradeIsRefusedAfterARestart) {
+  start(90s);
+  ASSERT_TRUE(holder->gets({{0, 9}, LockMode::exclusive}));
+  ASSERT_TRUE(holder->gets({{30, 30}, LockMode::shared}));  // so that no OPEN comes first
+  ASSERT_TRUE(rival->gets({{10, 14}, LockMode::exclusive}));
+  running.reset();
+  Started downgrade(holder->loop,
+                    holder->session.try_lock(holder->file, {{0, 14}, LockMode::shared}));
+  EXPECT_FALSE(downgrade.ends_within(50ms));
+  served.loop.context().restart();
+  restart();
+  running.emplace(served.loop);
+  Started reclaiming(rival->loop, rival->session.try_lock(rival->file, {{40, 40}}));
+  ASSERT_TRUE(rival->loop.run_until([&] { return downgrade.ends_within(1ms) && reclaiming.ended; },
+                                    patience));
+  EXPECT_FALSE(downgrade.task.result());
+  EXPECT_FALSE(holder->file.has_lost_locks());
+  EXPECT_FALSE(rival->gets({{9, 9}, LockMode::shared}));
+}
+
 TEST_F(ClientLocks, OneThatLapsedFailsItsOwnerEvenOnceItIsFreeAgain) {
   start(2s);
   ASSERT_TRUE(holder->gets(all_exclusively));
