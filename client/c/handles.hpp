@@ -83,7 +83,7 @@ auto for_c(const Body& body) noexcept {
 
 template <class... Pointers>
 void require_given(Pointers... pointers) {
-  if (((pointers == nullptr) || ...)) throw_if(explain(errno_error(EINVAL), "an argument is NULL"));
+  if ((!pointers || ...)) throw_if(explain(errno_error(EINVAL), "an argument is NULL"));
 }
 
 keyhole_attributes to_c(const FileInfo& attributes) noexcept;

@@ -208,13 +208,13 @@ Node create_symlink(FsContext context, const NewEntry& entry, std::string_view t
       [&](int directory, const char* name) { return ::symlinkat(text.c_str(), directory, name); }));
 }
 
-Node create_special(FsContext context, const NewEntry& entry, mode_t format,
+Node create_special(FsContext context, const NewEntry& entry, mode_t type,
                     std::uint32_t device_major, std::uint32_t device_minor) {
   // Linux has 12 bits for a major number, and 20 for a minor.
   require(device_major < (1U << 12U) && device_minor < (1U << 20U), EINVAL);
   Creation creation(context, entry);
   return creation.finish(creation.make([&](int directory, const char* name) {
-    return ::mknodat(directory, name, format | creation.mode_or(0600),
+    return ::mknodat(directory, name, type | creation.mode_or(0600),
                      makedev(device_major, device_minor));
   }));
 }

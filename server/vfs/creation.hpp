@@ -27,8 +27,8 @@ AttributeUpdate marked_with(const std::array<std::byte, 8>& verifier, AttributeU
 Node create_file(FsContext context, const NewEntry& entry, IfTaken if_taken);
 Node create_directory(FsContext context, const NewEntry& entry);
 Node create_symlink(FsContext context, const NewEntry& entry, std::string_view target);
-/// `format` is as in st_mode.
-Node create_special(FsContext context, const NewEntry& entry, mode_t format,
+/// `type` is as in st_mode.
+Node create_special(FsContext context, const NewEntry& entry, mode_t type,
                     std::uint32_t device_major, std::uint32_t device_minor);
 
 }  // namespace keyhole::server

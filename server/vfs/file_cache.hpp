@@ -60,8 +60,8 @@ class FileCache : NonMovable {
   std::size_t capacity_;
   Entries entries_;  // the longest unused first
   std::unordered_map<Key, Entries::iterator, Key::Hash> by_key_;
-  std::array<std::uint32_t, 4096>
-      opened_once_{};  // hashes of files, each in the slot that it picks
+  // The hashes of files, each in the slot that it picks.
+  std::array<std::uint32_t, 4096> opened_once_{};
   Timer sweep_;
 };
 
