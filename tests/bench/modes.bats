@@ -30,6 +30,14 @@ row_holds() { json_holds --arg name "$1" "[.rows[] | select(.strategy == \$name)
     and (.caveat | test("do not predict")))' rows.json
 }
 
+@test "with vers= it measures and audits by that version" {
+  start_server --rw --no-root-squash
+  modes "$URL?vers=4.2" --strategy frwr,fmr --size 512 --json >rows.json
+  server_counters | json_holds '.operations.READ > 0 and .calls.READ == 0'
+  row_holds frwr '.safety == "strict" and .excess_bytes == 0'
+  row_holds fmr '.safety == "lazy" and .excess_bytes > 0'
+}
+
 @test "without remote invalidation frwr needs one more work request" {
   modes --fabric loop --strategy frwr --remote-invalidate off --json >rows.json
   row_holds frwr '.work_requests_per_io == 3'
