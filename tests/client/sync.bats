@@ -208,6 +208,44 @@ make_users_copy() {
   done
 }
 
+@test "a folder gives way only to a file that is whole, and before anything else is deleted" {
+  for way in "${WAYS[@]}"; do
+    go "$way"
+    mkdir -p "$SRC/a" "$DST"/{a,name}
+    echo data | tee "$SRC/name" "$DST"/{extra,a/extra} >"$DST/name/file"
+    make_users_copy
+    chmod 0 "$SRC/name"
+    # A server lets a file's owner read it whatever its mode.
+    [[ $way == up ]] || chown 1002 "$SRC/name" || continue
+    run -1 as_a_user ./keyhole sync --delete "$FROM" "$TO"
+    [[ $output == *"-src/name: Permission denied"*"nothing more is deleted"* ]]
+    ls "$DST"/{extra,a/extra,name/file}
+    chmod 644 "$SRC/name"
+    syncs '.files == 1 and .deleted == 4' --delete --dry-run
+    syncs '.files == 1 and .deleted == 4' --delete
+    are_equal
+  done
+}
+
+@test "--delete keeps a file's old name when its new one cannot be written" {
+  go down
+  head -c 1M /dev/urandom >"$SRC/old"
+  syncs '.files == 1'
+  mv "$SRC"/{old,new}
+  run -1 env --ignore-signal=XFSZ prlimit --fsize=65536 keyhole sync --delete "$FROM" "$TO"
+  [[ $output == *"-dst/new: File too large"*"nothing more is deleted"* ]]
+  lists "$DST" old
+}
+
+@test "a folder that --delete spares keeps its mode" {
+  go up
+  mkdir -p "$DST/extra"
+  touch "$DST"/extra/{kept.log,other}
+  chmod 555 "$DST/extra"
+  syncs '.deleted == 1' --delete --exclude '*.log'
+  [[ $(stat -c %a "$DST/extra") == 555 ]]
+}
+
 @test "neither end may swallow the other" {
   mkdir -p "$EXPORT/outer/inner"
   echo data >"$EXPORT/outer/inner/file"
@@ -257,13 +295,17 @@ make_users_copy() {
   done
 }
 
-# stop_at SIZE SIGNAL: starts a slow run, and sends it the signal once a draft is that large.
-stop_at() {
+# signal_at SIZE SIGNAL [FLAG...]: starts a slow run, and sends it the signal once a draft is that large.
+signal_at() {
   has_reached() { [[ -n $(find "$DST" -name '.keyhole-*' -size "+$1") ]]; }
-  env --default-signal=INT keyhole sync -o rsize=8K,wsize=8K,credits=1 "$FROM" "$TO" 3>&- &
+  env --default-signal=INT keyhole sync -o rsize=8K,wsize=8K,credits=1 "${@:3}" "$FROM" "$TO" 3>&- &
   SYNC=$!
   await_closely has_reached "$1"
   kill "-$2" $SYNC
+}
+
+stop_at() {
+  signal_at "$@"
   wait $SYNC || true
   SYNC=
   [[ ! -e $DST/large ]]
@@ -290,6 +332,45 @@ stop_at() {
     [[ $way != up ]] || FROM+=/large TO+=/large
     syncs '.resumed_bytes == 0'
     diff -r "$SRC" "$DST"
+    rm -r "$SRC" "$DST"
+  done
+}
+
+@test "holes are kept through a resumed run, and --checksum looks into them" {
+  dd if=/dev/urandom of=image bs=1M seek=1 count=100 status=none
+  dd if=/dev/urandom of=image bs=1M seek=120 count=1 status=none
+  truncate -s 140M image
+  for way in "${WAYS[@]}"; do
+    go "$way"
+    [[ $way != across ]] || TO+="?proto=tcp&port=$TCP_PORT"
+    cp --sparse=always image "$SRC/large"
+    mkdir "$DST"
+    stop_at 2M INT
+    syncs '.resumed_bytes > 0'
+    are_equal
+    (($(du -m "$DST/large" | cut -f 1) < 110))
+    syncs '.files == 0' --checksum
+    printf x | dd of="$DST/large" bs=1M seek=130 conv=notrunc status=none
+    touch -r "$SRC/large" "$DST/large"
+    syncs '.files == 1' --checksum --dry-run
+    rm -r "$SRC" "$DST"
+  done
+}
+
+@test "--delete removes nothing that the source had when it was copied" {
+  for change in 'mv up-src/a up-src/b' 'mv up-src old && mkdir up-src'; do
+    go up
+    touch "$SRC/a"
+    syncs '.files == 1'
+    touch "$DST/extra"
+    head -c 100M /dev/urandom >"$SRC/large"
+    signal_at 1M STOP --delete
+    [[ ! -e $DST/large ]]
+    sh -c "$change"
+    kill -CONT $SYNC
+    wait $SYNC
+    SYNC=
+    lists "$DST" $'a\nlarge'
     rm -r "$SRC" "$DST"
   done
 }

@@ -24,7 +24,11 @@ io::Task<> Deletion::try_to_remove(const Place& place, Entry& entry, const std::
                                    WalkDepth depth, bool& is_gone) {
   if (entry.problem != 0) throw_if(errno_error(entry.problem));
   if (entry.is(FileType::directory)) {
-    const bool is_empty = co_await empty(place, entry, relative, depth);
+    const client::AttributeChange as_before{.mode = entry.info.mode};
+    bool is_empty = false;
+    co_await context_.attempt(top_, place, empty(place, entry, relative, depth, is_empty));
+    if (!is_empty && entry.info.mode != as_before.mode)
+      co_await place.folder->change(entry, as_before);
     if (!is_empty) co_return;
   }
   if (context_.options.dry_run) {
@@ -36,8 +40,8 @@ io::Task<> Deletion::try_to_remove(const Place& place, Entry& entry, const std::
   is_gone = true;
 }
 
-io::Task<bool> Deletion::empty(const Place& place, Entry& entry, const std::string& relative,
-                               WalkDepth above) {
+io::Task<> Deletion::empty(const Place& place, Entry& entry, const std::string& relative,
+                           WalkDepth above, bool& is_empty) {
   if (!context_.options.dry_run) co_await grant_owner(*place.folder, entry, S_IRWXU);
   const Place inside{place.folder->enter(entry), {}, place.path + "/"};
   const FolderPointer source = from_source([this] { return top_.folder->enter(top_.entry); });
@@ -48,7 +52,7 @@ io::Task<bool> Deletion::empty(const Place& place, Entry& entry, const std::stri
   std::deque<Entry> entries = co_await sorted_entries(*inside.folder);
   const WalkDepth depth = above.below(entries.size());
   Leftovers all(std::move(entries));
-  co_return co_await remove_all(inside, all, relative, depth);
+  is_empty = co_await remove_all(inside, all, relative, depth);
 }
 
 io::Task<bool> Deletion::remove_all(Place folder, Leftovers& entries, std::string relative,

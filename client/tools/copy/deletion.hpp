@@ -1,10 +1,26 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "keyhole/client/tools/copy/context.hpp"
 #include "keyhole/client/tools/copy/leftovers.hpp"
 #include "keyhole/client/tools/remote.hpp"
 
 namespace keyhole::tools {
+
+/// The paths from the top that only the target had when the source was copied.
+/// No other may be deleted, however the source has changed since. They are held as hashes.
+class Extras {
+ public:
+  void add(const std::string& relative) { hashes_.insert(std::hash<std::string>()(relative)); }
+  bool contains(const std::string& relative) const {
+    return hashes_.contains(std::hash<std::string>()(relative));
+  }
+  bool empty() const noexcept { return hashes_.empty(); }
+
+ private:
+  std::unordered_set<std::size_t> hashes_;
+};
 
 /// Removes what `sync --delete` finds only in the target, but for what is excluded, and never the
 /// source itself.
@@ -22,8 +38,8 @@ class Deletion {
  private:
   io::Task<> try_to_remove(const Place& place, Entry& entry, const std::string& relative,
                            WalkDepth depth, bool& is_gone);
-  io::Task<bool> empty(const Place& place, Entry& entry, const std::string& relative,
-                       WalkDepth above);
+  io::Task<> empty(const Place& place, Entry& entry, const std::string& relative, WalkDepth above,
+                   bool& is_empty);
 
   CopyContext& context_;
   const Original& top_;

@@ -52,6 +52,7 @@ class FileCopy : NonMovable {
     if (is_special(source()) && !options_.mirrors) throw SourceError(special_source_error());
     const LinkedName name(context_, step_.from);
     co_await find_old();
+    if (step_.make_room && options_.dry_run) co_await step_.make_room();
     if (name.group && !name.is_first) {
       const auto is_settled = [&name] { return name.group->is_settled; };
       co_await context_.waiters().until(name.group->settled, is_settled);
@@ -80,8 +81,7 @@ class FileCopy : NonMovable {
     if (!step_.old) co_return;
     if (step_.old->problem != 0) throw_if(errno_error(step_.old->problem));
     if (step_.old->is(FileType::directory)) {
-      const char* const reason = options_.deletes ? "it is a folder that could not be emptied"
-                                                  : "it is a folder, which only --delete replaces";
+      const char* const reason = "it is a folder, which only --delete replaces";
       throw_if(options_.mirrors ? explain(errno_error(EISDIR), reason) : errno_error(EISDIR));
     }
     if (is_special(*step_.old) && !options_.mirrors) throw_if(special_target_error());
@@ -119,7 +119,7 @@ class FileCopy : NonMovable {
   io::Task<> write_link_to(const LinkGroup& group) {
     co_await draft_.link(*group.copy, group.path);
     if (replaced() != nullptr) folder().require_writable(*replaced(), draft_.entry);
-    co_await draft_.publish();
+    co_await publish();
   }
 
   io::Task<std::optional<Entry>> bring_up_to_date() {
@@ -192,6 +192,11 @@ class FileCopy : NonMovable {
       if (replaced() != nullptr)
         co_await give_owner(context_, folder(), draft_.entry, replaced()->info);
     }
+    co_await publish();
+  }
+
+  io::Task<> publish() {
+    if (step_.make_room) co_await step_.make_room();
     co_await draft_.publish();
   }
 

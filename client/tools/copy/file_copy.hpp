@@ -11,6 +11,8 @@ struct CopyStep {
   bool knows_old = false;
   std::optional<Entry> old{};      ///< what is in that place
   std::optional<Entry> partial{};  ///< a draft of this very source, which an earlier run has left
+  /// Clears the place of what a rename cannot replace. It runs only once the copy is whole.
+  std::function<io::Task<>()> make_room{};
 };
 
 /// Whether its size and its time say that `step.old` needs no data.

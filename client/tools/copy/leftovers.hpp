@@ -32,6 +32,12 @@ class Leftovers {
     return next_ < entries_.size() ? take_at(next_) : std::nullopt;
   }
 
+  /// Leaves only those for which `keeps` holds.
+  void keep_if(const std::predicate<const Entry&> auto& keeps) {
+    for (std::size_t place = next_; place < entries_.size(); ++place)
+      is_taken_[place] = is_taken_[place] || !keeps(entries_[place]);
+  }
+
  private:
   std::size_t place_of(const std::string& name) const {
     return static_cast<std::size_t>(std::ranges::lower_bound(entries_, name, {}, &Entry::name) -

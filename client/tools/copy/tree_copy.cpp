@@ -65,21 +65,30 @@ io::Task<> remove_drafts(FolderPointer folder, std::vector<Entry> drafts) {
   for (const Entry& draft : drafts) co_await folder->remove(draft);
 }
 
-// Deleting has a walk of its own, so that it starts only when all of the source has been read.
-enum class Pass : std::uint8_t { estimate, copy, prune };
+// What deletes has a walk of its own, so that it starts only when all before it has succeeded. In
+// `replace`, folders of the target give way to files.
+enum class Pass : std::uint8_t { estimate, copy, replace, prune };
+
+// What the copy leaves for the passes after it.
+struct Remainder {
+  Extras folders_in_the_way;
+  Extras extras;
+};
 
 class Walk : NonMovable {
  public:
-  Walk(CopyContext& context, const Original& top, Pass pass)
-      : context_(context), options_(context.options), top_(top), pass_(pass) {}
+  Walk(CopyContext& context, const Original& top, Pass pass, Remainder& remainder)
+      : context_(context),
+        options_(context.options),
+        top_(top),
+        pass_(pass),
+        remainder_(remainder) {}
 
   io::Task<> run(const Place& to) {
     CopyStep step{top_, to};
     return top_.entry.is(FileType::directory) ? enter(nullptr, std::move(step), "")
                                               : copy_alone(std::move(step));
   }
-
-  bool has_found_extras = false;
 
  private:
   bool acts() const noexcept { return pass_ != Pass::estimate && !options_.dry_run; }
@@ -141,7 +150,7 @@ class Walk : NonMovable {
     std::deque<Entry> entries = co_await from_source(sorted_entries(*visit->source));
     visit->depth = from_source([&] { return visit->depth.below(entries.size()); });
     if (!opens_first) co_await open_target(*visit, options_.mirrors);
-    if (!visit->target && pass_ == Pass::prune) co_return;
+    if (!visit->target && pass_ > Pass::copy) co_return;
     if (!parent && visit->target) {
       co_await watch_for_itself(visit->target, path_in(step.to.path, ""));
       co_await refuse_itself(*visit);
@@ -158,7 +167,7 @@ class Walk : NonMovable {
       if (work) co_await std::move(*work);
     }
     if (pass_ == Pass::prune) co_await delete_extras(*visit, leftovers);
-    has_found_extras = has_found_extras || leftovers.take_any();
+    if (pass_ == Pass::copy && options_.deletes) note_extras(*visit, leftovers);
     if (!acts()) co_return;
     io::Task<> finishing = holding(Hold(parent), finish(context_, visit));
     co_await context_.attempt_concurrently(step.from, step.to, std::move(finishing));
@@ -249,8 +258,9 @@ class Walk : NonMovable {
 
     if (auto partial = visit->partials.extract(name)) step.partial = std::move(partial.mapped());
     if (meets_folder && options_.deletes && step.from.entry.problem == 0) {
-      has_found_extras = true;
-      if (pass_ == Pass::prune) return replace_folder(visit, std::move(step), std::move(relative));
+      if (pass_ == Pass::copy) remainder_.folders_in_the_way.add(relative);
+      if (pass_ == Pass::replace && remainder_.folders_in_the_way.contains(relative))
+        return replace_folder(visit, std::move(step), std::move(relative));
     } else if (pass_ == Pass::estimate) {
       if (options_.compares_contents || !looks_current(step))
         context_.progress.expect(step.from.entry.info.size);
@@ -261,15 +271,31 @@ class Walk : NonMovable {
     return std::nullopt;
   }
 
-  io::Task<> replace_folder(VisitPointer visit, CopyStep step, std::string relative) {
+  io::Task<> replace_folder(const VisitPointer& visit, CopyStep step, std::string relative) {
+    step.make_room = std::bind_front(&Walk::delete_folder, this, step.to, *step.old,
+                                     std::move(relative), visit->depth);
+    step.old.reset();
+    return start_file(visit, std::move(step));
+  }
+
+  io::Task<> delete_folder(Place place, Entry folder, std::string relative, WalkDepth depth) {
     bool is_gone = true;
     Deletion deletion(context_, top_);
-    co_await deletion.remove(step.to, *step.old, relative, visit->depth, is_gone);
-    if (is_gone) step.old.reset();
-    co_await start_file(visit, std::move(step));
+    co_await deletion.remove(std::move(place), std::move(folder), std::move(relative), depth,
+                             is_gone);
+    if (!is_gone)
+      throw_if(explain(errno_error(EISDIR), "it is a folder that could not be emptied"));
+  }
+
+  void note_extras(const Visit& visit, Leftovers& leftovers) {
+    while (const std::optional<Entry> extra = leftovers.take_any())
+      remainder_.extras.add(visit.relative + "/" + extra->name);
   }
 
   io::Task<> delete_extras(const Visit& visit, Leftovers& leftovers) {
+    leftovers.keep_if([&](const Entry& extra) {
+      return remainder_.extras.contains(visit.relative + "/" + extra.name);
+    });
     Deletion deletion(context_, top_);
     const Place inside{visit.target, {}, path_in(visit.step.to.path, "")};
     co_await deletion.remove_all(inside, leftovers, visit.relative, visit.depth);
@@ -297,6 +323,7 @@ class Walk : NonMovable {
   const CopyOptions& options_;
   const Original& top_;
   const Pass pass_;
+  Remainder& remainder_;
   std::vector<std::pair<Place, FileInfo>> targets_;  // the top of the copy, and the folder above
 };
 
@@ -305,19 +332,26 @@ class Walk : NonMovable {
 io::Task<> copy_tree(CopyContext& context, Original from, Place to) {
   const CopyOptions& options = context.options;
   const bool is_tree = from.entry.is(FileType::directory);
+  Remainder remainder;
   if (is_tree && options.mirrors && !options.dry_run && context.progress.is_shown()) {
-    Walk estimate(context, from, Pass::estimate);
+    Walk estimate(context, from, Pass::estimate, remainder);
     co_await estimate.run(to);
     context.progress.fix_total();
   }
-  Walk copy(context, from, Pass::copy);
+  Walk copy(context, from, Pass::copy, remainder);
   co_await copy.run(to);
-  if (!options.deletes || !copy.has_found_extras) co_return;
+  if (remainder.folders_in_the_way.empty() && remainder.extras.empty()) co_return;
   co_await context.until_idle();
-  Walk prune(context, from, Pass::prune);
-  if (context.tally.source_failures == 0) co_await prune.run(to);
-  if (context.tally.source_failures != 0 && !context.stopped())
-    context.warn_once("the source could not all be read, so nothing more is deleted");
+  if (context.tally.failures == 0 && !remainder.folders_in_the_way.empty()) {
+    Walk replace(context, from, Pass::replace, remainder);
+    co_await replace.run(to);
+    co_await context.until_idle();
+  }
+  const bool is_all_copied = context.tally.failures == 0;
+  Walk prune(context, from, Pass::prune, remainder);
+  if (is_all_copied && !remainder.extras.empty()) co_await prune.run(to);
+  if ((!is_all_copied || context.tally.source_failures != 0) && !context.stopped())
+    context.warn_once("not everything could be read and copied, so nothing more is deleted");
 }
 
 }  // namespace keyhole::tools
