@@ -246,6 +246,17 @@ make_users_copy() {
   [[ $(stat -c %a "$DST/extra") == 555 ]]
 }
 
+@test "so does one that it cannot remove" {
+  ((EUID == 0)) || skip "it acts as another user"
+  go down
+  mkdir -p "$DST/roots/extra"
+  chmod 555 "$DST/roots/extra"
+  make_users_copy
+  chown 0 "$DST/roots"
+  run -1 as_a_user ./keyhole sync --delete "$FROM" "$TO"
+  [[ $output == *"roots/extra: Permission denied"* && $(stat -c %a "$DST/roots/extra") == 555 ]]
+}
+
 @test "neither end may swallow the other" {
   mkdir -p "$EXPORT/outer/inner"
   echo data >"$EXPORT/outer/inner/file"
@@ -373,6 +384,20 @@ stop_at() {
     lists "$DST" $'a\nlarge'
     rm -r "$SRC" "$DST"
   done
+}
+
+@test "a file is copied although the folder in its way has gone meanwhile" {
+  go up
+  mkdir -p "$DST/a"
+  touch "$SRC/a"
+  head -c 100M /dev/urandom >"$SRC/large"
+  signal_at 1M STOP --delete
+  [[ ! -e $DST/large ]]
+  rmdir "$DST/a"
+  kill -CONT $SYNC
+  wait $SYNC
+  SYNC=
+  are_equal
 }
 
 @test "it goes on through a crash of the server" {

@@ -9,14 +9,25 @@
 #include "keyhole/registration/error.hpp"
 
 namespace keyhole::tools {
+namespace {
+
+io::Task<> restore_mode(Folder& folder, const Entry& entry, std::uint32_t mode) {
+  const client::AttributeChange wanted{.mode = mode};
+  co_await folder.change(entry, wanted);
+}
+
+}  // namespace
 
 io::Task<> Deletion::remove(Place place, Entry entry, std::string relative, WalkDepth depth,
                             bool& is_gone) {
+  const std::uint32_t mode = entry.info.mode;
   bool has_gone = false;
   if (context_.tally.source_failures == 0 &&
       !is_excluded(context_.options.exclusions, relative, entry.is(FileType::directory))) {
     co_await context_.attempt(top_, place, try_to_remove(place, entry, relative, depth, has_gone));
   }
+  if (!has_gone && entry.info.mode != mode)
+    co_await context_.attempt(top_, place, restore_mode(*place.folder, entry, mode));
   is_gone = is_gone && has_gone;
 }
 
@@ -24,11 +35,7 @@ io::Task<> Deletion::try_to_remove(const Place& place, Entry& entry, const std::
                                    WalkDepth depth, bool& is_gone) {
   if (entry.problem != 0) throw_if(errno_error(entry.problem));
   if (entry.is(FileType::directory)) {
-    const client::AttributeChange as_before{.mode = entry.info.mode};
-    bool is_empty = false;
-    co_await context_.attempt(top_, place, empty(place, entry, relative, depth, is_empty));
-    if (!is_empty && entry.info.mode != as_before.mode)
-      co_await place.folder->change(entry, as_before);
+    const bool is_empty = co_await empty(place, entry, relative, depth);
     if (!is_empty) co_return;
   }
   if (context_.options.dry_run) {
@@ -40,8 +47,8 @@ io::Task<> Deletion::try_to_remove(const Place& place, Entry& entry, const std::
   is_gone = true;
 }
 
-io::Task<> Deletion::empty(const Place& place, Entry& entry, const std::string& relative,
-                           WalkDepth above, bool& is_empty) {
+io::Task<bool> Deletion::empty(const Place& place, Entry& entry, const std::string& relative,
+                               WalkDepth above) {
   if (!context_.options.dry_run) co_await grant_owner(*place.folder, entry, S_IRWXU);
   const Place inside{place.folder->enter(entry), {}, place.path + "/"};
   const FolderPointer source = from_source([this] { return top_.folder->enter(top_.entry); });
@@ -52,7 +59,7 @@ io::Task<> Deletion::empty(const Place& place, Entry& entry, const std::string& 
   std::deque<Entry> entries = co_await sorted_entries(*inside.folder);
   const WalkDepth depth = above.below(entries.size());
   Leftovers all(std::move(entries));
-  is_empty = co_await remove_all(inside, all, relative, depth);
+  co_return co_await remove_all(inside, all, relative, depth);
 }
 
 io::Task<bool> Deletion::remove_all(Place folder, Leftovers& entries, std::string relative,

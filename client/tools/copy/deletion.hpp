@@ -38,8 +38,8 @@ class Deletion {
  private:
   io::Task<> try_to_remove(const Place& place, Entry& entry, const std::string& relative,
                            WalkDepth depth, bool& is_gone);
-  io::Task<> empty(const Place& place, Entry& entry, const std::string& relative, WalkDepth above,
-                   bool& is_empty);
+  io::Task<bool> empty(const Place& place, Entry& entry, const std::string& relative,
+                       WalkDepth above);
 
   CopyContext& context_;
   const Original& top_;

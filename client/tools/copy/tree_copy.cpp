@@ -257,10 +257,13 @@ class Walk : NonMovable {
     if (is_folder) return enter(visit, std::move(step), std::move(relative));
 
     if (auto partial = visit->partials.extract(name)) step.partial = std::move(partial.mapped());
-    if (meets_folder && options_.deletes && step.from.entry.problem == 0) {
+    const bool must_make_room = meets_folder && options_.deletes && step.from.entry.problem == 0;
+    if (pass_ == Pass::replace && remainder_.folders_in_the_way.contains(relative)) {
+      return must_make_room ? replace_folder(visit, std::move(step), std::move(relative))
+                            : start_file(visit, std::move(step));
+    }
+    if (must_make_room) {
       if (pass_ == Pass::copy) remainder_.folders_in_the_way.add(relative);
-      if (pass_ == Pass::replace && remainder_.folders_in_the_way.contains(relative))
-        return replace_folder(visit, std::move(step), std::move(relative));
     } else if (pass_ == Pass::estimate) {
       if (options_.compares_contents || !looks_current(step))
         context_.progress.expect(step.from.entry.info.size);
