@@ -75,8 +75,10 @@ keyhole_program(keyhole
   tools/copy/errors.cpp
   tools/copy/exclusions.cpp
   tools/copy/file_copy.cpp
+  tools/copy/leftovers.cpp
   tools/copy/local_folder.cpp
   tools/copy/metadata.cpp
+  tools/copy/overlap.cpp
   tools/copy/progress.cpp
   tools/copy/remote_folder.cpp
   tools/copy/streams.cpp

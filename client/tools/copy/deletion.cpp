@@ -2,8 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "keyhole/client/tools/copy/draft.hpp"
-#include "keyhole/client/tools/copy/errors.hpp"
 #include "keyhole/client/tools/copy/exclusions.hpp"
 #include "keyhole/client/tools/copy/metadata.hpp"
 #include "keyhole/registration/error.hpp"
@@ -51,9 +49,7 @@ io::Task<bool> Deletion::empty(const Place& place, Entry& entry, const std::stri
                                WalkDepth above) {
   if (!context_.options.dry_run) co_await grant_owner(*place.folder, entry, S_IRWXU);
   const Place inside{place.folder->enter(entry), {}, place.path + "/"};
-  const FolderPointer source = from_source([this] { return top_.folder->enter(top_.entry); });
-  const bool is_source =
-      co_await are_same_folder(context_, *source, top_.entry.info, inside, entry.info);
+  const bool is_source = co_await overlap_.is_source(inside, entry.info);
   if (is_source) throw_if(explain(errno_error(EBUSY), "not deleted: it is the source"));
 
   std::deque<Entry> entries = co_await sorted_entries(*inside.folder);

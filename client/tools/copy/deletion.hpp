@@ -1,26 +1,11 @@
 #pragma once
 
-#include <unordered_set>
-
 #include "keyhole/client/tools/copy/context.hpp"
 #include "keyhole/client/tools/copy/leftovers.hpp"
+#include "keyhole/client/tools/copy/overlap.hpp"
 #include "keyhole/client/tools/remote.hpp"
 
 namespace keyhole::tools {
-
-/// The paths from the top that only the target had when the source was copied.
-/// No other may be deleted, however the source has changed since. They are held as hashes.
-class Extras {
- public:
-  void add(const std::string& relative) { hashes_.insert(std::hash<std::string>()(relative)); }
-  bool contains(const std::string& relative) const {
-    return hashes_.contains(std::hash<std::string>()(relative));
-  }
-  bool empty() const noexcept { return hashes_.empty(); }
-
- private:
-  std::unordered_set<std::size_t> hashes_;
-};
 
 /// Removes what `sync --delete` finds only in the target, but for what is excluded, and never the
 /// source itself.
@@ -43,6 +28,7 @@ class Deletion {
 
   CopyContext& context_;
   const Original& top_;
+  Overlap overlap_{context_, top_};
 };
 
 }  // namespace keyhole::tools

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "keyhole/client/core/names.hpp"
-#include "keyhole/client/tools/copy/errors.hpp"
 #include "keyhole/client/tools/interruption.hpp"
 #include "keyhole/rpcrdma/io/os/random.hpp"
 
@@ -30,18 +29,6 @@ std::uint64_t checksum_of(std::string_view text) {
 bool is_number(std::string_view text) noexcept {
   return text.size() == digits_in_a_number &&
          text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
-
-io::Task<> look_for_marker(Draft& marker, Folder& source, bool& is_found) {
-  const FileInfo regular;
-  try {
-    co_await marker.make(regular, 0600);
-  } catch (const std::system_error& failure) {
-    if (failure.code() == std::errc::permission_denied) co_return;  // so no copy can change it
-    throw;
-  }
-  const std::optional<Entry> found = co_await from_source(source.find(marker.entry.name));
-  is_found = found.has_value();
 }
 
 }  // namespace
@@ -147,17 +134,6 @@ io::Task<> Draft::remove() {
         break;
     }
   }
-}
-
-// Equal inode numbers only suggest it. A name that is made in one and found in the other proves it.
-io::Task<bool> are_same_folder(CopyContext& context, Folder& source, const FileInfo& of_source,
-                               const Place& in_target, const FileInfo& of_target) {
-  if (of_source.file_id != of_target.file_id) co_return false;
-  if (context.options.dry_run) co_return of_source.changed == of_target.changed;
-  Draft marker(context, in_target);
-  bool is_found = false;
-  co_await marker.guard(look_for_marker(marker, source, is_found));
-  co_return is_found;
 }
 
 }  // namespace keyhole::tools

@@ -52,8 +52,4 @@ class Draft : NonMovable {
   bool is_worth_keeping_ = false;
 };
 
-/// Whether two folders are one, although one may be seen through a server and the other directly.
-io::Task<bool> are_same_folder(CopyContext& context, Folder& source, const FileInfo& of_source,
-                               const Place& in_target, const FileInfo& of_target);
-
 }  // namespace keyhole::tools

@@ -16,6 +16,10 @@ bool may_be_torn(const FileInfo& before, const FileInfo& after) noexcept {
          (before.changed != after.changed && rest(before) == rest(after));
 }
 
+std::error_code onto_source_error() {
+  return explain(errno_error(EINVAL), "not copied: it would overwrite the source");
+}
+
 std::error_code changed_source_error() {
   return explain(errno_error(EAGAIN),
                  "it changed while it was being read; copy it again once nothing writes to it");

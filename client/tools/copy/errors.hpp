@@ -40,6 +40,7 @@ std::error_code special_source_error();
 std::error_code special_target_error();
 std::error_code dangling_target_error();
 std::error_code into_itself_error();
+std::error_code onto_source_error();
 std::error_code changed_source_error();
 /// For an existing file that cannot be replaced, because its folder refuses a temporary file.
 std::error_code unwritable_folder_error(std::error_code cause);

@@ -11,7 +11,8 @@ struct CopyStep {
   bool knows_old = false;
   std::optional<Entry> old{};      ///< what is in that place
   std::optional<Entry> partial{};  ///< a draft of this very source, which an earlier run has left
-  /// Clears the place of what a rename cannot replace. It runs only once the copy is whole.
+  /// Clears the place of what a rename cannot replace. It runs once the copy is whole, or in a dry
+  /// run at once, to list what it would delete.
   std::function<io::Task<>()> make_room{};
 };
 

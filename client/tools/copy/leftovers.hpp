@@ -53,4 +53,9 @@ class Leftovers {
   std::size_t next_ = 0;
 };
 
+/// Takes from `drafts`, which are sorted, the one that a copy of `source` to `name` can resume.
+std::optional<Entry> take_partial(std::vector<Entry>& drafts, const std::string& name,
+                                  const Entry& source);
+io::Task<> remove_drafts(FolderPointer folder, std::vector<Entry> drafts);
+
 }  // namespace keyhole::tools

@@ -11,6 +11,8 @@
 #include "keyhole/client/tools/copy/file_copy.hpp"
 #include "keyhole/client/tools/copy/leftovers.hpp"
 #include "keyhole/client/tools/copy/metadata.hpp"
+#include "keyhole/client/tools/copy/overlap.hpp"
+#include "keyhole/client/tools/copy/path_set.hpp"
 #include "keyhole/registration/error.hpp"
 
 namespace keyhole::tools {
@@ -47,32 +49,15 @@ class Hold {
 
 io::Task<> holding(Hold /*hold*/, io::Task<> work) { co_await std::move(work); }
 
-// Takes the draft that a copy of `source` can resume, if there is one.
-std::optional<Entry> take_partial(std::vector<Entry>& drafts, const std::string& name,
-                                  const Entry& source) {
-  if (drafts.empty() || !source.is(FileType::regular)) return std::nullopt;
-  const std::string stem = draft_name::stem(name, source.info);
-  const auto found = std::ranges::lower_bound(drafts, stem, {}, &Entry::name);
-  if (found == drafts.end() || !found->name.starts_with(stem) || !found->is(FileType::regular) ||
-      found->info.links != 1)
-    return std::nullopt;
-  Entry partial = std::move(*found);
-  drafts.erase(found);
-  return partial;
-}
-
-io::Task<> remove_drafts(FolderPointer folder, std::vector<Entry> drafts) {
-  for (const Entry& draft : drafts) co_await folder->remove(draft);
-}
-
 // What deletes has a walk of its own, so that it starts only when all before it has succeeded. In
 // `replace`, folders of the target give way to files.
 enum class Pass : std::uint8_t { estimate, copy, replace, prune };
 
-// What the copy leaves for the passes after it.
+// What the copy leaves for the passes after it, as paths from the top. Nothing else may be deleted,
+// however the source has changed since.
 struct Remainder {
-  Extras folders_in_the_way;
-  Extras extras;
+  PathSet folders_in_the_way;  // of the target, where the source has something else
+  PathSet extras;              // what only the target has
 };
 
 class Walk : NonMovable {
@@ -145,18 +130,13 @@ class Walk : NonMovable {
     // `sync` lists its source only once its target is there, which may be inside if it is excluded.
     const bool opens_first = !parent && options_.mirrors;
     if (opens_first) co_await open_target(*visit, false);
-    if (!parent && !opens_first) co_await watch_for_itself(step.to.folder, step.to.path);
-    co_await refuse_itself(*visit);
+    if (!parent && !opens_first) co_await overlap_.add_target(step.to.folder, step.to.path);
+    co_await overlap_.refuse_if_target(*visit->source, step.from.entry.info);
     std::deque<Entry> entries = co_await from_source(sorted_entries(*visit->source));
     visit->depth = from_source([&] { return visit->depth.below(entries.size()); });
     if (!opens_first) co_await open_target(*visit, options_.mirrors);
     if (!visit->target && pass_ > Pass::copy) co_return;
-    if (!parent && visit->target) {
-      co_await watch_for_itself(visit->target, path_in(step.to.path, ""));
-      co_await refuse_itself(*visit);
-    } else if (!visit->is_new && pass_ != Pass::estimate) {
-      co_await refuse_source_as_target(*visit);
-    }
+    if (visit->target && pass_ != Pass::estimate) co_await refuse_overlap(*visit, !parent);
 
     std::deque<Entry> present;
     if (options_.mirrors && !visit->is_new) present = co_await sorted_entries(*visit->target);
@@ -173,30 +153,15 @@ class Walk : NonMovable {
     co_await context_.attempt_concurrently(step.from, step.to, std::move(finishing));
   }
 
-  // A server may be exporting the very folder that is being read or filled.
-  io::Task<> watch_for_itself(FolderPointer target, std::string path) {
-    const std::string self = ".";
-    if (pass_ == Pass::estimate) co_return;
-    const std::optional<Entry> found = co_await target->find(self);
-    if (found) targets_.emplace_back(Place{std::move(target), {}, std::move(path)}, found->info);
-  }
-
-  io::Task<> refuse_itself(const Visit& visit) {
-    for (const auto& target : targets_) {
-      const bool is_same = co_await are_same_folder(
-          context_, *visit.source, visit.step.from.entry.info, target.first, target.second);
-      if (is_same) throw SourceError(into_itself_error());
-    }
-  }
-
-  io::Task<> refuse_source_as_target(const Visit& visit) {
-    if (visit.step.old->info.file_id != top_.entry.info.file_id) co_return;
-    const FolderPointer source = from_source([this] { return top_.folder->enter(top_.entry); });
+  io::Task<> refuse_overlap(const Visit& visit, bool is_top) {
     const Place inside{visit.target, {}, path_in(visit.step.to.path, "")};
-    const bool is_same =
-        co_await are_same_folder(context_, *source, top_.entry.info, inside, visit.step.old->info);
-    if (is_same)
-      throw SourceError(explain(errno_error(EINVAL), "not copied: it would overwrite the source"));
+    if (is_top) {
+      co_await overlap_.add_target(inside.folder, inside.path);
+      co_await overlap_.refuse_if_target(*visit.source, visit.step.from.entry.info);
+    } else if (!visit.is_new) {
+      const bool is_source = co_await overlap_.is_source(inside, visit.step.old->info);
+      if (is_source) throw SourceError(onto_source_error());
+    }
   }
 
   io::Task<> open_target(Visit& visit, bool may_replace) {
@@ -327,7 +292,7 @@ class Walk : NonMovable {
   const Original& top_;
   const Pass pass_;
   Remainder& remainder_;
-  std::vector<std::pair<Place, FileInfo>> targets_;  // the top of the copy, and the folder above
+  Overlap overlap_{context_, top_};
 };
 
 }  // namespace
