@@ -277,6 +277,60 @@ make_users_copy() {
   [[ $output == *"is a folder, but the source is not"* ]]
 }
 
+@test "a target that exists inside the source is refused before anything in it is replaced" {
+  mkdir -p "$EXPORT/tree/between/target"
+  echo top >"$EXPORT/tree/file"
+  echo kept >"$EXPORT/tree/between/target/file"
+  ln -s "$EXPORT/tree/between/target" link
+  refuses() {
+    run -1 keyhole "$@"
+    [[ $output == *"into itself"* ]]
+    lists "$EXPORT/tree/between/target" file
+    holds "$EXPORT/tree/between/target/file" kept
+  }
+  for from in "$EXPORT/tree" "$URL/tree"; do
+    refuses sync "$from" "$URL/tree/between/target"
+    refuses cp -r "$from/." "$URL/tree/between/target"
+  done
+  refuses sync "$URL/tree" link
+  # No parent of the target on the server is this source.
+  refuses sync "$EXPORT/.." "$URL/tree/between/target"
+  keyhole sync --exclude between/ "$URL/tree" link
+  holds link/file top
+}
+
+@test "a folder of the source that only has the target's name is copied" {
+  go up
+  mkdir "$DST" "$SRC/${DST##*/}"
+  syncs '.directories == 1'
+  are_equal
+}
+
+@test "the source is recognised inside the target although its top cannot be written" {
+  ((EUID == 0)) || skip "it needs two users"
+  mkdir -p "$EXPORT/outer/inner/folder"
+  echo data >"$EXPORT/outer/inner/folder/file"
+  make_users_copy
+  chown 1002 "$EXPORT/outer/inner"
+  for from in "${EXPORT##*/}" "$URL"; do
+    run -1 as_a_user ./keyhole sync --delete "$from/outer/inner" "$URL/outer"
+    [[ $output == *"/outer/inner: not deleted: it is the source"* ]]
+    holds "$EXPORT/outer/inner/folder/file" data
+  done
+  mkdir -p "$EXPORT/outer/inner/inner/folder"
+  echo nested >"$EXPORT/outer/inner/inner/folder/file"
+  run -1 as_a_user ./keyhole sync "$URL/outer/inner" "$URL/outer"
+  [[ $output == *"would overwrite the source"* ]]
+  holds "$EXPORT/outer/inner/folder/file" data
+}
+
+@test "a source that is refused as its own target keeps its mode" {
+  mkdir -m 555 "$EXPORT/tree"
+  make_users_copy
+  run -1 as_a_user ./keyhole sync "$URL/tree" "$URL/tree"
+  [[ $output == *"into itself"* && $(stat -c %a "$EXPORT/tree") == 555 ]]
+}
+
 @test "a user keeps read-only files and folders up to date" {
   for way in "${WAYS[@]}"; do
     go "$way"

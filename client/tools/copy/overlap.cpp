@@ -1,32 +1,69 @@
 #include "keyhole/client/tools/copy/overlap.hpp"
 
+#include <filesystem>
+
 #include "keyhole/client/tools/copy/draft.hpp"
 #include "keyhole/client/tools/copy/errors.hpp"
+#include "keyhole/client/tools/copy/exclusions.hpp"
 
 namespace keyhole::tools {
 namespace {
 
-io::Task<> look_for_marker(Draft& marker, Folder& source, bool& is_found) {
+namespace fs = std::filesystem;
+
+bool is_folder(const std::optional<Entry>& found) noexcept {
+  return found && found->is(FileType::directory);
+}
+
+// It leaves `is_found` empty if the folder refuses the marker.
+io::Task<> look_for_marker(Draft& marker, Folder& source, std::optional<bool>& is_found) {
   const FileInfo regular;
   try {
     co_await marker.make(regular, 0600);
   } catch (const std::system_error& failure) {
-    if (failure.code() == std::errc::permission_denied) co_return;  // so no copy can change it
+    if (failure.code() == std::errc::permission_denied) co_return;
     throw;
   }
   const std::optional<Entry> found = co_await from_source(source.find(marker.entry.name));
   is_found = found.has_value();
 }
 
+// The source is looked at before and after the target, in case it is changing. If one has gone,
+// the safe answer is yes.
+io::Task<bool> have_same_ctime(Folder& source, Folder& target) {
+  const std::string self = ".";
+  const std::optional<Entry> before = co_await from_source(source.find(self));
+  const std::optional<Entry> other = co_await target.find(self);
+  const std::optional<Entry> after = co_await from_source(source.find(self));
+  if (!is_folder(before) || !is_folder(other) || !is_folder(after)) co_return true;
+  co_return before->info.changed <= other->info.changed &&
+      other->info.changed <= after->info.changed;
+}
+
 // Equal inode numbers only suggest it. A name that is made in one and found in the other proves it.
+// Where none may be made, the ctime decides, although a snapshot can have the same.
 io::Task<bool> are_same_folder(CopyContext& context, Folder& source, const FileInfo& of_source,
                                const Place& in_target, const FileInfo& of_target) {
   if (of_source.file_id != of_target.file_id) co_return false;
-  if (context.options.dry_run) co_return of_source.changed == of_target.changed;
-  Draft marker(context, in_target);
-  bool is_found = false;
-  co_await marker.guard(look_for_marker(marker, source, is_found));
-  co_return is_found;
+  std::optional<bool> is_found;
+  if (!context.options.dry_run) {
+    Draft marker(context, in_target);
+    co_await marker.guard(look_for_marker(marker, source, is_found));
+  }
+  if (is_found) co_return *is_found;
+  co_return co_await have_same_ctime(source, *in_target.folder);
+}
+
+// Only a local path can have its links resolved.
+std::vector<std::string> names_leading_to(const Place& place) {
+  std::error_code unknown;
+  const fs::path path = place.folder->session() != nullptr ? fs::path(place.path).lexically_normal()
+                                                           : fs::canonical(place.path, unknown);
+  std::vector<std::string> names;
+  for (const fs::path& name : path.relative_path()) {
+    if (!name.empty()) names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -34,7 +71,7 @@ io::Task<bool> are_same_folder(CopyContext& context, Folder& source, const FileI
 io::Task<> Overlap::add_target(FolderPointer folder, std::string path) {
   const std::string self = ".";
   const std::optional<Entry> found = co_await folder->find(self);
-  if (found) targets_.emplace_back(Place{std::move(folder), {}, std::move(path)}, found->info);
+  if (found) add_target({std::move(folder), {}, std::move(path)}, found->info);
 }
 
 io::Task<> Overlap::refuse_if_target(Folder& source, const FileInfo& info) const {
@@ -42,6 +79,34 @@ io::Task<> Overlap::refuse_if_target(Folder& source, const FileInfo& info) const
     const bool is_same =
         co_await are_same_folder(context_, source, info, target.first, target.second);
     if (is_same) throw SourceError(into_itself_error());
+  }
+}
+
+// The way from the source to the target, if there is one, is some end of the target's path. Trying
+// each takes a few lookups, where a search would list the whole source.
+io::Task<> Overlap::refuse_if_inside_source(const Place& inside) const {
+  const std::vector<std::string> names = names_leading_to(inside);
+  for (std::span<const std::string> way = names; !way.empty(); way = way.subspan(1)) {
+    const std::optional<Original> reached = co_await follow(way);
+    if (reached) co_await refuse_if_target(*reached->folder, reached->entry.info);
+  }
+}
+
+// The folder that the copy would reach from the top by these names, entered.
+io::Task<std::optional<Original>> Overlap::follow(std::span<const std::string> way) const {
+  try {
+    Original reached{top_.folder->enter(top_.entry), top_.entry, ""};
+    for (const std::string& name : way) {
+      reached.path += "/" + name;
+      if (is_excluded(context_.options.exclusions, reached.path, true)) co_return std::nullopt;
+      std::optional<Entry> found = co_await reached.folder->find(name);
+      if (!is_folder(found)) co_return std::nullopt;
+      reached.folder = reached.folder->enter(*found);
+      reached.entry = std::move(*found);
+    }
+    co_return reached;
+  } catch (const std::system_error&) {
+    co_return std::nullopt;  // the copy reports it when it gets there
   }
 }
 

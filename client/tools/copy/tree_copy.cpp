@@ -137,6 +137,8 @@ class Walk : NonMovable {
     if (!opens_first) co_await open_target(*visit, options_.mirrors);
     if (!visit->target && pass_ > Pass::copy) co_return;
     if (visit->target && pass_ != Pass::estimate) co_await refuse_overlap(*visit, !parent);
+    if (options_.mirrors && acts())
+      co_await grant_owner(*step.to.folder, *visit->step.old, S_IRWXU);
 
     std::deque<Entry> present;
     if (options_.mirrors && !visit->is_new) present = co_await sorted_entries(*visit->target);
@@ -156,8 +158,10 @@ class Walk : NonMovable {
   io::Task<> refuse_overlap(const Visit& visit, bool is_top) {
     const Place inside{visit.target, {}, path_in(visit.step.to.path, "")};
     if (is_top) {
-      co_await overlap_.add_target(inside.folder, inside.path);
+      overlap_.add_target(inside, visit.step.old->info);
       co_await overlap_.refuse_if_target(*visit.source, visit.step.from.entry.info);
+      // By the time that the walk came to it, files of the source would have been replaced.
+      if (!visit.is_new) co_await overlap_.refuse_if_inside_source(inside);
     } else if (!visit.is_new) {
       const bool is_source = co_await overlap_.is_source(inside, visit.step.old->info);
       if (is_source) throw SourceError(onto_source_error());
@@ -176,9 +180,7 @@ class Walk : NonMovable {
     visit.is_new = !step.old;
     if (pass_ == Pass::copy) note_folder(visit);
     if (visit.is_new && acts() && pass_ == Pass::copy) co_await make_target(visit);
-    if (!step.old) co_return;
-    if (options_.mirrors && acts()) co_await grant_owner(*step.to.folder, *step.old, S_IRWXU);
-    visit.target = step.to.folder->enter(*step.old);
+    if (step.old) visit.target = step.to.folder->enter(*step.old);
   }
 
   void note_folder(const Visit& visit) {
