@@ -324,6 +324,23 @@ make_users_copy() {
   holds "$EXPORT/outer/inner/folder/file" data
 }
 
+@test "a folder that only has the source's inode number is filled, although it cannot be searched" {
+  ((EUID == 0)) || skip "it needs file systems of its own"
+  stop_server
+  mkdir target
+  make_users_copy
+  # shellcheck disable=SC2016,SC2034  # for start_server. Each tmpfs numbers its inodes from 1.
+  INSIDE=(unshare --mount sh -ec 'mount -t tmpfs tmpfs export; mkdir -p export/top/folder
+    echo data >export/top/folder/file; stat -c %i export/top >inode; exec "$@"' -)
+  start_server
+  export -f as_a_user
+  # shellcheck disable=SC2016
+  run -0 unshare --mount bash -ec 'mount -t tmpfs tmpfs target; mkdir -m 0 target/folder
+    [[ $(stat -c %i target/folder) == $(<inode) ]]; chown -R 1001 target
+    as_a_user ./keyhole sync "$1" target; cat target/folder/file' - "$URL/top"
+  [[ ${lines[-1]} == data ]]
+}
+
 @test "a source that is refused as its own target keeps its mode" {
   mkdir -m 555 "$EXPORT/tree"
   make_users_copy

@@ -11,10 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_folder(const std::optional<Entry>& found) noexcept {
-  return found && found->is(FileType::directory);
-}
-
 // It leaves `is_found` empty if the folder refuses the marker.
 io::Task<> look_for_marker(Draft& marker, Folder& source, std::optional<bool>& is_found) {
   const FileInfo regular;
@@ -28,16 +24,12 @@ io::Task<> look_for_marker(Draft& marker, Folder& source, std::optional<bool>& i
   is_found = found.has_value();
 }
 
-// The source is looked at before and after the target, in case it is changing. If one has gone,
-// the safe answer is yes.
-io::Task<bool> have_same_ctime(Folder& source, Folder& target) {
+// The source may have changed since it was looked at, so any ctime from then until now fits.
+io::Task<bool> has_had_ctime(Folder& source, const FileInfo& earlier, const FileInfo& of_target) {
   const std::string self = ".";
-  const std::optional<Entry> before = co_await from_source(source.find(self));
-  const std::optional<Entry> other = co_await target.find(self);
-  const std::optional<Entry> after = co_await from_source(source.find(self));
-  if (!is_folder(before) || !is_folder(other) || !is_folder(after)) co_return true;
-  co_return before->info.changed <= other->info.changed &&
-      other->info.changed <= after->info.changed;
+  const std::optional<Entry> now = co_await from_source(source.find(self));
+  co_return earlier.changed <= of_target.changed &&
+      (!now || of_target.changed <= now->info.changed);
 }
 
 // Equal inode numbers only suggest it. A name that is made in one and found in the other proves it.
@@ -51,7 +43,7 @@ io::Task<bool> are_same_folder(CopyContext& context, Folder& source, const FileI
     co_await marker.guard(look_for_marker(marker, source, is_found));
   }
   if (is_found) co_return *is_found;
-  co_return co_await have_same_ctime(source, *in_target.folder);
+  co_return co_await has_had_ctime(source, of_source, of_target);
 }
 
 // Only a local path can have its links resolved.
@@ -100,7 +92,7 @@ io::Task<std::optional<Original>> Overlap::follow(std::span<const std::string> w
       reached.path += "/" + name;
       if (is_excluded(context_.options.exclusions, reached.path, true)) co_return std::nullopt;
       std::optional<Entry> found = co_await reached.folder->find(name);
-      if (!is_folder(found)) co_return std::nullopt;
+      if (!found || !found->is(FileType::directory)) co_return std::nullopt;
       reached.folder = reached.folder->enter(*found);
       reached.entry = std::move(*found);
     }
