@@ -12,10 +12,15 @@ suites_pass_on() {
 }
 
 @test "the suites pass on mlx5" { suites_pass_on mlx5; }
-@test "the suites pass on mlx4" { suites_pass_on mlx4; }
 @test "the suites pass on bnxt_re-44" { suites_pass_on bnxt_re-44; }
-@test "the suites pass on bnxt_re-47" { suites_pass_on bnxt_re-47; }
-@test "the suites pass on irdma-roce" { suites_pass_on irdma-roce; }
 @test "the suites pass on irdma-iwarp" { suites_pass_on irdma-iwarp; }
 @test "the suites pass on cxgb4" { suites_pass_on cxgb4; }
+
+# bats test_tags=full
+@test "the suites pass on mlx4" { suites_pass_on mlx4; }
+# bats test_tags=full
+@test "the suites pass on bnxt_re-47" { suites_pass_on bnxt_re-47; }
+# bats test_tags=full
+@test "the suites pass on irdma-roce" { suites_pass_on irdma-roce; }
+# bats test_tags=full
 @test "the suites pass on erdma-44" { suites_pass_on erdma-44; }

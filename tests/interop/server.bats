@@ -23,6 +23,7 @@ server_tests_pass_on_mnt() {
   guest_googletest "$ROOT/build/tests/differential-test"
 }
 
+# bats test_tags=full
 @test "as root and as a user, the server's suites pass on ext4" {
   in_guest "truncate -s 64M /dev/shm/disk; mkfs.ext4 -q /dev/shm/disk; mount -o loop /dev/shm/disk /mnt"
   server_tests_pass_on_mnt '-All/*'
