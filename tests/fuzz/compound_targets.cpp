@@ -10,13 +10,15 @@
 namespace keyhole::test::fuzz {
 namespace {
 
+constexpr std::chrono::seconds lease{1};  // so that the clients which inputs make go soon
+
 // Read-only, so that no input changes the files that the next one meets.
 struct CompoundSite {
   CompoundSite() {
     write_file(served.folder() / "file", pattern(5000));
     std::filesystem::create_symlink("file", served.folder() / "link");
     served.config.state_folder.reset();
-    served.config.lease = std::chrono::seconds(1);  // so that the clients which inputs make go soon
+    served.config.lease = lease;
     v4::offer_version_4(served);
   }
 
@@ -24,16 +26,27 @@ struct CompoundSite {
   v4::Peer peer{served, {.name = "the fuzzer, whose name is too long for it to guess"}};
 };
 
+// On a busy machine, so short a lease can lapse between two calls of one mount.
+void mount_as_new_client(v4::Peer& peer) {
+  for (;;) {
+    const auto started = std::chrono::steady_clock::now();
+    peer.verifier[0] = ~peer.verifier[0];
+    try {
+      peer.mount();
+      return;
+    } catch (const std::runtime_error&) {
+      if (std::chrono::steady_clock::now() - started < lease) throw;
+    }
+  }
+}
+
 // A session, a handle and a stateid cannot be guessed, so the choice says which the input follows.
 v4::Operations prelude(CompoundSite& site, unsigned choice) {
   using namespace nfs4;
   v4::Peer& peer = site.peer;
   v4::Operations operations;
   if (choice % 5 == 0) return operations;
-  if (peer.root.empty() || peer.call().status != Status::ok) {
-    peer.verifier[0] = ~peer.verifier[0];
-    peer.mount();
-  }
+  if (peer.root.empty() || peer.call().status != Status::ok) mount_as_new_client(peer);
   operations.add(peer.next_sequence((choice & 8U) != 0));
   if (choice % 5 == 1) return operations;
   operations.add(v4::Operations::of(peer.put_root(), SaveHandle{}));
