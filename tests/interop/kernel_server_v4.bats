@@ -12,6 +12,8 @@ setup_file() {
 setup() { in_guest "mkdir -p -m 777 /export/work /run/{one,two,linux}"; }
 
 teardown() {
+  # Bats shows this only after a failure.
+  guest "tail -v -n 20 /run/{one,two}.log; rm -f /run/{one,two}.log; dmesg | tail -n 20" || true
   guest "umount -f /run/linux || umount -l /run/linux; umount -l /mnt /run/{one,two}; stop-keyhole ours;" \
     "rm -rf /export/work /dev/shm/served*; echo 1 >/proc/sys/fs/leases-enable" >/dev/null || true
 }
@@ -50,6 +52,12 @@ teardown() {
     "[[ \$(setpriv --reuid 1001 --regid 1001 --clear-groups ls /mnt/folder) == name ]]"
 }
 
+# mount_with_log NAME URL: at /run/NAME. In the background it would log to syslog, which the guest lacks.
+mount_with_log() {
+  in_guest "keyhole mount -f $2 /run/$1 >/run/$1.log 2>&1 </dev/null &" \
+    "until mountpoint -q /run/$1; do kill -0 \$!; sleep 0.1; done"
+}
+
 # count_through_restart DATABASE COMMAND: writers on the three mounts, and COMMAND once they are under way.
 count_through_restart() {
   in_guest "count-in-sqlite 15 /run/{one,two,linux}/db & writers=\$!;" \
@@ -58,8 +66,9 @@ count_through_restart() {
 }
 
 @test "SQLite on two mounts and on Linux's client keeps every commit through a restart of Linux's server" {
-  in_guest "keyhole mount nfs://$RXE_IP/work /run/one; keyhole mount nfs://$GUEST_IP/work /run/two;" \
-    "mount -t nfs $RXE_IP:/work /run/linux"
+  mount_with_log one "nfs://$RXE_IP/work"
+  mount_with_log two "nfs://$GUEST_IP/work"
+  in_guest "mount -t nfs $RXE_IP:/work /run/linux"
   # A delegation that came with Linux's reclaim would keep ours out. See docs/nfs4-client.md.
   count_through_restart /export/work/db \
     "echo 0 >/proc/sys/fs/leases-enable; rpc.nfsd 0; rpc.nfsd --rdma=20049 --lease-time 15 --grace-time 15 4"
@@ -68,7 +77,7 @@ count_through_restart() {
 @test "and so it does through kill -9 of ours" {
   local serve="start-keyhole ours keyhole-server /dev/shm/served --rw --no-root-squash --listen $RXE_IP --allow $RXE_IP"
   serve+=" --rdma-port 30049 --tcp-port 30050 --state-dir /dev/shm/served.state"
-  in_guest "mkdir /dev/shm/served; $serve; for point in one two; do keyhole mount nfs://$RXE_IP:30049/dev/shm/served /run/\$point; done;" \
-    "mount -t nfs -o rdma,port=30049 $RXE_IP:/dev/shm/served /run/linux"
+  in_guest "mkdir /dev/shm/served; $serve; mount -t nfs -o rdma,port=30049 $RXE_IP:/dev/shm/served /run/linux"
+  for point in one two; do mount_with_log $point "nfs://$RXE_IP:30049/dev/shm/served"; done
   count_through_restart /dev/shm/served/db "stop-keyhole ours KILL; $serve"
 }
